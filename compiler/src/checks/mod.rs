@@ -1,0 +1,6 @@
+//! One file for each check, over shared analyses.
+
+use crate::ir::Plan;
+use crate::{Host, Options, Report, Sources};
+
+pub(crate) fn run(_plans: &[Plan], _sources: &Sources, _host: &dyn Host, _options: &Options, _report: &mut Report) {}

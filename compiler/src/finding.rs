@@ -1,0 +1,108 @@
+//! What the compiler has to say about a plan, as data.
+
+use planc_grammar::Span;
+
+use crate::Code;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Finding {
+    pub severity: Severity,
+    pub code: Code,
+    /// What is wrong, in the words of the plan's author.
+    pub message: String,
+    pub span: Span,
+    /// Stands under the text that `span` marks.
+    pub label: Option<String>,
+    /// The other places involved.
+    pub related: Vec<(Span, String)>,
+    /// Further facts, such as a route.
+    pub notes: Vec<String>,
+    /// What to write instead.
+    pub help: Option<String>,
+    /// The one clear repair, if there is one.
+    pub fix: Option<Fix>,
+}
+
+/// Text to put in the place of a span.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fix {
+    pub span: Span,
+    pub text: String,
+}
+
+impl Finding {
+    pub fn error(code: Code, span: Span, message: impl Into<String>) -> Self {
+        let (label, related, notes, help, fix) = Default::default();
+        Self { severity: Severity::Error, code, message: message.into(), span, label, related, notes, help, fix }
+    }
+
+    pub fn warning(code: Code, span: Span, message: impl Into<String>) -> Self {
+        Self { severity: Severity::Warning, ..Self::error(code, span, message) }
+    }
+
+    pub fn label(self, label: impl Into<String>) -> Self {
+        Self { label: Some(label.into()), ..self }
+    }
+
+    pub fn related(mut self, span: Span, label: impl Into<String>) -> Self {
+        self.related.push((span, label.into()));
+        self
+    }
+
+    pub fn note(mut self, note: impl Into<String>) -> Self {
+        self.notes.push(note.into());
+        self
+    }
+
+    pub fn help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
+    pub fn fix(self, span: Span, text: impl Into<String>) -> Self {
+        Self { fix: Some(Fix { span, text: text.into() }), ..self }
+    }
+
+    /// Offers the nearest word in place of the marked text, as a fix too if no other is as near.
+    pub fn suggest(self, near: Option<crate::Near<'_>>) -> Self {
+        let Some(near) = near else { return self };
+        let (span, finding) = (self.span, self.help(format!("did you mean `{}`?", near.word)));
+        if near.alone { finding.fix(span, near.word) } else { finding }
+    }
+}
+
+/// Collects findings.
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    findings: Vec<Finding>,
+}
+
+impl Report {
+    /// How many findings are shown. The rest are only counted.
+    pub const SHOWN: usize = 100;
+
+    pub fn add(&mut self, finding: Finding) {
+        self.findings.push(finding);
+    }
+
+    /// Whether further findings will only be counted, so that suggestions and routes are not worth finding.
+    pub fn flooded(&self) -> bool {
+        self.findings.len() >= 10 * Self::SHOWN
+    }
+
+    pub fn findings(&self) -> &[Finding] {
+        &self.findings
+    }
+
+    /// In the order of the sources, each once: a YAML alias repeats its anchor's mistakes.
+    pub fn finish(mut self) -> Vec<Finding> {
+        self.findings.sort_by_key(|finding| (finding.span, finding.code));
+        self.findings.dedup_by(|one, two| (one.span, one.code) == (two.span, two.code));
+        self.findings
+    }
+}

@@ -1,0 +1,136 @@
+//! Everything that the compiler needs from outside comes through one trait.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use planc_vm::{Agent, Text, Tools};
+use serde::{Deserialize, Serialize};
+
+use crate::Source;
+
+/// The surroundings of a plan. The defaults are those of a plan that stands alone.
+pub trait Host {
+    /// The plan that the source at `from` names in a `use`, by path or by name; or why there is none.
+    /// One plan must always get the same path, by which cycles are found.
+    fn plan(&self, _from: &str, target: &str) -> Result<Source, String> {
+        Err(format!("there is no plan called `{target}`"))
+    }
+
+    /// The names that a `use` could have meant.
+    fn plan_names(&self) -> Vec<Text> {
+        Vec::new()
+    }
+
+    /// The `prompt_file` that the source at `from` names; or why there is none.
+    fn file(&self, _from: &str, path: &str) -> Result<Source, String> {
+        Err(format!("there is no file `{path}`"))
+    }
+
+    /// An agent as everything but the plan defines it.
+    fn agent(&self, name: &str) -> Option<Agent> {
+        built_in_agent(name)
+    }
+
+    /// The names that an unknown agent could have meant.
+    fn agent_names(&self) -> Vec<Text> {
+        BUILT_IN_AGENTS.iter().map(|(name, _)| (*name).into()).collect()
+    }
+
+    fn has_skill(&self, _name: &str) -> bool {
+        true
+    }
+}
+
+/// A host with no files and only the built-in agents.
+pub struct Alone;
+
+impl Host for Alone {}
+
+/// The agents that are part of the language.
+pub const BUILT_IN_AGENTS: [(&str, Tools); 7] = [
+    ("general", Tools::WRITER),
+    ("general-purpose", Tools::WRITER),
+    ("builder", Tools::WRITER),
+    ("explore", Tools::READER),
+    ("plan", Tools::READER),
+    ("review", Tools::READER),
+    ("judge", Tools::READER),
+];
+
+pub fn built_in_agent(name: &str) -> Option<Agent> {
+    BUILT_IN_AGENTS.iter().find(|(known, _)| *known == name).map(|(_, tools)| Agent::new(name, *tools))
+}
+
+/// A plan with all that its host gave for it. Journals and compiled files hold one, so that any later
+/// version can compile the plan again without the host.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Bundle {
+    pub plan: Source,
+    /// By the path of the source that asked, then by what it asked for.
+    pub plans: BTreeMap<Text, BTreeMap<Text, Source>>,
+    pub files: BTreeMap<Text, BTreeMap<Text, Source>>,
+    pub agents: BTreeMap<Text, Agent>,
+}
+
+impl Host for Bundle {
+    fn plan(&self, from: &str, target: &str) -> Result<Source, String> {
+        self.plans.get(from).and_then(|plans| plans.get(target)).cloned().map_or_else(|| Alone.plan(from, target), Ok)
+    }
+
+    fn file(&self, from: &str, path: &str) -> Result<Source, String> {
+        self.files.get(from).and_then(|files| files.get(path)).cloned().map_or_else(|| Alone.file(from, path), Ok)
+    }
+
+    fn agent(&self, name: &str) -> Option<Agent> {
+        self.agents.get(name).cloned()
+    }
+}
+
+/// Passes questions on to a host, and keeps the answers as a bundle.
+pub(crate) struct Recorder<'a> {
+    host: &'a dyn Host,
+    bundle: RefCell<Bundle>,
+}
+
+impl<'a> Recorder<'a> {
+    pub fn new(plan: Source, host: &'a dyn Host) -> Self {
+        let (plans, files, agents) = Default::default();
+        Self { host, bundle: RefCell::new(Bundle { plan, plans, files, agents }) }
+    }
+
+    pub fn finish(self) -> Bundle {
+        self.bundle.into_inner()
+    }
+}
+
+impl Host for Recorder<'_> {
+    fn plan(&self, from: &str, target: &str) -> Result<Source, String> {
+        let source = self.host.plan(from, target)?;
+        self.bundle.borrow_mut().plans.entry(from.into()).or_default().insert(target.into(), source.clone());
+        Ok(source)
+    }
+
+    fn plan_names(&self) -> Vec<Text> {
+        self.host.plan_names()
+    }
+
+    fn file(&self, from: &str, path: &str) -> Result<Source, String> {
+        let source = self.host.file(from, path)?;
+        self.bundle.borrow_mut().files.entry(from.into()).or_default().insert(path.into(), source.clone());
+        Ok(source)
+    }
+
+    fn agent(&self, name: &str) -> Option<Agent> {
+        let agent = self.host.agent(name)?;
+        self.bundle.borrow_mut().agents.insert(name.into(), agent.clone());
+        Some(agent)
+    }
+
+    fn agent_names(&self) -> Vec<Text> {
+        self.host.agent_names()
+    }
+
+    fn has_skill(&self, name: &str) -> bool {
+        self.host.has_skill(name)
+    }
+}

@@ -1,0 +1,23 @@
+//! Checks plans and compiles them to bytecode. It does no I/O: a [`Host`] hands it what it needs.
+
+mod checks;
+mod code;
+mod codegen;
+mod compile;
+mod finding;
+mod host;
+pub mod ir;
+mod near;
+mod read;
+pub mod scope;
+mod source;
+
+pub use code::Code;
+pub use compile::{Compilation, Options, compile};
+pub use finding::{Finding, Fix, Report, Severity};
+pub use host::{Alone, BUILT_IN_AGENTS, Bundle, Host, built_in_agent};
+pub use near::{Near, nearest};
+pub use source::{Source, Sources};
+
+/// A hash map that iterates in the order of insertion.
+pub(crate) type Map<K, V> = indexmap::IndexMap<K, V, rustc_hash::FxBuildHasher>;

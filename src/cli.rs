@@ -1,0 +1,20 @@
+//! The list of commands. Each has its arguments and its work in a file under `commands/`.
+
+use clap::{Parser, Subcommand};
+
+use crate::exit::{Exit, Trouble};
+
+/// Check, run, replay and test plans that direct AI agents
+#[derive(Parser)]
+#[command(name = "planc", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {}
+
+pub fn run() -> Result<Exit, Trouble> {
+    match Cli::parse().command {}
+}

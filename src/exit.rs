@@ -1,0 +1,44 @@
+//! How the process ends.
+
+use std::fmt::Display;
+use std::io::Write;
+use std::process::ExitCode;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Done = 0,
+    /// The plan has errors, a test or a run failed, or a replay differed.
+    Failed = 1,
+    /// Wrong usage or set-up.
+    Usage = 2,
+    Waiting = 3,
+    Blocked = 4,
+    Stopped = 5,
+    Interrupted = 130,
+}
+
+/// Why a command could not do its job.
+#[derive(Debug)]
+pub struct Trouble {
+    pub exit: Exit,
+    pub message: String,
+}
+
+impl Trouble {
+    pub fn usage(message: impl Display) -> Self {
+        Self { exit: Exit::Usage, message: message.to_string() }
+    }
+
+    pub fn failed(message: impl Display) -> Self {
+        Self { exit: Exit::Failed, message: message.to_string() }
+    }
+}
+
+pub fn finish(outcome: Result<Exit, Trouble>) -> ExitCode {
+    let exit = outcome.unwrap_or_else(|trouble| {
+        // With stderr closed there is nobody left to tell.
+        let _ = writeln!(std::io::stderr(), "error: {}", planc_vm::printable(&trouble.message));
+        trouble.exit
+    });
+    ExitCode::from(exit as u8)
+}

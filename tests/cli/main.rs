@@ -1,0 +1,5 @@
+//! The binary, used as people use it.
+
+#![allow(clippy::unwrap_used)]
+
+mod sandbox;

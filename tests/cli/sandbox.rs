@@ -1,0 +1,123 @@
+//! A scratch project with a scratch home, in which to run `planc`.
+
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+/// The only programs on the sandbox's PATH, so that no agent CLI of the machine can be found.
+const PROGRAMS: &str = "awk basename cat cp cut date dirname echo env false git grep head kill ls mkdir mv printenv \
+    printf rm sed seq setsid sh sleep sort tail tee test touch tr true uname wc yes";
+
+pub struct Sandbox {
+    root: tempfile::TempDir,
+}
+
+/// How a command ended.
+#[derive(Debug)]
+pub struct Ran {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Sandbox {
+    pub fn new() -> Self {
+        let sandbox = Self { root: tempfile::tempdir().unwrap() };
+        for folder in [sandbox.project(), sandbox.home(), sandbox.bin()] {
+            fs::create_dir(folder).unwrap();
+        }
+        let folders: Vec<_> = std::env::split_paths(&std::env::var_os("PATH").unwrap()).collect();
+        for name in PROGRAMS.split_whitespace() {
+            if let Some(found) = folders.iter().map(|folder| folder.join(name)).find(|path| path.is_file()) {
+                symlink(found, sandbox.bin().join(name)).unwrap();
+            }
+        }
+        sandbox
+    }
+
+    /// The working directory of every command.
+    pub fn project(&self) -> PathBuf {
+        self.root.path().join("project")
+    }
+
+    pub fn home(&self) -> PathBuf {
+        self.root.path().join("home")
+    }
+
+    /// The one folder on PATH.
+    pub fn bin(&self) -> PathBuf {
+        self.root.path().join("bin")
+    }
+
+    /// `$PLANC_HOME`
+    pub fn state(&self) -> PathBuf {
+        self.root.path().join("state")
+    }
+
+    /// Writes a file of the project, or any file given an absolute path.
+    pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.project().join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, content).unwrap();
+        path
+    }
+
+    pub fn read(&self, path: impl AsRef<Path>) -> String {
+        fs::read_to_string(self.project().join(path)).unwrap()
+    }
+
+    /// Puts a shell script on PATH.
+    pub fn script(&self, name: &str, body: &str) {
+        // A child writes it: a file that this process has open for writing cannot be run by another thread's fork.
+        let draft = self.write(self.root.path().join("draft"), format!("#!/bin/sh\n{body}\n"));
+        fs::set_permissions(&draft, fs::Permissions::from_mode(0o755)).unwrap();
+        assert!(self.program("cp").arg(draft).arg(self.bin().join(name)).status().unwrap().success());
+    }
+
+    /// A program with the sandbox's environment and nothing else.
+    pub fn program(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(self.project()).stdin(Stdio::null()).env_clear();
+        command.env("PATH", self.bin()).env("HOME", self.home()).env("PLANC_HOME", self.state());
+        command
+    }
+
+    pub fn command(&self, args: &[&str]) -> Command {
+        let mut command = self.program(env!("CARGO_BIN_EXE_planc"));
+        command.args(args);
+        command
+    }
+
+    pub fn planc(&self, args: &[&str]) -> Ran {
+        Ran::from(&mut self.command(args))
+    }
+
+    /// Runs git in the project, which must succeed, and gives its stdout.
+    pub fn git(&self, args: &[&str]) -> String {
+        let identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "init.defaultBranch=main"];
+        Ran::from(self.program("git").args(identity).args(args)).exits(0).stdout
+    }
+}
+
+impl From<&mut Command> for Ran {
+    fn from(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        Self { code: output.status.code().unwrap_or(-1), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+    }
+}
+
+impl Ran {
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, code, "stdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn says(self, text: &str) -> Self {
+        assert!(self.stderr.contains(text), "stderr lacks {text:?}:\n{}", self.stderr);
+        self
+    }
+}

@@ -1,0 +1,25 @@
+//! The bytecode of planc, and the machine that runs it. It knows no dialect and does no I/O.
+
+mod agent;
+mod digest;
+mod effect;
+mod event;
+mod expr;
+mod printable;
+mod program;
+mod request;
+mod usage;
+mod value;
+
+pub use agent::*;
+pub use effect::*;
+pub use event::*;
+pub use expr::*;
+pub use printable::printable;
+pub use program::*;
+pub use request::*;
+pub use usage::*;
+pub use value::*;
+
+/// The most bytes in one reply, one command's output or one rendered prompt.
+pub const MAX_TEXT: usize = 64 << 20;

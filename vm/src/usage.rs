@@ -1,0 +1,117 @@
+//! What calls cost, and the limits on a run.
+
+use std::fmt;
+use std::ops::AddAssign;
+
+use serde::{Deserialize, Serialize};
+
+/// Millionths of a dollar.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Money(pub u64);
+
+impl Money {
+    /// `None` for an amount that is negative or not finite.
+    pub fn from_dollars(dollars: f64) -> Option<Self> {
+        (dollars.is_finite() && dollars >= 0.0).then(|| Self((dollars * 1e6).round() as u64))
+    }
+
+    pub fn dollars(self) -> f64 {
+        self.0 as f64 / 1e6
+    }
+}
+
+impl fmt::Display for Money {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let digits = if self.0.is_multiple_of(10_000) { 2 } else { 4 };
+        write!(out, "${:.digits$}", self.dollars())
+    }
+}
+
+/// What one or more calls used.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    /// `None` where nobody reported a cost: unknown is not zero.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<Money>,
+    #[serde(skip_serializing_if = "is_zero")]
+    pub input_tokens: u64,
+    #[serde(skip_serializing_if = "is_zero")]
+    pub output_tokens: u64,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
+}
+
+impl Usage {
+    pub fn tokens(&self) -> u64 {
+        self.input_tokens.saturating_add(self.output_tokens)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        self.cost = match (self.cost, other.cost) {
+            (Some(one), Some(two)) => Some(Money(one.0.saturating_add(two.0))),
+            (one, two) => one.or(two),
+        };
+        self.input_tokens = self.input_tokens.saturating_add(other.input_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
+    }
+}
+
+/// The running account of a run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Totals {
+    pub usage: Usage,
+    /// Agent calls that have ended, retries and re-asks included.
+    pub calls: u64,
+    /// Those of `calls` that failed or missed their schema.
+    pub failed: u64,
+    /// Those of `calls` whose cost is unknown.
+    pub unpriced: u64,
+    /// Agent starts, as `max_agents` counts them: a further turn on the same prompt is no start.
+    pub starts: u64,
+    /// Diffs that were to be merged and did not apply.
+    pub unmerged: u64,
+}
+
+/// The limits in force on a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Limits {
+    /// How many calls and commands may run at once.
+    pub concurrency: u32,
+    /// How many agents the run may start.
+    pub max_agents: u64,
+    pub max_cost: Option<Money>,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { concurrency: 8, max_agents: 1000, max_cost: None }
+    }
+}
+
+/// The limits that a plan asks for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PlanLimits {
+    pub concurrency: Option<u32>,
+    pub max_agents: Option<u64>,
+    pub max_cost: Option<Money>,
+}
+
+impl Limits {
+    /// These limits as a plan lowers them. It can raise none.
+    pub fn lowered_by(self, plan: PlanLimits) -> Self {
+        Self {
+            concurrency: self.concurrency.min(plan.concurrency.unwrap_or(u32::MAX)),
+            max_agents: self.max_agents.min(plan.max_agents.unwrap_or(u64::MAX)),
+            max_cost: self.max_cost.into_iter().chain(plan.max_cost).min(),
+        }
+    }
+}

@@ -1,0 +1,260 @@
+//! What steps produce: JSON with sorted keys, shared rather than copied.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde::ser::{Serialize, Serializer};
+use serde_json::Number;
+
+/// Shared, immutable text.
+pub type Text = Arc<str>;
+
+/// The fields of a record, in key order.
+pub type Fields = BTreeMap<Text, Value>;
+
+/// A JSON value. Cloning is a reference count.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Value {
+    #[default]
+    Null,
+    Bool(bool),
+    Number(Number),
+    Text(Text),
+    List(Arc<[Value]>),
+    Record(Arc<Fields>),
+    Dressed(Arc<Dressed>),
+}
+
+/// A value that offers more than its JSON: a command reads as its output, a saved reply has a `file`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Dressed {
+    /// What it is as JSON. Never itself dressed.
+    pub data: Value,
+    /// What it is in a prompt, if that differs.
+    pub text: Option<Text>,
+    /// Fields that a selector finds although the JSON lacks them.
+    pub fields: Fields,
+}
+
+impl Value {
+    /// A record of the given fields.
+    pub fn record<K: Into<Text>>(fields: impl IntoIterator<Item = (K, Value)>) -> Self {
+        Self::Record(Arc::new(fields.into_iter().map(|(key, value)| (key.into(), value)).collect()))
+    }
+
+    /// The plain JSON of this value.
+    pub fn data(&self) -> &Value {
+        match self {
+            Self::Dressed(dressed) => &dressed.data,
+            plain => plain,
+        }
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self, Self::Null)
+    }
+
+    /// `false`, `null`, `0` and `""` are false; all else is true.
+    pub fn is_true(&self) -> bool {
+        match self.data() {
+            Self::Null => false,
+            Self::Bool(holds) => *holds,
+            Self::Number(number) => number.as_f64() != Some(0.0),
+            Self::Text(text) => !text.is_empty(),
+            _ => true,
+        }
+    }
+
+    /// The text of a value that reads as text rather than as JSON.
+    pub fn as_text(&self) -> Option<&Text> {
+        match self {
+            Self::Text(text) => Some(text),
+            Self::Dressed(dressed) => dressed.text.as_ref().or_else(|| dressed.data.as_text()),
+            _ => None,
+        }
+    }
+
+    pub fn as_list(&self) -> Option<&[Value]> {
+        match self.data() {
+            Self::List(items) => Some(items),
+            _ => None,
+        }
+    }
+
+    pub fn as_record(&self) -> Option<&Fields> {
+        match self.data() {
+            Self::Record(fields) => Some(fields),
+            _ => None,
+        }
+    }
+
+    pub fn as_u64(&self) -> Option<u64> {
+        match self.data() {
+            Self::Number(number) => number.as_u64(),
+            _ => None,
+        }
+    }
+
+    pub fn field(&self, name: &str) -> Option<&Value> {
+        match self {
+            Self::Record(fields) => fields.get(name),
+            Self::Dressed(dressed) => dressed.fields.get(name).or_else(|| dressed.data.field(name)),
+            _ => None,
+        }
+    }
+
+    /// The kind of value, as a message names it.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Null => "null",
+            Self::Bool(_) => "true or false",
+            Self::Number(_) => "a number",
+            Self::Text(_) => "text",
+            Self::List(_) => "a list",
+            Self::Record(_) => "a record",
+            Self::Dressed(dressed) => dressed.data.kind(),
+        }
+    }
+
+    /// Compact JSON with sorted keys.
+    pub fn json(&self) -> String {
+        serde_json::to_string(self).unwrap_or_default()
+    }
+}
+
+/// As a prompt shows it: text raw, all else as compact JSON.
+impl fmt::Display for Value {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.as_text() {
+            Some(text) => out.write_str(text),
+            None => out.write_str(&self.json()),
+        }
+    }
+}
+
+impl From<bool> for Value {
+    fn from(holds: bool) -> Self {
+        Self::Bool(holds)
+    }
+}
+
+impl From<u64> for Value {
+    fn from(number: u64) -> Self {
+        Self::Number(number.into())
+    }
+}
+
+impl From<&str> for Value {
+    fn from(text: &str) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+impl From<String> for Value {
+    fn from(text: String) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+impl From<Text> for Value {
+    fn from(text: Text) -> Self {
+        Self::Text(text)
+    }
+}
+
+impl<T: Into<Value>> From<Option<T>> for Value {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::Null, Into::into)
+    }
+}
+
+impl FromIterator<Value> for Value {
+    fn from_iter<I: IntoIterator<Item = Value>>(items: I) -> Self {
+        Self::List(items.into_iter().collect())
+    }
+}
+
+impl From<&serde_json::Value> for Value {
+    fn from(json: &serde_json::Value) -> Self {
+        Self::deserialize(json).unwrap_or_default()
+    }
+}
+
+impl From<&Value> for serde_json::Value {
+    fn from(value: &Value) -> Self {
+        serde_json::to_value(value).unwrap_or_default()
+    }
+}
+
+/// Binary formats do not describe themselves, so there a value travels as its JSON text.
+impl Serialize for Value {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        if !out.is_human_readable() {
+            return out.serialize_str(&self.json());
+        }
+        match self {
+            Self::Null => out.serialize_unit(),
+            Self::Bool(holds) => out.serialize_bool(*holds),
+            Self::Number(number) => number.serialize(out),
+            Self::Text(text) => out.serialize_str(text),
+            Self::List(items) => items.serialize(out),
+            Self::Record(fields) => fields.serialize(out),
+            Self::Dressed(dressed) => dressed.data.serialize(out),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Value {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        if input.is_human_readable() {
+            input.deserialize_any(JsonVisitor)
+        } else {
+            serde_json::from_str(&String::deserialize(input)?).map_err(de::Error::custom)
+        }
+    }
+}
+
+struct JsonVisitor;
+
+impl<'de> Visitor<'de> for JsonVisitor {
+    type Value = Value;
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("a JSON value")
+    }
+
+    fn visit_unit<E>(self) -> Result<Value, E> {
+        Ok(Value::Null)
+    }
+
+    fn visit_bool<E>(self, holds: bool) -> Result<Value, E> {
+        Ok(holds.into())
+    }
+
+    fn visit_i64<E>(self, number: i64) -> Result<Value, E> {
+        Ok(Value::Number(number.into()))
+    }
+
+    fn visit_u64<E>(self, number: u64) -> Result<Value, E> {
+        Ok(number.into())
+    }
+
+    fn visit_f64<E>(self, number: f64) -> Result<Value, E> {
+        Ok(Number::from_f64(number).map_or(Value::Null, Value::Number))
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Value, E> {
+        Ok(text.into())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {
+        std::iter::from_fn(|| items.next_element::<Value>().transpose()).collect()
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Value, A::Error> {
+        let fields: Result<Fields, _> = std::iter::from_fn(|| entries.next_entry().transpose()).collect();
+        Ok(Value::Record(Arc::new(fields?)))
+    }
+}
