@@ -1,6 +1,6 @@
 //! What the compiler has to say about a plan, as data.
 
-use planc_grammar::Span;
+use planc_grammar::{Problem, ProblemKind, Span};
 
 use crate::Code;
 
@@ -76,6 +76,26 @@ impl Finding {
     }
 }
 
+impl From<Problem> for Finding {
+    fn from(problem: Problem) -> Self {
+        let code = match problem.kind {
+            ProblemKind::Syntax | ProblemKind::Garbled => Code::Syntax,
+            ProblemKind::TooLarge => Code::TooLarge,
+            ProblemKind::DuplicateKey => Code::DuplicateKey,
+            ProblemKind::UnknownAlias => Code::UnknownAlias,
+            ProblemKind::YamlTag => Code::YamlTag,
+            ProblemKind::Template => Code::InvalidTemplate,
+            ProblemKind::Expression => Code::InvalidExpression,
+        };
+        Self {
+            related: problem.related.into_iter().map(|place| (place.span, place.value)).collect(),
+            help: problem.help,
+            fix: problem.fix.map(|fix| Fix { span: fix.span, text: fix.value }),
+            ..Self::error(code, problem.span, problem.message)
+        }
+    }
+}
+
 /// Collects findings.
 #[derive(Clone, Debug, Default)]
 pub struct Report {
@@ -88,6 +108,18 @@ impl Report {
 
     pub fn add(&mut self, finding: Finding) {
         self.findings.push(finding);
+    }
+
+    /// Adds what the grammar found in a string.
+    pub fn problems(&mut self, problems: impl IntoIterator<Item = Problem>) {
+        self.findings.extend(problems.into_iter().map(Finding::from));
+    }
+
+    /// Parses a source that has been added at `base`, adds its problems and notes its `planc: allow` comments.
+    pub fn parse<'a>(&mut self, source: &'a crate::Source, base: u32) -> planc_grammar::Node<'a> {
+        let document = planc_grammar::parse(&source.text, planc_grammar::Format::of(&source.path, &source.text), base);
+        self.problems(document.problems);
+        document.root
     }
 
     /// Whether further findings will only be counted, so that suggestions and routes are not worth finding.

@@ -1,7 +1,26 @@
 //! Text to trees with spans. It knows nothing of plans.
+//!
+//! Parsing never fails: it gives a tree, with holes where need be, and a list of problems.
 
+mod document;
+mod inline;
+mod problem;
 mod span;
 mod syntax;
+mod text;
+mod tree;
 
+pub use document::{Document, Format, parse};
+pub use inline::{Braces, expression, field_path, field_paths, is_identifier, selector, template};
+pub use problem::{Problem, ProblemKind};
 pub use span::{Name, Span, Spanned};
 pub use syntax::{Access, Expr, ExprKind, Function, Operator, Part, Placeholder, Selector, Template};
+pub use text::{Places, Quoting, Text};
+pub use tree::{Entry, Key, List, Node, Table, Value};
+
+/// The most bytes in a document, before and after its aliases are expanded.
+pub const MAX_BYTES: usize = 32 << 20;
+/// The most values in a document after its aliases are expanded.
+pub const MAX_NODES: usize = 2_000_000;
+/// The deepest nesting of a document or an expression.
+pub const MAX_DEPTH: usize = 64;
