@@ -1,0 +1,132 @@
+//! Finds the JSON in a reply, in one pass. Nothing that lies inside a value, even a broken one, is a value itself.
+
+use serde_json::Value as Json;
+
+/// How likely a piece of JSON is to be the answer, by where it stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Standing {
+    /// In a sentence, and as slight as the `[1]` of a footnote.
+    Slight,
+    /// In a sentence, or in a code block of another language.
+    Inline,
+    /// On lines of its own.
+    Apart,
+}
+
+pub struct Candidate<'a> {
+    pub text: &'a str,
+    pub standing: Standing,
+    pub parsed: Result<Json, serde_json::Error>,
+}
+
+/// Shows each candidate to `visit`, in the order of the text.
+pub fn each<'a>(text: &'a str, mut visit: impl FnMut(Candidate<'a>)) {
+    let text = text.trim_start_matches('\u{feff}');
+    let (mut start, mut at, mut fenced, mut best) = (0, 0, false, Standing::Apart);
+    // No line of valid JSON begins with a fence, so cutting at fences never cuts a value.
+    for line in text.split_inclusive('\n') {
+        if let Some((language, rest)) = fence(line) {
+            region(&text[start..at], fenced, best, &mut visit);
+            fenced = !fenced;
+            let foreign = fenced && !language.is_empty() && !language.to_ascii_lowercase().starts_with("json");
+            best = if foreign { Standing::Inline } else { Standing::Apart };
+            start = at + line.len() - rest.len();
+        }
+        at += line.len();
+    }
+    region(&text[start..], fenced || start == 0, best, &mut visit);
+}
+
+/// The language of a line that opens or closes a code block, and the rest of that line.
+fn fence(line: &str) -> Option<(&str, &str)> {
+    let line = line.trim_start();
+    let info = (line.starts_with("```") || line.starts_with("~~~")).then(|| line.trim_start_matches(['`', '~']))?;
+    let info = info.trim_start_matches(' ');
+    Some(info.split_at(info.find(|c: char| !c.is_ascii_alphanumeric()).unwrap_or(info.len())))
+}
+
+/// Searches the text between two fences. A number or a string counts only if it is `whole` and all that is there.
+fn region<'a>(text: &'a str, whole: bool, best: Standing, visit: &mut impl FnMut(Candidate<'a>)) {
+    let body = text.trim().trim_end_matches('`');
+    if whole && let Ok(json) = serde_json::from_str(body) {
+        return visit(Candidate { text: body, standing: best, parsed: Ok(json) });
+    }
+    let mut at = 0;
+    while let Some(offset) = text[at..].find(['{', '[']) {
+        let start = at + offset;
+        at = start + 1;
+        if opens_json(&text[start..]) {
+            let (length, parsed) = read(&text[start..]);
+            at = start + length;
+            if let Some(standing) = standing(&text[..start], &text[start..at], &text[at..]) {
+                visit(Candidate { text: &text[start..at], standing: standing.min(best), parsed });
+            }
+        }
+    }
+}
+
+/// Whether a bracket begins what is meant as data, unlike `[0, 10)`, `[see above]` or `{ return x }`.
+fn opens_json(text: &str) -> bool {
+    let inside = text[1..].trim_start();
+    if inside.starts_with(['"', '\'']) || inside.starts_with("//") {
+        return true;
+    }
+    if text.starts_with('{') {
+        let after_key = inside.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_');
+        return inside.starts_with('}') || (after_key.len() < inside.len() && after_key.starts_with(':'));
+    }
+    let in_scalars = |c: char| c.is_ascii_digit() || c.is_whitespace() || ",.+-Etruefalsn".contains(c);
+    inside.trim_start_matches(in_scalars).starts_with(['{', '[', '"', ']'])
+}
+
+/// The value that a text begins with, and its length.
+fn read(text: &str) -> (usize, Result<Json, serde_json::Error>) {
+    let mut values = serde_json::Deserializer::from_str(text).into_iter();
+    match values.next().unwrap_or(Ok(Json::Null)) {
+        Ok(json) => (values.byte_offset(), Ok(json)),
+        Err(error) => {
+            let lines: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+            (broken_length(text.as_bytes(), lines + error.column()), Err(error))
+        }
+    }
+}
+
+/// A broken value ends at its closing bracket, or where a new paragraph after the fault begins another.
+fn broken_length(text: &[u8], fault: usize) -> usize {
+    let (mut depth, mut quoted, mut escaped) = (0_usize, false, false);
+    for (at, byte) in text.iter().enumerate() {
+        let opens = matches!(byte, b'{' | b'[');
+        if opens && at + 1 >= fault && (text[..at].ends_with(b"\n\n") || text[..at].ends_with(b"\n\r\n")) {
+            return at;
+        }
+        match byte {
+            _ if escaped => escaped = false,
+            b'\\' => escaped = quoted,
+            b'"' => quoted = !quoted,
+            _ if quoted => {}
+            b'{' | b'[' => depth += 1,
+            b'}' | b']' if depth == 1 => return at + 1,
+            b'}' | b']' => depth -= 1,
+            _ => {}
+        }
+    }
+    text.len()
+}
+
+/// `None` for brackets that belong to the sentence: `items[0]`, a tick box, "returns [] if".
+fn standing(before: &str, value: &str, after: &str) -> Option<Standing> {
+    let (left, right) = (before.trim_end_matches([' ', '\t']), after.trim_start_matches([' ', '\t', '\r']));
+    if (left.is_empty() || left.ends_with('\n')) && (right.is_empty() || right.starts_with('\n')) {
+        return Some(Standing::Apart);
+    }
+    if before.ends_with(|c: char| c.is_ascii_alphanumeric() || "_)]!".contains(c)) && value.starts_with('[') {
+        return None;
+    }
+    if value.contains('"') {
+        return Some(Standing::Inline);
+    }
+    let is_word = |c: Option<char>| c.is_some_and(char::is_alphanumeric);
+    let amid_words = is_word(left.trim_end_matches([' ', '`']).chars().next_back())
+        && is_word(right.trim_start_matches([' ', '`', ',']).chars().next());
+    (value != "[ ]" && !(value.len() == 2 && amid_words)).then_some(Standing::Slight)
+}

@@ -1,0 +1,133 @@
+//! Holds a text or a value to a JSON Schema.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use jsonschema::{ValidationError, Validator};
+use planc_vm::{Text, Value, Verdict};
+use serde_json::Value as Json;
+
+use crate::candidates::{self, Candidate, Standing};
+
+/// How many violations an agent is told.
+const MAX_VIOLATIONS: usize = 5;
+const MAX_VIOLATION_CHARS: usize = 240;
+/// Listing every violation takes memory for each, so a longer value is told only its first.
+const MAX_LISTED_BYTES: usize = 256 << 10;
+
+/// A validator, or why the schema has none.
+type Built = Arc<Result<Validator, Text>>;
+
+/// Judges by schemas. It builds a validator when a schema is first needed, and keeps it.
+#[derive(Debug, Default)]
+pub struct Judge(Mutex<Validators>);
+
+#[derive(Debug, Default)]
+struct Validators {
+    /// Each entry keeps its schema alive, so that no other can take its address.
+    by_address: BTreeMap<usize, (Value, Built)>,
+    by_text: BTreeMap<String, Built>,
+}
+
+impl Judge {
+    /// Takes the JSON from a reply or a command's stdout.
+    ///
+    /// Of the values that fit, one on lines of its own wins over one in a sentence, and a later over an earlier.
+    pub fn verdict(&self, schema: &Value, text: &str) -> Verdict {
+        let built = self.validator(schema);
+        let validator = match built.as_ref() {
+            Ok(validator) => validator,
+            Err(fault) => return Verdict::Misses(vec![fault.clone()]),
+        };
+        let (mut fitting, mut missing) = (None::<Candidate>, None::<Candidate>);
+        candidates::each(text, |candidate| {
+            if candidate.parsed.as_ref().is_ok_and(|json| repeats(json, schema)) {
+                return;
+            }
+            if candidate.parsed.as_ref().is_ok_and(|json| validator.is_valid(json)) {
+                if fitting.as_ref().is_none_or(|best| candidate.standing >= best.standing) {
+                    fitting = Some(candidate);
+                }
+            } else if missing.as_ref().is_none_or(|best| weight(&candidate) >= weight(best)) {
+                missing = Some(candidate);
+            }
+        });
+        match (fitting.filter(|fit| !missing.as_ref().is_some_and(|miss| outweighs(miss, fit))), missing) {
+            (Some(Candidate { parsed: Ok(json), .. }), _) => Verdict::Fits(Value::from(&json)),
+            (_, Some(Candidate { parsed: Ok(json), text, .. })) => {
+                Verdict::Misses(violations(validator, &json, text.len()))
+            }
+            (_, Some(Candidate { parsed: Err(error), .. })) => {
+                Verdict::Misses(vec![format!("the JSON does not parse: {error}").into()])
+            }
+            (_, None) => Verdict::Misses(vec!["there is no JSON in it".into()]),
+        }
+    }
+
+    pub fn fits(&self, schema: &Value, value: &Value) -> bool {
+        self.validator(schema).as_ref().as_ref().is_ok_and(|validator| validator.is_valid(&value.into()))
+    }
+
+    /// The first few ways in which a value misses a schema. Empty if it fits.
+    pub fn violations(&self, schema: &Value, value: &Value) -> Vec<Text> {
+        match self.validator(schema).as_ref() {
+            Ok(validator) => violations(validator, &value.into(), value.json().len()),
+            Err(fault) => vec![fault.clone()],
+        }
+    }
+
+    fn validator(&self, schema: &Value) -> Built {
+        let mut validators = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let Validators { by_address, by_text } = &mut *validators;
+        let mut by_content = || by_text.entry(schema.json()).or_insert_with(|| build(schema)).clone();
+        let Value::Record(fields) = schema else { return by_content() };
+        by_address.entry(Arc::as_ptr(fields).addr()).or_insert_with(|| (schema.clone(), by_content())).1.clone()
+    }
+}
+
+fn build(schema: &Value) -> Built {
+    let built = jsonschema::options().offline().build(&schema.into());
+    Arc::new(built.map_err(|error| clipped(&format!("the schema itself is not valid: {error}"))))
+}
+
+/// Agents quote the schema back, and an open schema fits itself.
+fn repeats(json: &Json, schema: &Value) -> bool {
+    json.get("type").is_some() && Value::from(json) == *schema
+}
+
+fn weight(candidate: &Candidate) -> (Standing, usize) {
+    (candidate.standing, candidate.text.len())
+}
+
+/// A stray `[]` must not pass for the answer when the real list is wrong.
+fn outweighs(miss: &Candidate, fit: &Candidate) -> bool {
+    fit.standing == Standing::Slight && miss.standing > fit.standing && miss.text.get(..1) == fit.text.get(..1)
+}
+
+fn violations(validator: &Validator, json: &Json, bytes: usize) -> Vec<Text> {
+    if bytes > MAX_LISTED_BYTES {
+        return validator.validate(json).err().iter().map(describe).collect();
+    }
+    let mut errors = validator.iter_errors(json);
+    let mut told: Vec<Text> = errors.by_ref().take(MAX_VIOLATIONS).map(|error| describe(&error)).collect();
+    told.extend(Some(errors.count()).filter(|more| *more > 0).map(|more| format!("and {more} more").into()));
+    told
+}
+
+fn describe(error: &ValidationError) -> Text {
+    let shown = match error.instance().as_ref() {
+        Json::Object(_) => "the object".into(),
+        Json::Array(_) => "the array".into(),
+        Json::String(text) if text.len() > 60 => "the string".into(),
+        short => short.to_string(),
+    };
+    let (path, fault) = (error.instance_path().as_str(), error.masked_with(shown));
+    clipped(&if path.is_empty() { fault.to_string() } else { format!("at {path}: {fault}") })
+}
+
+fn clipped(text: &str) -> Text {
+    match text.char_indices().nth(MAX_VIOLATION_CHARS) {
+        Some((end, _)) => format!("{}…", &text[..end]).into(),
+        None => text.into(),
+    }
+}
