@@ -84,7 +84,7 @@ pub struct Answer {
 pub enum Halt {
     #[error("{spent} is spent, and `max_cost` is {limit}")]
     Budget { spent: Money, limit: Money },
-    #[error("going on takes at least {needed} agent starts in all, and `max_agents` is {limit}")]
+    #[error("going on would take {needed} agent starts in all, and `max_agents` is {limit}")]
     Agents { needed: u64, limit: u64 },
     /// A rate limit or an outage outlasted the run's patience.
     #[error("{0}")]

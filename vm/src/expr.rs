@@ -63,33 +63,53 @@ pub enum Tolerates {
     Anything,
 }
 
-/// The machine's pure functions. `functions.rs` says what each does.
+/// The machine's pure functions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Function {
     Not,
     Equal,
     Less,
     LessOrEqual,
+    /// Part of a text, an element of a list, or a field of a record.
     Contains,
+    /// As [`Expr::Matches`], for a pattern that is only known during the run.
     Matches,
     Len,
     All,
     Any,
+    /// The truth of a value; a list must have members, and all of them true.
     Holds,
+    /// A field or an element, or null.
     Get,
+    /// `Get` on each element.
     Column,
+    /// The element at a place counted from 1, going round a list that is too short.
+    Nth,
+    /// One list after another.
     Append,
+    /// A value as a prompt shows it, and null as nothing.
     Text,
-    Bounded,
+    /// The number that a text spells, or null.
+    Number,
+    /// Labels and values to one text, each part under its label.
     Join,
+    /// `Join`, with the labels `name #1`, `name #2` and so on.
     JoinCopies,
+    /// Votes, the path of the field that accepts, and the number of voters, to `{accepted, votes}`.
     Tally,
+    /// With the operands of `Tally`: whether further votes cannot change it.
     Settled,
+    /// What was found, a round's replies, and the paths of a key, to what is found now.
     Union,
+    /// A list or a fenced `todo` block to `[number, row]` pairs.
     Rows,
+    /// The rows that a reply does not call done.
     StillOpen,
+    /// A value that also has the field `file`.
     WithFile,
+    /// Each element of a list, with the fields of the record in the same place of another.
     Overlay,
+    /// Items, their worktrees and a ranking, to the choices of a pick.
     Ranked,
 }
 

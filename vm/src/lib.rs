@@ -3,23 +3,28 @@
 mod agent;
 mod digest;
 mod effect;
+mod eval;
 mod event;
 mod expr;
+mod machine;
 mod printable;
 mod program;
 mod request;
 mod usage;
 mod value;
+mod verify;
 
 pub use agent::*;
 pub use effect::*;
 pub use event::*;
 pub use expr::*;
+pub use machine::{Machine, Unexpected};
 pub use printable::printable;
 pub use program::*;
 pub use request::*;
 pub use usage::*;
 pub use value::*;
+pub use verify::{Damage, Verified};
 
 /// The most bytes in one reply, one command's output or one rendered prompt.
 pub const MAX_TEXT: usize = 64 << 20;

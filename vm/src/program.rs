@@ -223,8 +223,8 @@ pub enum Spread {
     One,
     /// One fiber whose steps keep the addresses that they would have without the fork.
     Aside,
-    /// So many fibers, addressed `segment#1` and on. The lane's value is a list.
-    Copies { segment: Text, count: u64, number: Slot },
+    /// So many fibers, addressed `segment#1` and on, less the first `skip`. The lane's value is a list.
+    Copies { segment: Text, skip: u64, count: u64, number: Slot },
     /// A fiber for each element of a list, or for 1 to N, addressed `[0]` and on. The lane's value is a list.
     Items { list: ExprId, item: Slot, number: Slot },
 }
@@ -234,4 +234,19 @@ pub enum StopStatus {
     Done,
     Failed,
     Blocked,
+}
+
+impl Instruction {
+    /// For an instruction that waits: where its value goes, and where control goes if it fails.
+    pub fn awaits(&self) -> Option<(Slot, Option<Pc>)> {
+        match self {
+            Self::Call(site) => Some((site.into, site.failed)),
+            Self::Command(site) => Some((site.into, site.failed)),
+            Self::Ask(site) => Some((site.into, None)),
+            Self::Facts { into, .. } | Self::Save { into, .. } => Some((*into, None)),
+            Self::Worktree { into, failed, .. } => Some((*into, *failed)),
+            Self::Fork(fork) => Some((fork.into, fork.failed)),
+            _ => None,
+        }
+    }
 }

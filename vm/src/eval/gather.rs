@@ -1,0 +1,151 @@
+//! The functions that take replies apart and put them together.
+
+use std::collections::BTreeSet;
+
+use regex::Regex;
+
+use super::functions::{get, text};
+use super::push;
+use crate::Value;
+
+pub(super) fn captures(text: &str, pattern: &Regex) -> Value {
+    let groups = pattern.captures_iter(text).filter_map(|found| Some(found.get(1)?.as_str().trim()));
+    groups.filter(|item| !item.is_empty()).map(Value::from).collect()
+}
+
+pub(super) fn join(labels: impl Iterator<Item = String>, parts: &[Value]) -> Result<Value, String> {
+    let mut joined = String::new();
+    for (label, part) in labels.zip(parts) {
+        let part = text(part)?;
+        if !part.trim().is_empty() {
+            let gap = if joined.is_empty() { "" } else { "\n\n" };
+            [gap, "── ", &label, " ──\n", part.trim()].iter().try_for_each(|piece| push(&mut joined, piece))?;
+        }
+    }
+    Ok(joined.into())
+}
+
+fn follow(value: &Value, path: &[Value]) -> Value {
+    path.iter().fold(value.clone(), |value, name| get(&value, name))
+}
+
+/// Whether the votes cast are a majority for, and whether they would be if all the missing ones were for.
+fn majority(votes: &[Value], accept: &[Value], voters: &Value) -> (bool, bool) {
+    let voters = voters.as_u64().unwrap_or(0);
+    let ayes = votes.iter().filter(|vote| follow(vote, accept).is_true()).count() as u64;
+    (ayes > voters / 2, ayes + voters.saturating_sub(votes.len() as u64) > voters / 2)
+}
+
+pub(super) fn tally(votes: &[Value], accept: &[Value], voters: &Value) -> Value {
+    let (accepted, _) = majority(votes, accept, voters);
+    Value::record([("accepted", accepted.into()), ("votes", Value::List(votes.into()))])
+}
+
+pub(super) fn settled(votes: &[Value], accept: &[Value], voters: &Value) -> bool {
+    let (now, at_best) = majority(votes, accept, voters);
+    now == at_best
+}
+
+pub(super) fn union(found: &[Value], replies: &[Value], key: &[Value]) -> Value {
+    let identity = |element: &Value| -> Vec<String> {
+        key.iter().map(|path| follow(element, path.as_list().unwrap_or_default()).json()).collect()
+    };
+    let offered = replies.iter().flat_map(|reply| reply.as_list().unwrap_or(std::slice::from_ref(reply)));
+    let mut seen = BTreeSet::new();
+    found
+        .iter()
+        .chain(offered)
+        .filter(|element| !element.is_null() && seen.insert(identity(element)))
+        .cloned()
+        .collect()
+}
+
+pub(super) fn rows(from: &Value) -> Value {
+    let rows: Vec<String> = match (from.as_list(), from.as_text()) {
+        (Some(rows), _) => rows.iter().map(Value::to_string).collect(),
+        (_, Some(text)) => todo_block(text).map(|line| unmarked(line).to_owned()).collect(),
+        _ => Vec::new(),
+    };
+    let numbered = (1..).zip(rows.iter().map(|row| row.trim()).filter(|row| !row.is_empty()));
+    numbered.map(|(number, row): (u64, _)| Value::from_iter([number.into(), row.into()])).collect()
+}
+
+fn todo_block(text: &str) -> impl Iterator<Item = &str> {
+    let is_fence = |line: &str| line.starts_with("```") || line.starts_with("~~~");
+    let opens =
+        move |line: &str| is_fence(line) && line.trim_start_matches(['`', '~', ' ']).eq_ignore_ascii_case("todo");
+    text.lines().map(str::trim).skip_while(move |line| !opens(line)).skip(1).take_while(move |line| !is_fence(line))
+}
+
+/// A row without the bullet, number or check box that the list gave it.
+fn unmarked(line: &str) -> &str {
+    let after_digits = line.trim_start_matches(|c: char| c.is_ascii_digit());
+    let marks: &[&str] = if after_digits.len() < line.len() { &[". ", ") "] } else { &["- ", "* ", "+ "] };
+    let row = marks.iter().find_map(|mark| after_digits.strip_prefix(mark)).unwrap_or(line).trim_start();
+    row.strip_prefix("[ ]").unwrap_or(row)
+}
+
+/// Reads the last line that is `DONE:` and numbers or ranges, however it is emphasized. Prose after them is no claim.
+pub(super) fn still_open(rows: &[Value], reply: &str) -> Value {
+    let decoration = |c: char| c.is_whitespace() || "*_`#>.".contains(c);
+    let claim = reply.lines().rev().find_map(|line| {
+        let (word, rest) = line.split_once(':')?;
+        word.trim_matches(decoration).eq_ignore_ascii_case("done").then_some(rest)
+    });
+    let words = claim.unwrap_or_default().split([',', ' ']).map(|word| word.trim_matches(decoration));
+    let done: Vec<(u64, u64)> = words
+        .filter(|word| !matches!(*word, "" | "and"))
+        .map_while(|word| {
+            let (first, last) = word.split_once(['-', '–']).unwrap_or((word, word));
+            Some((first.parse().ok()?, last.parse().ok()?))
+        })
+        .collect();
+    let is_done = |number: u64| done.iter().any(|&(first, last)| (first..=last).contains(&number));
+    rows.iter().filter(|row| !get(row, &0.into()).as_u64().is_some_and(is_done)).cloned().collect()
+}
+
+/// The items that have a worktree: first as the ranking orders them, then the rest.
+pub(super) fn ranked(items: &[Value], trees: &[Value], ranking: &Value) -> Value {
+    let order = ranking.field("order").and_then(Value::as_list).unwrap_or_default();
+    let reasons = ranking.field("reasons").cloned().unwrap_or_default();
+    let ranked = order.iter().zip(0..).filter_map(|(number, rank): (_, u64)| {
+        let reason = [rank.into(), number.to_string().into()].map(|key| get(&reasons, &key));
+        Some((number.as_u64()?, reason.into_iter().find(|reason| !reason.is_null())))
+    });
+    let mut seen = BTreeSet::new();
+    let choices = ranked.chain((1..=trees.len() as u64).map(|number| (number, None))).filter_map(|(number, reason)| {
+        let index = number.checked_sub(1)? as usize;
+        let detail = reason.or_else(|| items.get(index).cloned());
+        (!trees.get(index)?.is_null() && seen.insert(number)).then(|| [number.to_string().into(), detail.into()])
+    });
+    choices.map(Value::from_iter).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rows_come_from_the_todo_block_without_their_marks() {
+        let reply = "Plan:\n```rust\nno\n```\n```TODO\r\n- [ ] one\r\n\r\n2. two\n3 apples\n```\nafter";
+        assert_eq!(rows(&reply.into()).json(), r#"[[1,"one"],[2,"two"],[3,"3 apples"]]"#);
+    }
+
+    #[test]
+    fn only_the_numbers_of_the_last_claim_close_rows() {
+        let rows = rows(&["a", "b", "c", "d"].map(Value::from).into_iter().collect());
+        let open = |reply| still_open(rows.as_list().unwrap(), reply).json();
+        assert_eq!(open("DONE: 4\n**Done:** 1-2 and 3."), r#"[[4,"d"]]"#);
+        assert_eq!(open("DONE: 1, 2, 4 (not 3 yet)"), r#"[[3,"c"]]"#);
+        assert_eq!(open("Not done: 1, 2, 3"), rows.json());
+    }
+
+    #[test]
+    fn a_ranking_cannot_offer_a_missing_item_or_hide_one() {
+        let json = |text: &str| serde_json::from_str::<Value>(text).unwrap();
+        let (items, trees) = (json(r#"["a",null,"c"]"#), json(r#"["t",null,"t"]"#));
+        let ranking = json(r#"{"order":[3,9,2,3,0],"reasons":["best"]}"#);
+        let choices = ranked(items.as_list().unwrap(), trees.as_list().unwrap(), &ranking);
+        assert_eq!(choices.json(), r#"[["3","best"],["1","a"]]"#);
+    }
+}

@@ -1,0 +1,127 @@
+//! Fibers: where each strand of a run stands, and what it knows.
+
+use std::collections::BTreeMap;
+use std::ops::{Index, IndexMut};
+
+use super::fork::Forking;
+use crate::{Address, Pc, Slot, Text, Value};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct FiberId(u32);
+
+impl FiberId {
+    pub const FIRST: Self = Self(0);
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Fiber {
+    /// The fiber that forked it, and its place among that fork's fibers.
+    pub parent: Option<(FiberId, usize)>,
+    /// The instruction that it runs next, or waits at.
+    pub pc: Pc,
+    /// Only those that it has written. Its parent waits, so the rest can be read there without a copy.
+    pub slots: BTreeMap<Slot, Value>,
+    /// The address of the fiber itself.
+    pub base: Address,
+    /// The address of its current step.
+    pub here: Address,
+    pub fork: Option<Box<Forking>>,
+    visits: BTreeMap<Text, u32>,
+    /// The requests of each kind in this visit of the current step.
+    attempts: [u32; Errand::COUNT],
+}
+
+/// The kinds of request that are numbered apart, so that adding one to a step moves no other's address.
+#[derive(Clone, Copy)]
+pub(super) enum Errand {
+    Own,
+    Facts,
+    Open,
+    Diff,
+    Merge,
+    Keep,
+    Save,
+}
+
+impl Errand {
+    const COUNT: usize = 7;
+    const SUFFIXES: [&str; Self::COUNT] = ["", ":facts", ":open", ":diff", ":merge", ":keep", ":save"];
+}
+
+impl Fiber {
+    pub fn new(parent: (FiberId, usize), pc: Pc, base: Address) -> Self {
+        Self { parent: Some(parent), pc, here: base.clone(), base, ..Self::default() }
+    }
+
+    pub fn enter(&mut self, segment: &Text) {
+        let visit = self.visits.entry(segment.clone()).or_default();
+        *visit += 1;
+        let slash = if self.base.is_empty() { "" } else { "/" };
+        self.here = match *visit {
+            1 if self.base.is_empty() => segment.clone(),
+            1 => [&self.base, slash, segment].concat().into(),
+            visit => format!("{}{slash}{segment}@{visit}", self.base).into(),
+        };
+        self.attempts = Default::default();
+    }
+
+    /// The address of its next request.
+    pub fn address(&mut self, errand: Errand, whole: bool) -> Address {
+        let attempt = &mut self.attempts[errand as usize];
+        *attempt += 1;
+        let (stem, suffix) = (if whole { &self.base } else { &self.here }, Errand::SUFFIXES[errand as usize]);
+        match *attempt {
+            1 if suffix.is_empty() => stem.clone(),
+            1 => format!("{stem}{suffix}").into(),
+            attempt => format!("{stem}{suffix}~{attempt}").into(),
+        }
+    }
+}
+
+/// The living fibers, and those whose failure a resume may undo.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Fibers {
+    all: Vec<Fiber>,
+    free: Vec<FiberId>,
+}
+
+impl Fibers {
+    pub fn add(&mut self, fiber: Fiber) -> FiberId {
+        let id = self.free.pop().unwrap_or_else(|| {
+            self.all.push(Fiber::default());
+            FiberId(self.all.len() as u32 - 1)
+        });
+        self[id] = fiber;
+        id
+    }
+
+    /// Forgets a fiber, with the failed ones of its fork.
+    pub fn remove(&mut self, id: FiberId) {
+        let fiber = std::mem::take(&mut self[id]);
+        self.free.push(id);
+        fiber.fork.iter().flat_map(|fork| fork.fallen()).for_each(|fallen| self.remove(fallen));
+    }
+
+    /// A fiber, then each that it descends from.
+    pub fn lineage(&self, id: FiberId) -> impl Iterator<Item = &Fiber> {
+        std::iter::successors(Some(&self[id]), |fiber| fiber.parent.map(|(parent, _)| &self[parent]))
+    }
+
+    pub fn read(&self, id: FiberId, slot: Slot) -> Option<&Value> {
+        self.lineage(id).find_map(|fiber| fiber.slots.get(&slot))
+    }
+}
+
+impl Index<FiberId> for Fibers {
+    type Output = Fiber;
+
+    fn index(&self, id: FiberId) -> &Fiber {
+        &self.all[id.0 as usize]
+    }
+}
+
+impl IndexMut<FiberId> for Fibers {
+    fn index_mut(&mut self, id: FiberId) -> &mut Fiber {
+        &mut self.all[id.0 as usize]
+    }
+}

@@ -1,0 +1,131 @@
+//! The instructions that make a request.
+
+use std::sync::Arc;
+
+use super::Machine;
+use super::execute::Flow;
+use super::fiber::{Errand, FiberId};
+use crate::eval::Fault;
+use crate::{
+    Action, Address, AskSite, Call, CallSite, Choice, Command, CommandLine, CommandSite, ExprId, Question, Request,
+    Session, Slot, Text, TreeWork, Turn, TurnSite, Value,
+};
+
+impl Machine {
+    fn submit(&mut self, id: FiberId, address: Address, action: Action) -> Flow {
+        let pc = self.fibers[id].pc;
+        let (step, tree) = (self.program.origins[pc.index()].step, self.load(id, Slot::TREE).as_text().cloned());
+        self.gate.submit(id, Request { address, step, pc, tree, restarts: 0, action });
+        Flow::Yield
+    }
+
+    fn errand(&mut self, id: FiberId, errand: Errand, whole: bool, action: Action) -> Flow {
+        let address = self.fibers[id].address(errand, whole);
+        self.submit(id, address, action)
+    }
+
+    pub(super) fn call(&mut self, id: FiberId, site: &CallSite) -> Result<Flow, Fault> {
+        let earlier = site.session.map(|slot| self.load(id, slot));
+        let mut call = Call {
+            settings: site.settings.clone(),
+            label: self.text(id, site.label)?,
+            model: site.model.map(|model| self.text(id, model)).transpose()?.filter(|model| !model.is_empty()),
+            prompt: self.text(id, site.prompt)?,
+            turn: self.turn(id, site, earlier.as_ref().is_some_and(|session| !session.is_null()))?,
+            todo: site.todo.map_or_else(Vec::new, |slot| rows(&self.load(id, slot))),
+            session: None,
+            budget: None,
+        };
+        let fiber = &mut self.fibers[id];
+        let address = fiber.address(Errand::Own, false);
+        call.session = earlier.map(|earlier| session(&earlier, &address, &fiber.base));
+        Ok(self.submit(id, address, Action::Call(call)))
+    }
+
+    fn turn(&self, id: FiberId, site: &CallSite, continues: bool) -> Result<Turn, Fault> {
+        Ok(match site.turn {
+            // With nothing to pass on, the prompt says more than silence would.
+            TurnSite::Forward(latest) if continues => {
+                Some(self.text(id, latest)?).filter(|text| !text.trim().is_empty()).map_or(Turn::Prompt, Turn::Forward)
+            }
+            TurnSite::Prompt | TurnSite::Forward(_) => Turn::Prompt,
+            TurnSite::Repair => {
+                Turn::Repair(elements(&self.load(id, site.into)).filter_map(Value::as_text).cloned().collect())
+            }
+            TurnSite::Remind => Turn::Remind,
+        })
+    }
+
+    pub(super) fn command(&mut self, id: FiberId, site: &CommandSite) -> Result<Flow, Fault> {
+        let line = match &site.line {
+            CommandLine::Shell(line) => CommandLine::Shell(line.clone()),
+            CommandLine::Argv(words) => {
+                CommandLine::Argv(words.iter().map(|&word| self.text(id, word)).collect::<Result<_, _>>()?)
+            }
+            CommandLine::Tests => CommandLine::Tests,
+        };
+        let env = site.env.iter().map(|(name, value)| Ok((name.clone(), self.text(id, *value)?)));
+        let env = env.collect::<Result<_, Fault>>()?;
+        let stdin = site.stdin.map(|stdin| self.text(id, stdin)).transpose()?;
+        Ok(self.errand(
+            id,
+            Errand::Own,
+            false,
+            Action::Command(Command { settings: site.settings.clone(), line, stdin, env }),
+        ))
+    }
+
+    pub(super) fn ask(&mut self, id: FiberId, site: &AskSite) -> Result<Flow, Fault> {
+        let choice = |pair: &Value| {
+            let mut parts = elements(pair).filter(|part| !part.is_null()).map(|part| Text::from(part.to_string()));
+            Some(Choice { label: parts.next()?, detail: parts.next() })
+        };
+        let choices = elements(&self.value(id, site.choices)?).filter_map(choice).collect();
+        let question = Question { settings: site.settings.clone(), prompt: self.text(id, site.prompt)?, choices };
+        Ok(self.errand(id, Errand::Own, false, Action::Ask(question)))
+    }
+
+    pub(super) fn facts(&mut self, id: FiberId, names: &Arc<[Text]>, role: &Text) -> Flow {
+        self.errand(id, Errand::Facts, false, Action::Facts { names: names.clone(), role: role.clone() })
+    }
+
+    pub(super) fn worktree(&mut self, id: FiberId, work: TreeWork, whole: bool) -> Result<Flow, Fault> {
+        let (errand, action) = match work {
+            TreeWork::Open => (Errand::Open, Action::Open),
+            TreeWork::Diff => (Errand::Diff, Action::Diff),
+            TreeWork::Merge(from) => (Errand::Merge, Action::Merge { from: self.text(id, from)? }),
+            TreeWork::Keep => (Errand::Keep, Action::Keep),
+        };
+        Ok(self.errand(id, errand, whole, action))
+    }
+
+    pub(super) fn save(&mut self, id: FiberId, folder: &Text, stem: &Text, text: ExprId) -> Result<Flow, Fault> {
+        let action = Action::Save { folder: folder.clone(), stem: stem.clone(), text: self.text(id, text)? };
+        Ok(self.errand(id, Errand::Save, false, action))
+    }
+}
+
+fn elements(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_list().unwrap_or_default().iter()
+}
+
+fn rows(pairs: &Value) -> Vec<(u64, Text)> {
+    let row = |pair: &Value| match pair.as_list()? {
+        [number, row] => Some((number.as_u64()?, row.as_text()?.clone())),
+        _ => None,
+    };
+    elements(pairs).filter_map(row).collect()
+}
+
+/// The session of a call, from what [`session_after`] left in a slot, or from null.
+fn session(earlier: &Value, address: &Address, fiber: &Address) -> Session {
+    let part = |index| earlier.as_list()?.get(index).and_then(Value::as_text).cloned();
+    let id = part(0).unwrap_or_else(|| address.clone());
+    Session { id, history: part(1), token: part(2), branches: part(3).is_some_and(|owner| owner != *fiber) }
+}
+
+/// A session with one more turn, as a slot holds it.
+pub(super) fn session_after(session: &Session, history: Text, token: Option<Text>, fiber: &Address) -> Value {
+    let token = token.or_else(|| session.token.clone());
+    Value::from_iter([session.id.clone().into(), history.into(), token.into(), fiber.clone().into()])
+}
