@@ -27,4 +27,4 @@ pub use capture::{Ending, Finished, MAX_OUTPUT, Stream};
 pub use child::Next;
 pub use job::{Job, StartError};
 pub use os::end_survivors;
-pub use shell::find_program;
+pub use shell::{find_program, program_of};

@@ -11,13 +11,19 @@ const OWN_WORDS: &str = ". : alias bg bind break builtin caller case cd chdir co
 
 /// The program and arguments of a line that means the same without a shell.
 pub fn plain_words(line: &str) -> Option<Vec<&str>> {
-    let plain = |byte: u8| byte.is_ascii_alphanumeric() || b" _-./:,+@=".contains(&byte);
-    if !cfg!(unix) || !line.bytes().all(plain) {
-        return None;
-    }
-    let words: Vec<_> = line.split_ascii_whitespace().collect();
-    let program = *words.first()?;
-    (!program.contains('=') && !OWN_WORDS.split(' ').any(|word| word == program)).then_some(words)
+    program_of(line).filter(|_| is_plain(line)).map(|_| line.split_ascii_whitespace().collect())
+}
+
+/// The program that a line starts first, where that is plain to see.
+pub fn program_of(line: &str) -> Option<&str> {
+    let mut words = line.split_ascii_whitespace();
+    let program = words.next().filter(|word| cfg!(unix) && is_plain(word) && !word.contains('='))?;
+    let defines_function = words.next().is_some_and(|word| word.starts_with('('));
+    (!defines_function && !OWN_WORDS.split(' ').any(|word| word == program)).then_some(program)
+}
+
+fn is_plain(text: &str) -> bool {
+    text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b" _-./:,+@=".contains(&byte))
 }
 
 /// Where a program is: on `PATH`, unless its name is a path.

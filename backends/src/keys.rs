@@ -1,0 +1,54 @@
+//! Keeps the keys of back ends out of journals and messages.
+
+use std::borrow::Cow;
+use std::cmp::Reverse;
+
+use crate::Settings;
+
+/// A shorter value may be a mere placeholder, such as `not-needed`, and a reply may use the same words.
+const SHORTEST_IN_REPLY: usize = 12;
+const SHORTEST_IN_MESSAGE: usize = 5;
+
+const ENDINGS: [&str; 7] =
+    ["API_KEY", "APIKEY", "AUTH_TOKEN", "ACCESS_TOKEN", "SECRET_ACCESS_KEY", "SESSION_TOKEN", "TOKEN_BEDROCK"];
+
+/// Each variable's name and value, longest value first.
+#[derive(Debug, Default)]
+pub struct Keys(Vec<(String, String)>);
+
+impl Keys {
+    pub fn of_environment<'a>(backends: impl Iterator<Item = &'a Settings> + Clone) -> Self {
+        let named = |name: &str| backends.clone().any(|settings| settings.key_env.as_deref() == Some(name));
+        let own = std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        let all = own.chain(backends.clone().flat_map(|settings| settings.env.clone()));
+        Self::new(all.filter(|(name, _)| ENDINGS.iter().any(|ending| name.ends_with(ending)) || named(name)))
+    }
+
+    fn new(variables: impl Iterator<Item = (String, String)>) -> Self {
+        let mut keys: Vec<_> = variables.map(|(name, value)| (name, value.trim().to_owned())).collect();
+        keys.sort_by_key(|(name, value)| (Reverse(value.len()), name.clone()));
+        Self(keys)
+    }
+
+    pub fn scrub_reply<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        self.scrub(text, SHORTEST_IN_REPLY)
+    }
+
+    pub fn scrub_message(&self, text: &str) -> String {
+        self.scrub(text, SHORTEST_IN_MESSAGE).into()
+    }
+
+    fn scrub<'a>(&self, text: &'a str, shortest: usize) -> Cow<'a, str> {
+        self.0.iter().filter(|(_, key)| key.len() >= shortest).fold(text.into(), |text, (name, key)| {
+            if text.contains(key) { text.replace(key, &format!("[{name}]")).into() } else { text }
+        })
+    }
+}
+
+#[test]
+fn keys_give_way_to_their_names() {
+    let variables = [("A_API_KEY", "sk-0123456789"), ("B_API_KEY", "sk-0123456789-long\n"), ("C_API_KEY", "local")];
+    let keys = Keys::new(variables.iter().map(|&(name, value)| (name.into(), value.into())));
+    assert_eq!(keys.scrub_reply("sk-0123456789-long is local"), "[B_API_KEY] is local");
+    assert_eq!(keys.scrub_message("bad key local, sk-0123456789"), "bad key [C_API_KEY], [A_API_KEY]");
+}

@@ -1,0 +1,23 @@
+//! The agents that answer calls.
+//!
+//! A [`Roster`] is the only way in. It picks the back end for an agent, checks a plan's needs before the run, and
+//! makes calls. What is the same on every back end (sessions, prices, keys) is done there, once; an adapter only
+//! speaks its program's protocol. Wording, schema verdicts and waiting out rate limits are the caller's.
+
+mod adapters;
+mod backend;
+mod call;
+mod keys;
+mod model;
+mod preflight;
+mod price;
+mod roster;
+mod session;
+mod settings;
+
+pub use backend::{Abilities, Cost, Sessions};
+pub use call::{Activity, Call, Context, Denial, Failure, Response, Said};
+pub use preflight::Need;
+pub use price::Price;
+pub use roster::{Choice, Member, Roster, SetupError};
+pub use settings::{Kind, Settings};

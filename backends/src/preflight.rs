@@ -1,0 +1,95 @@
+//! Whatever would stop a call, found before the first is paid for.
+
+use std::collections::HashSet;
+
+use planc_vm::Agent;
+
+use crate::backend::Objection;
+use crate::{Cost, Kind, Member, Roster};
+
+/// A step that calls an agent.
+#[derive(Clone, Copy, Debug)]
+pub struct Need<'a> {
+    pub step: &'a str,
+    pub agent: &'a Agent,
+    /// The model that its calls will name. `None` also where a template decides it.
+    pub model: Option<&'a str>,
+    /// Whether that is the step's own `model`, which `--model AGENT=M` does not override.
+    pub model_is_the_steps: bool,
+    /// Whether a template decides the model, so that it is checked only with each call.
+    pub model_is_templated: bool,
+}
+
+impl Roster {
+    /// Every reason not to start, each once. `capped` is whether the run has a `max_cost`. It runs no program.
+    pub fn preflight<'a>(&self, needs: impl IntoIterator<Item = Need<'a>>, capped: bool, trusted: bool) -> Vec<String> {
+        let (mut checked, mut members, mut problems) = (HashSet::new(), HashSet::new(), Vec::new());
+        for need in needs {
+            let agent = need.agent;
+            if !checked.insert((&agent.name, &agent.backend, need.model, need.model_is_templated)) {
+                continue;
+            }
+            let found = match self.member_for(agent) {
+                Ok(member) => {
+                    let lack = members.insert(&member.name).then(|| member.lacks()).flatten();
+                    problems.extend(lack.map(|lack| format!("the back end `{}` cannot be used: {lack}", member.name)));
+                    let found = [member.objection(agent, trusted), self.model_problem(member, need, capped)];
+                    found.into_iter().flatten().map(|problem| format!("step `{}`: {problem}", need.step)).collect()
+                }
+                Err(error) => vec![error.to_string()],
+            };
+            problems.extend(found);
+        }
+        let mut seen = HashSet::new();
+        problems.retain(|problem| seen.insert(problem.clone()));
+        problems
+    }
+
+    fn model_problem(&self, member: &Member, need: Need<'_>, capped: bool) -> Option<String> {
+        if need.model_is_templated {
+            return None;
+        }
+        let model = match member.model(need.model) {
+            Ok(model) => model,
+            Err(problem) => return Some(format!("{problem}\nhelp: {}", self.model_help(member, need))),
+        };
+        let priced = [need.model, model.as_deref()].into_iter().flatten().any(|name| self.price(name).is_some());
+        let advice = match model {
+            Some(model) => format!("give `input` and `output` under `[prices.\"{model}\"]`"),
+            None => "name a model with `--model` and give `input` and `output` under `[prices.MODEL]`".into(),
+        };
+        (capped && member.abilities().cost == Cost::Tokens && !priced).then(|| {
+            format!(
+                "`max_cost` cannot be kept: `{}` reports tokens but no cost\n\
+                 help: {advice} in the configuration, in dollars for a million tokens, or pass `--max-cost none`",
+                member.name
+            )
+        })
+    }
+
+    fn model_help(&self, member: &Member, need: Need<'_>) -> String {
+        let agent = if need.model_is_the_steps { String::new() } else { format!("{}=", need.agent.name) };
+        let serves = |other: &&Member| {
+            Kind::PROGRAMS.contains(&other.kind) && other.model(need.model).is_ok() && other.lacks().is_none()
+        };
+        let other = self.members().iter().find(serves).filter(|_| need.agent.backend.is_none());
+        let other = other.map(|other| format!(" or `--backend {}`", other.name)).unwrap_or_default();
+        format!("pass `--model {agent}MODEL`{other}, or map the name under `[backends.{}.models]`", member.name)
+    }
+}
+
+impl Member {
+    /// Why it cannot run this agent.
+    pub(crate) fn objection(&self, agent: &Agent, trusted: bool) -> Option<String> {
+        let (name, agent_name) = (&self.name, &agent.name);
+        match self.adapter.objection(agent, trusted)? {
+            Objection::Cannot(why) => Some(format!("`{name}` cannot run agent `{agent_name}`: {why}")),
+            Objection::Unenforced(_) if self.settings.accept_unenforced => None,
+            Objection::Unenforced(why) => Some(format!(
+                "`{name}` cannot hold agent `{agent_name}` to what it may do: {why}\n\
+                 help: use another back end, or set `accept_unenforced = true` under `[backends.{name}]` in your own \
+                 configuration"
+            )),
+        }
+    }
+}
