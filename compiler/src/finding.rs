@@ -79,7 +79,7 @@ impl Finding {
 impl From<Problem> for Finding {
     fn from(problem: Problem) -> Self {
         let code = match problem.kind {
-            ProblemKind::Syntax | ProblemKind::Garbled => Code::Syntax,
+            ProblemKind::Syntax | ProblemKind::Garbled | ProblemKind::Doubtful => Code::Syntax,
             ProblemKind::TooLarge => Code::TooLarge,
             ProblemKind::DuplicateKey => Code::DuplicateKey,
             ProblemKind::UnknownAlias => Code::UnknownAlias,
@@ -88,6 +88,7 @@ impl From<Problem> for Finding {
             ProblemKind::Expression => Code::InvalidExpression,
         };
         Self {
+            severity: if problem.kind == ProblemKind::Doubtful { Severity::Warning } else { Severity::Error },
             related: problem.related.into_iter().map(|place| (place.span, place.value)).collect(),
             help: problem.help,
             fix: problem.fix.map(|fix| Fix { span: fix.span, text: fix.value }),

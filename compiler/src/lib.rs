@@ -7,7 +7,6 @@ mod compile;
 mod finding;
 mod host;
 pub mod ir;
-mod near;
 mod read;
 pub mod scope;
 mod source;
@@ -16,7 +15,7 @@ pub use code::Code;
 pub use compile::{Compilation, Options, compile};
 pub use finding::{Finding, Fix, Report, Severity};
 pub use host::{Alone, BUILT_IN_AGENTS, Bundle, Host, built_in_agent};
-pub use near::{Near, nearest};
+pub use planc_grammar::{Near, nearest};
 pub use source::{Source, Sources};
 
 /// A hash map that iterates in the order of insertion.

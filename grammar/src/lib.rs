@@ -4,6 +4,8 @@
 
 mod document;
 mod inline;
+mod near;
+mod places;
 mod problem;
 mod span;
 mod syntax;
@@ -12,15 +14,19 @@ mod tree;
 
 pub use document::{Document, Format, parse};
 pub use inline::{Braces, expression, field_path, field_paths, is_identifier, selector, template};
+pub use near::{Near, nearest};
+pub use places::Places;
 pub use problem::{Problem, ProblemKind};
 pub use span::{Name, Span, Spanned};
 pub use syntax::{Access, Expr, ExprKind, Function, Operator, Part, Placeholder, Selector, Template};
-pub use text::{Places, Quoting, Text};
+pub use text::{Quoting, Text};
 pub use tree::{Entry, Key, List, Node, Table, Value};
 
 /// The most bytes in a document, before and after its aliases are expanded.
 pub const MAX_BYTES: usize = 32 << 20;
-/// The most values in a document after its aliases are expanded.
+/// The most keys and values in a document after its aliases are expanded.
 pub const MAX_NODES: usize = 2_000_000;
 /// The deepest nesting of a document or an expression.
 pub const MAX_DEPTH: usize = 64;
+/// A text with this many problems is read no further.
+const MAX_PROBLEMS: usize = 10_000;

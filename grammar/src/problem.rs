@@ -1,6 +1,6 @@
 //! What is wrong with a text, as data.
 
-use crate::{Span, Spanned};
+use crate::{MAX_DEPTH, Span, Spanned};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ProblemKind {
@@ -8,6 +8,8 @@ pub enum ProblemKind {
     Syntax,
     /// A mistake after which the tree is a guess: parts may be missing or in the wrong place.
     Garbled,
+    /// Valid, but likely to mean something else than its author thinks.
+    Doubtful,
     TooLarge,
     DuplicateKey,
     UnknownAlias,
@@ -33,6 +35,10 @@ impl Problem {
         Self { kind, span, message: message.into(), related: None, help: None, fix: None }
     }
 
+    pub(crate) fn too_deep(span: Span) -> Self {
+        Self::new(ProblemKind::TooLarge, span, format!("this is nested more than {MAX_DEPTH} levels deep"))
+    }
+
     pub(crate) fn related(self, span: Span, label: impl Into<String>) -> Self {
         Self { related: Some(Spanned::new(label.into(), span)), ..self }
     }
@@ -43,5 +49,14 @@ impl Problem {
 
     pub(crate) fn fix(self, span: Span, text: impl Into<String>) -> Self {
         Self { fix: Some(Spanned::new(text.into(), span)), ..self }
+    }
+}
+
+/// The start of a user's text, short enough for a message.
+pub(crate) fn excerpt(text: &str) -> String {
+    let line = text.lines().next().unwrap_or_default();
+    match line.char_indices().nth(40) {
+        Some((end, _)) => format!("{}…", &line[..end]),
+        None => line.to_owned(),
     }
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::{Deref, Range};
 
-use crate::{Name, Span};
+use crate::{Key, Name, Places, Span};
 
 /// How a string was written, which decides what may be put inside it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,7 +39,8 @@ impl<'a> Text<'a> {
     pub fn file(source: &'a str, base: u32) -> Self {
         let written = source.strip_prefix('\u{feff}').unwrap_or(source);
         let start = base + (source.len() - written.len()) as u32;
-        Self::new(with_line_feeds(written.into()), written, start, Quoting::Raw)
+        let value = if written.contains('\r') { written.replace("\r\n", "\n").into() } else { written.into() };
+        Self::new(value, written, start, Quoting::Raw)
     }
 
     /// Text that no file holds. Every place in it is `span`.
@@ -64,13 +65,17 @@ impl<'a> Text<'a> {
         Name::new(self.as_str().into(), self.span)
     }
 
+    pub(crate) fn into_key(self) -> Key<'a> {
+        Key { text: self.value, span: self.span }
+    }
+
     /// Where a range of its bytes was written. For several ranges, ask [`Text::places`] once.
     pub fn span_of(&self, range: Range<usize>) -> Span {
         self.places().span(range)
     }
 
     pub fn places(&self) -> Places {
-        Places { whole: self.span }
+        Places::new(&self.value, self.written, self.span, self.quoting)
     }
 }
 
@@ -79,21 +84,5 @@ impl Deref for Text<'_> {
 
     fn deref(&self) -> &str {
         &self.value
-    }
-}
-
-pub(crate) fn with_line_feeds(text: Cow<'_, str>) -> Cow<'_, str> {
-    if text.contains('\r') { text.replace("\r\n", "\n").into() } else { text }
-}
-
-/// The map from a string's bytes to the file's.
-pub struct Places {
-    whole: Span,
-}
-
-impl Places {
-    pub fn span(&self, _range: Range<usize>) -> Span {
-        let _ = self.whole;
-        self.whole
     }
 }

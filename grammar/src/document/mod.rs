@@ -1,6 +1,12 @@
 //! TOML, YAML 1.2 and JSON with comments, read into one tree.
 
-use crate::{Node, Problem, Span, Value};
+mod builder;
+mod entries;
+mod json;
+mod toml;
+mod yaml;
+
+use crate::{MAX_BYTES, Node, Problem, ProblemKind, Span, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -56,7 +62,56 @@ pub struct Document<'a> {
 }
 
 /// Reads a document. Every span is moved up by `base`.
-pub fn parse(text: &str, _format: Format, base: u32) -> Document<'_> {
-    let root = Node::new(Value::Hole, Span::new(base, base + text.len() as u32));
-    Document { root, problems: Vec::new(), comments: Vec::new() }
+pub fn parse(text: &str, format: Format, base: u32) -> Document<'_> {
+    if text.len() > MAX_BYTES {
+        let message = format!("this file is larger than the limit of {} MiB", MAX_BYTES >> 20);
+        return Document::refused(Problem::new(ProblemKind::TooLarge, Span::new(base, base), message));
+    }
+    let body = text.strip_prefix('\u{feff}').unwrap_or(text);
+    let input = Input { text: body, base: base + (text.len() - body.len()) as u32 };
+    let read = match format {
+        Format::Toml => toml::read(input),
+        Format::Yaml => yaml::read(input),
+        Format::Json => json::read(input),
+    };
+    let mut document = read.unwrap_or_else(|refusal| Document::refused(*refusal));
+    document.problems.sort_by_key(|problem| problem.span);
+    document.comments.sort();
+    document
+}
+
+impl Document<'_> {
+    fn refused(problem: Problem) -> Self {
+        Self { root: Node::new(Value::Hole, problem.span), problems: vec![problem], comments: Vec::new() }
+    }
+}
+
+/// Why a text past a limit is not read at all.
+type Refusal = Box<Problem>;
+
+/// A text, and the offset of its first byte.
+#[derive(Clone, Copy)]
+struct Input<'a> {
+    text: &'a str,
+    base: u32,
+}
+
+impl Input<'_> {
+    fn span(self, range: std::ops::Range<usize>) -> Span {
+        Span::new(self.base + range.start as u32, self.base + range.end as u32)
+    }
+
+    /// The character at an offset; nothing at the end of a line.
+    fn character(self, at: usize) -> Span {
+        let at = self.text.floor_char_boundary(at);
+        let next = self.text[at..].chars().next().filter(|c| !matches!(c, '\r' | '\n'));
+        self.span(at..at + next.map_or(0, char::len_utf8))
+    }
+
+    /// The line that holds an offset, without its end.
+    fn line(self, at: usize) -> std::ops::Range<usize> {
+        let at = self.text.floor_char_boundary(at);
+        let start = self.text[..at].rfind(['\r', '\n']).map_or(0, |end| end + 1);
+        start..self.text[at..].find(['\r', '\n']).map_or(self.text.len(), |length| at + length)
+    }
 }

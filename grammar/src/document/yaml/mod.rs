@@ -1,0 +1,238 @@
+//! YAML 1.2 with anchors, aliases and merge keys.
+//!
+//! Text that needed quotes, such as `!tests.pass`, is reported and then read as its author meant it: the document
+//! is parsed again with that text blotted out, and the text is put back into the tree.
+
+mod mistake;
+mod scalar;
+mod unquoted;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, StructureStyle, Tag};
+
+use self::unquoted::Unquoted;
+use super::builder::{Builder, Next, Size};
+use super::{Document, Input, Refusal};
+use crate::problem::excerpt;
+use crate::{Key, MAX_DEPTH, MAX_PROBLEMS, Node, Problem, ProblemKind, Span, Value};
+
+/// How many bytes may be parsed again for the sake of recovery.
+const PATIENCE: usize = 4 << 20;
+
+pub fn read(input: Input<'_>) -> Result<Document<'_>, Refusal> {
+    let (mut blotted, mut known) = (std::borrow::Cow::Borrowed(input.text), BTreeMap::new());
+    let mut passes_left = (PATIENCE / input.text.len().max(1)).clamp(1, 100);
+    loop {
+        let mut reader = Reader::new(input, &mut known);
+        reader.read(&blotted)?;
+        let Reader { mut tree, found, .. } = reader;
+        if found.is_empty() || passes_left == 0 {
+            known.into_values().chain(found).for_each(|text| tree.report(text.problem));
+            return Ok(tree.finish(input.span(0..0)));
+        }
+        passes_left -= 1;
+        for text in found {
+            blotted.to_mut().replace_range(text.range.clone(), &"x".repeat(text.range.len()));
+            known.insert(text.range.start, text);
+        }
+    }
+}
+
+struct Reader<'a, 'k> {
+    input: Input<'a>,
+    tree: Builder<'a>,
+    /// The texts that are blotted out, by their start, and those that this pass has found.
+    known: &'k mut BTreeMap<usize, Unquoted>,
+    found: Vec<Unquoted>,
+    /// For each open list or table, its anchor and whether it has brackets.
+    open: Vec<(usize, bool)>,
+    anchors: BTreeMap<usize, (Node<'a>, Size)>,
+    anchor_names: Vec<String>,
+    /// Where the latest key or value ended.
+    end: usize,
+}
+
+impl<'a, 'k> Reader<'a, 'k> {
+    fn new(input: Input<'a>, known: &'k mut BTreeMap<usize, Unquoted>) -> Self {
+        let (tree, found, open, anchors, anchor_names, end) = Default::default();
+        Self { input, tree, known, found, open, anchors, anchor_names, end }
+    }
+
+    fn read(&mut self, text: &str) -> Result<(), Refusal> {
+        let options = granit_parser::options! {
+            emit_anchor_events: true,
+            emit_unresolved_aliases: true,
+            max_buffered_comment_events: 500_000,
+            flow_nesting_limit: MAX_DEPTH + 1,
+        };
+        for next in Parser::new_from_str_with_options(text, options) {
+            let (event, span) = match next {
+                Ok(next) => next,
+                Err(error) => return self.stop(&error),
+            };
+            let range = span.byte_range().unwrap_or(self.end..self.end);
+            let is_empty = matches!(&event, Event::Scalar { style, .. } if style.is_omitted());
+            if event.is_node() && self.open.is_empty() {
+                if is_empty && event.tag().is_none() {
+                    continue;
+                } else if self.tree.is_done() {
+                    let message = "a second YAML document begins here";
+                    let problem = Problem::new(ProblemKind::Syntax, self.input.character(range.start), message);
+                    self.tree.report(problem.help("remove the `---` above it, or move it to a file of its own"));
+                    break;
+                }
+            }
+            if let (Some(tag), Some(written)) = (event.tag(), span.tag_span().and_then(|span| span.byte_range())) {
+                self.tag(tag, written, event.scalar().is_some_and(|(_, style)| style.is_plain()));
+            }
+            self.event(event, if is_empty { self.after_colon() } else { range })?;
+        }
+        Ok(())
+    }
+
+    fn event(&mut self, event: Event<'_>, range: Range<usize>) -> Result<(), Refusal> {
+        let span = self.input.span(range.clone());
+        match event {
+            Event::Scalar { value, style, anchor_id, tag, .. } => {
+                return self.scalar(value, style, anchor_id, tag.as_deref(), range);
+            }
+            Event::SequenceStart { style, anchor_id, .. } => {
+                self.open.push((anchor_id, style == StructureStyle::Flow));
+                self.tree.open_list(span)?;
+            }
+            Event::MappingStart { style, anchor_id, .. } => {
+                if style == StructureStyle::Flow && !self.open.is_empty() && !self.tree.wants_key() {
+                    self.suspect(range.start, unquoted::placeholder);
+                }
+                self.open.push((anchor_id, style == StructureStyle::Flow));
+                self.tree.open_table(span)?;
+            }
+            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => return self.close(range),
+            Event::Alias { anchor_id, .. } => self.alias(Some(anchor_id), range.clone())?,
+            Event::UnresolvedAlias { .. } => self.alias(None, range.clone())?,
+            Event::Anchor { name, .. } => {
+                if name.starts_with('&') {
+                    self.suspect(range.start, unquoted::indicator);
+                }
+                self.anchor_names.push(name.into_owned());
+            }
+            Event::Comment { .. } => return Ok(self.tree.comments.push(span)),
+            _ => {}
+        }
+        self.end = self.end.max(range.end);
+        Ok(())
+    }
+
+    fn close(&mut self, range: Range<usize>) -> Result<(), Refusal> {
+        let (anchor, bracketed) = self.open.pop().unwrap_or_default();
+        let bracket = bracketed && self.input.text.get(range.clone()).is_some_and(|end| end.starts_with([']', '}']));
+        if bracket {
+            self.end = range.start + 1;
+        }
+        if let Some(closed) = self.tree.close(bracket.then(|| self.input.span(range.start..self.end)))
+            && anchor != 0
+        {
+            self.anchors.insert(anchor, closed);
+        }
+        Ok(())
+    }
+
+    fn scalar(
+        &mut self,
+        mut value: std::borrow::Cow<'_, str>,
+        style: ScalarStyle,
+        anchor: usize,
+        tag: Option<&Tag>,
+        range: Range<usize>,
+    ) -> Result<(), Refusal> {
+        let mut is_text = !style.is_plain() || tag.is_some_and(|tag| tag.is_yaml_core_schema_tag("str"));
+        if let Some(text) = self.known.get_mut(&range.start).filter(|_| !range.is_empty()) {
+            (value, is_text) = (text.restore(self.input, &value, range.end).into(), true);
+        }
+        let (text, span) = scalar::text(self.input, value, style, range.clone());
+        self.end = self.end.max((span.end - self.input.base) as usize);
+        let typed = if is_text { None } else { scalar::typed(&text) };
+        if typed.is_none() && style.is_plain() && !self.tree.wants_key() && !self.in_brackets() {
+            unquoted::cut_by_comment(self.input, range).into_iter().for_each(|problem| self.tree.report(problem));
+        }
+        if anchor != 0 {
+            let node = Node::new(typed.clone().unwrap_or_else(|| Value::Text(text.clone())), span);
+            self.anchors.insert(anchor, (node.clone(), Size::of(&node)));
+        }
+        if !self.tree.wants_key() {
+            return self.tree.scalar(Node::new(typed.unwrap_or(Value::Text(text)), span));
+        }
+        self.tree.key(if !is_text && text.as_str() == "<<" { Next::Merge } else { Next::Value(text.into_key()) });
+        Ok(())
+    }
+
+    fn alias(&mut self, anchor: Option<usize>, range: Range<usize>) -> Result<(), Refusal> {
+        let span = self.input.span(range.clone());
+        match anchor.and_then(|anchor| self.anchors.get(&anchor)) {
+            Some((Node { value: Value::Text(text), .. }, _)) if self.tree.wants_key() => {
+                self.tree.key(Next::Value(Key { span, ..text.clone().into_key() }));
+                Ok(())
+            }
+            Some((node, size)) => self.tree.repeat(&node.value, *size, span),
+            None => {
+                let name = self.input.text.get(range.start + 1..range.end).unwrap_or_default();
+                self.tree.report(mistake::unknown_alias(name, span, anchor.is_some(), &self.anchor_names));
+                self.tree.scalar(Node::new(Value::Hole, span))
+            }
+        }
+    }
+
+    fn tag(&mut self, tag: &Tag, written: Range<usize>, on_plain_text: bool) {
+        if tag.is_yaml_core_schema() {
+            return;
+        }
+        if on_plain_text && !self.tree.wants_key() {
+            return self.suspect(written.start, unquoted::indicator);
+        }
+        let message =
+            format!("`{}` is a YAML tag, which has no meaning here", excerpt(&self.input.text[written.clone()]));
+        self.tree.report(Problem::new(ProblemKind::YamlTag, self.input.span(written), message).help("remove it"));
+    }
+
+    fn suspect(&mut self, start: usize, test: fn(Input<'_>, usize, bool) -> Option<Unquoted>) {
+        if self.found.last().is_none_or(|last| last.range.end <= start) && self.found.len() < MAX_PROBLEMS {
+            self.found.extend(test(self.input, start, self.in_brackets()));
+        }
+    }
+
+    fn in_brackets(&self) -> bool {
+        self.open.last().is_some_and(|(_, bracketed)| *bracketed)
+    }
+
+    /// The place of a value that was left out.
+    fn after_colon(&self) -> Range<usize> {
+        let rest = self.input.text.get(self.end..).unwrap_or_default();
+        let marker = rest.trim_start();
+        let end = if marker.starts_with([':', '-']) { self.end + rest.len() - marker.len() + 1 } else { self.end };
+        end..end
+    }
+
+    fn stop(&mut self, error: &ScanError) -> Result<(), Refusal> {
+        let at = self.input.text.floor_char_boundary(error.marker().byte_offset().unwrap_or(self.end));
+        if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) {
+            return Err(Problem::too_deep(self.input.character(at)).into());
+        }
+        let line = self.input.line(at);
+        if let Some((_, text)) = self.known.range_mut(line.start..=line.end).next() {
+            // Quotes did not mend this line.
+            text.give_up();
+        } else if self.found.is_empty() {
+            match unquoted::behind(self.input, at, error.kind()).filter(|_| !self.in_brackets_before(line.start)) {
+                Some(text) => self.found.push(text),
+                None => self.tree.report(mistake::explain(self.input, at, error, self.in_brackets())),
+            }
+        }
+        Ok(())
+    }
+
+    fn in_brackets_before(&self, line: usize) -> bool {
+        self.in_brackets() && self.tree.innermost().is_some_and(|open: Span| open.start < self.input.base + line as u32)
+    }
+}
