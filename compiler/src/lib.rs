@@ -4,6 +4,8 @@ mod checks;
 mod code;
 mod codegen;
 mod compile;
+pub mod compiled;
+pub mod emit;
 mod finding;
 mod host;
 pub mod ir;

@@ -28,3 +28,16 @@ pub use verify::{Damage, Verified};
 
 /// The most bytes in one reply, one command's output or one rendered prompt.
 pub const MAX_TEXT: usize = 64 << 20;
+
+/// Changes whenever the types of the bytecode do, so that a build never decodes another's.
+pub fn bytecode_id() -> String {
+    let definitions = [
+        include_str!("agent.rs"),
+        include_str!("effect.rs"),
+        include_str!("expr.rs"),
+        include_str!("program.rs"),
+        include_str!("request.rs"),
+        include_str!("usage.rs"),
+    ];
+    format!("{}+{}", env!("CARGO_PKG_VERSION"), &blake3::hash(definitions.concat().as_bytes()).to_hex()[..12])
+}

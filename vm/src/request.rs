@@ -33,7 +33,7 @@ pub struct Request {
 pub enum Action {
     /// Answered by `Reply`.
     Call(Call),
-    /// Answered by `Exit`.
+    /// Answered by `Exit`, or by `Deferred` while it waits for consent to be repeated.
     Command(Command),
     /// Answered by `Answer` or `Deferred`.
     Ask(Question),

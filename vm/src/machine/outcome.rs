@@ -18,7 +18,7 @@ pub(super) fn answers(outcome: &Outcome, request: &Request) -> bool {
     match (outcome, &request.action) {
         (Outcome::Failed(_) | Outcome::Cut(_), _) => true,
         (Outcome::Reply(reply), Action::Call(call)) => reply.verdict.is_some() == call.settings.schema.is_some(),
-        (Outcome::Exit(_), Action::Command(_)) | (Outcome::Deferred, Action::Ask(_)) => true,
+        (Outcome::Exit(_), Action::Command(_)) | (Outcome::Deferred, Action::Ask(_) | Action::Command(_)) => true,
         (Outcome::Answer(Answer { action, .. }), Action::Ask(question)) => {
             action.as_ref().is_none_or(|action| question.choices.iter().any(|choice| choice.label == *action))
         }

@@ -1,0 +1,176 @@
+//! The disassembler.
+
+use planc_vm::{
+    CallSite, CommandLine, CommandSite, Expr, ExprId, Fork, Instruction, Note, Pc, Program, Slot, Spread, TreeWork,
+    TurnSite,
+};
+
+use super::{flag, listed, quoted, setting, shown};
+use crate::Compilation;
+
+/// One instruction a line, each run of them under the line of source that it comes from.
+pub fn bytecode(compilation: &Compilation) -> String {
+    let Some(program) = compilation.program() else { return String::new() };
+    let listing = Listing(&program);
+    let lines: Vec<_> = compilation
+        .sources
+        .iter()
+        .flat_map(|(base, source)| {
+            source.text.split_inclusive('\n').zip(1..).scan(base, |at, (text, number)| {
+                let start = *at;
+                *at += text.len() as u32;
+                Some((start, &source.path, number, text))
+            })
+        })
+        .collect();
+    let mut out = format!("; {}: {} instructions, {} slots\n", program.name, program.code.len(), program.slots.len());
+    let mut above = None;
+    for (pc, (instruction, origin)) in program.code.iter().zip(&program.origins).enumerate() {
+        let line = lines.get(lines.partition_point(|line| line.0 <= origin.place.start).wrapping_sub(1));
+        if let Some((_, path, number, text)) = line.filter(|_| above != line) {
+            let source: String = text.trim().chars().take(100).collect();
+            out += &format!("\n; {path}:{number}  {source}\n");
+            above = line;
+        }
+        let (name, operands) = listing.instruction(instruction);
+        out += format!("{pc:>5}  {name:<8} {operands}").trim_end();
+        out.push('\n');
+    }
+    planc_vm::printable(&out).into_owned()
+}
+
+struct Listing<'a>(&'a Program);
+
+impl Listing<'_> {
+    fn instruction(&self, instruction: &Instruction) -> (&'static str, String) {
+        let (name, operands) = match instruction {
+            Instruction::Enter { segment } => ("enter", segment.to_string()),
+            Instruction::Set { slot, value } => ("set", format!("{} = {}", self.slot(*slot), self.expr(*value))),
+            Instruction::Declare { slot } => ("declare", self.slot(*slot).into()),
+            Instruction::Jump { to } => ("jump", target(*to)),
+            Instruction::Branch { condition, when, to } => {
+                ("branch", format!("{} {} {}", target(*to), if *when { "if" } else { "unless" }, self.expr(*condition)))
+            }
+            Instruction::Count { counter, limit, spent } => {
+                ("count", format!("{} up to {limit}, else {}", self.slot(*counter), target(*spent)))
+            }
+            Instruction::Note { note, value } => {
+                ("note", format!("{} {}", describe(note), value.map(|value| self.expr(value)).unwrap_or_default()))
+            }
+            Instruction::Call(site) => ("call", self.call(site)),
+            Instruction::Command(site) => ("command", self.command(site)),
+            Instruction::Ask(site) => ("ask", format!("{} of {}", self.expr(site.prompt), self.expr(site.choices))),
+            Instruction::Facts { names, .. } => ("facts", names.join(", ")),
+            Instruction::Worktree { work, .. } => ("worktree", self.tree_work(*work)),
+            Instruction::Save { stem, text, .. } => ("save", format!("{} as {}", self.expr(*text), quoted(stem))),
+            Instruction::Fork(fork) => ("fork", self.fork(fork)),
+            Instruction::Return { value } => ("return", self.expr(*value)),
+            Instruction::Fail { message, again, .. } => {
+                ("fail", format!("{} again={}", self.expr(*message), target(*again)))
+            }
+            Instruction::Stop { status, message } => ("stop", format!("{} {}", lower(status), self.expr(*message))),
+        };
+        match instruction.awaits() {
+            Some((into, failed)) => {
+                (name, format!("{} = {operands}{}", self.slot(into), setting("failed", failed.map(target))))
+            }
+            None => (name, operands),
+        }
+    }
+
+    fn call(&self, site: &CallSite) -> String {
+        let message = match site.turn {
+            TurnSite::Prompt => self.expr(site.prompt),
+            TurnSite::Forward(latest) => format!("{} at first, then {}", self.expr(site.prompt), self.expr(latest)),
+            TurnSite::Repair => "the violations".into(),
+            TurnSite::Remind => "the open rows".into(),
+        };
+        [
+            format!("{}({message})", site.settings.agent.name),
+            setting("model", site.model.map(|model| self.expr(model))),
+            flag("schema", site.settings.schema.is_some()),
+            setting("session", site.session.map(|slot| self.slot(slot))),
+            setting("todo", site.todo.map(|slot| self.slot(slot))),
+            setting("timeout", site.settings.timeout_secs),
+            setting("missed", site.missed.map(target)),
+        ]
+        .concat()
+    }
+
+    fn command(&self, site: &CommandSite) -> String {
+        let line = match &site.line {
+            CommandLine::Shell(line) => format!("shell({})", quoted(line)),
+            CommandLine::Argv(words) => format!("argv({})", self.exprs(words)),
+            CommandLine::Tests => "tests".into(),
+        };
+        let env = site.env.iter().map(|(name, value)| setting(name, Some(self.expr(*value))));
+        line + &setting("stdin", site.stdin.map(|stdin| self.expr(stdin))) + &env.collect::<String>()
+    }
+
+    fn tree_work(&self, work: TreeWork) -> String {
+        if let TreeWork::Merge(from) = work { format!("merge {}", self.expr(from)) } else { lower(&work) }
+    }
+
+    fn fork(&self, fork: &Fork) -> String {
+        let lanes = listed(&fork.lanes, |lane| match &lane.spread {
+            Spread::One => target(lane.entry),
+            Spread::Aside => format!("{} aside", target(lane.entry)),
+            Spread::Copies { count, .. } => format!("{} × {count}", target(lane.entry)),
+            Spread::Items { list, .. } => format!("{} for each of {}", target(lane.entry), self.expr(*list)),
+        });
+        format!("[{lanes}]{}{}", setting("width", fork.width), setting("need", fork.need))
+    }
+
+    fn slot(&self, slot: Slot) -> &str {
+        &self.0.slots[slot.index()]
+    }
+
+    fn exprs(&self, ids: &[ExprId]) -> String {
+        listed(ids, |&id| self.expr(id))
+    }
+
+    fn expr(&self, id: ExprId) -> String {
+        let pattern = |id: planc_vm::PatternId| quoted(&self.0.patterns[id.index()].source);
+        match &self.0.exprs[id.index()] {
+            Expr::Constant(value) => shown(value),
+            Expr::Load(slot) => self.slot(*slot).into(),
+            Expr::Select(select) => select.show_with(self.0, |test| self.expr(test)),
+            Expr::Concat(parts) if parts.is_empty() => quoted(""),
+            Expr::Concat(parts) => parts.iter().map(|&part| self.expr(part)).collect::<Vec<_>>().join(" + "),
+            Expr::List(items) => format!("[{}]", self.exprs(items)),
+            Expr::Record(fields) => {
+                format!("{{{}}}", listed(fields, |(name, value)| format!("{name}: {}", self.expr(*value))))
+            }
+            Expr::If(test, then, otherwise) => format!("if({})", self.exprs(&[*test, *then, *otherwise])),
+            Expr::Matches(text, id) => format!("matches({}, {})", self.expr(*text), pattern(*id)),
+            Expr::Captures(text, id) => format!("captures({}, {})", self.expr(*text), pattern(*id)),
+            Expr::Apply(function, operands) => format!("{}({})", lower(function), self.exprs(operands)),
+        }
+    }
+}
+
+fn target(pc: Pc) -> String {
+    format!("@{}", pc.0)
+}
+
+/// The name of a variant, in snake case.
+fn lower(variant: &impl std::fmt::Debug) -> String {
+    let name = format!("{variant:?}");
+    let letters = name.char_indices().flat_map(|(at, c)| [(at > 0 && c.is_uppercase()).then_some('_'), Some(c)]);
+    letters.flatten().collect::<String>().to_lowercase()
+}
+
+fn describe(note: &Note) -> String {
+    let either = |yes: bool, one: &str, other: &str| if yes { one } else { other }.to_owned();
+    match note {
+        Note::Guard { held } => either(*held, "not skipped", "skipped"),
+        Note::Branch { matched } => either(*matched, "matched", "not matched"),
+        Note::Merging { held } => either(*held, "merging", "not merging"),
+        Note::Pass { .. } => "pass".into(),
+        Note::Route { to } => format!("route to {to}"),
+        Note::Chose { action } => {
+            action.as_ref().map_or("timed out".into(), |action| format!("chose {}", quoted(action)))
+        }
+        plain => lower(plain),
+    }
+}
