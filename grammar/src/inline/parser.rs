@@ -68,10 +68,11 @@ pub fn operand(selector: Selector) -> Expr {
     Expr { kind, span }
 }
 
+/// Rules are boxed often, which keeps the stack frames of deep nesting small.
 fn grammar() -> Rule<Expr> {
     recursive(|expression| {
         let expression: Rule<Expr> = expression.boxed();
-        let group = mark('(').then(expression.clone()).then(mark(')'));
+        let group = mark('(').then(expression.clone()).then(mark(')')).boxed();
         let function = select! { Token { kind: Kind::Function(function), span } => (function, span) };
         let atom = choice((
             select! { Token { kind: Kind::Literal(value), span } => Expr { kind: ExprKind::Literal(Value::clone(&value)), span } },
@@ -80,8 +81,9 @@ fn grammar() -> Rule<Expr> {
                 span: start.to(end),
             }),
             group.map(|((start, inner), end)| Expr { span: start.to(end), ..inner }),
-            selector(expression).map(operand),
-        ));
+            selector(expression).map(operand).boxed(),
+        ))
+        .boxed();
         let unary: Rule<Expr> = (mark('!').repeated())
             .foldr(atom, |start, inner: Expr| Expr { span: start.to(inner.span), kind: ExprKind::Not(Box::new(inner)) })
             .boxed();
@@ -103,13 +105,14 @@ fn selector(expression: Rule<Expr>) -> Rule<Selector> {
     let inside = choice((
         index.map(|index| Access::Index(index.unwrap_or_default())),
         mark('*').to(Access::Every),
-        mark('?').ignore_then(expression).map(|filter| Access::Filter(Box::new(filter))),
-    ));
+        mark('?').ignore_then(expression).map(|filter| Access::Filter(Box::new(filter))).boxed(),
+    ))
+    .boxed();
     let access = choice((
         mark('.').ignore_then(name).map(|name| Spanned::new(Access::Field(name.value), name.span)),
         mark('[').then(inside).then(mark(']')).map(|((start, access), end)| Spanned::new(access, start.to(end))),
     ));
-    name.then(access.repeated().collect()).map(|(root, path)| Selector { root, path }).boxed()
+    name.then(access.boxed().repeated().collect()).map(|(root, path)| Selector { root, path }).boxed()
 }
 
 fn as_index(value: &Value) -> Option<u32> {

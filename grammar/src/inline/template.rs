@@ -122,7 +122,7 @@ impl Scanner<'_, '_> {
         content.end -= usize::from(optional);
         let mut problems = Vec::new();
         let selector = self.inline.selector(content, ProblemKind::Template, &mut problems);
-        let after_dollar = text[..whole.start].ends_with('$');
+        let after_dollar = ["$", "${"].iter().any(|dollar| text[..whole.start].ends_with(dollar));
         // Nothing but a selector has a filter, so a mistake in one is worth telling in every dialect.
         if written.contains("[?") && !after_dollar {
             self.problems.append(&mut problems);

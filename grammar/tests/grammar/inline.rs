@@ -1,0 +1,140 @@
+//! Templates, expressions and field paths.
+
+use planc_grammar::{Access, Braces, Expr, ExprKind, Part, Problem, Selector, Text};
+
+use crate::{BASE, describe, written};
+
+fn show(source: &str, expr: &Expr) -> String {
+    match &expr.kind {
+        ExprKind::Literal(value) => value.to_string(),
+        ExprKind::Select(selector) => show_selector(source, selector),
+        ExprKind::Not(inner) => format!("Not({})", show(source, inner)),
+        ExprKind::Binary(operator, left, right) => {
+            format!("{operator:?}({}, {})", show(source, left), show(source, right))
+        }
+        ExprKind::Apply(function, inner) => format!("{function:?}({})", show(source, inner)),
+        ExprKind::Hole => "?".into(),
+    }
+}
+
+/// Names are taken from the source, which checks their spans.
+fn show_selector(source: &str, selector: &Selector) -> String {
+    let path = selector.path.iter().map(|access| match &access.value {
+        Access::Field(_) => format!(".{}", written(source, access.span)),
+        Access::Index(index) => format!("[{index}]"),
+        Access::Every => written(source, access.span).into(),
+        Access::Filter(filter) => format!("[?{}]", show(source, filter)),
+    });
+    format!("${}{}", written(source, selector.root.span), path.collect::<String>())
+}
+
+fn each(sources: &[&str], read: impl Fn(&str, &Text<'_>, &mut Vec<Problem>) -> String) -> String {
+    let one = |source: &&str| {
+        let mut problems = Vec::new();
+        let tree = read(source, &Text::file(source, BASE), &mut problems);
+        format!("{source}   ⇒   {tree}\n{}", describe(source, &problems))
+    };
+    sources.iter().map(one).collect()
+}
+
+fn expressions(sources: &[&str]) -> String {
+    each(sources, |source, text, problems| show(source, &planc_grammar::expression(text, problems)))
+}
+
+fn templates(braces: Braces, sources: &[&str]) -> String {
+    each(sources, |source, text, problems| {
+        let parts = planc_grammar::template(text, braces, problems).parts.into_iter().map(|part| match part {
+            Part::Text(text) => format!("‹{}›", text.value),
+            Part::Placeholder(found) => {
+                assert_eq!(&*found.typed, written(source, found.span));
+                let marks = [(found.optional, "?"), (found.after_dollar, " after $")]
+                    .map(|(on, mark)| if on { mark } else { "" });
+                show_selector(source, &found.selector) + &marks.concat()
+            }
+        });
+        parts.collect::<Vec<_>>().join(" ")
+    })
+}
+
+#[test]
+fn right_expressions() {
+    snapshot!(expressions(&[
+        " my-step.pass ",
+        "true",
+        "!a.pass && b || !(c || d)",
+        "len(a[*].b[ 0 ]) >= -1.5e3",
+        "a.text contains 'C:\\x' && a.text matches \"^\\u00e9\"",
+        "[1, \"x\"] contains a && b != {\"k\": null} && c == null",
+        "all(checked[?accepted && votes[0].score > 3].pass)",
+        "has(contains.matches[1]) && len.any && not",
+        "vérifié.結果==1",
+    ]));
+}
+
+#[test]
+fn wrong_expressions() {
+    snapshot!(expressions(&[
+        "",
+        "a ==",
+        "&& a",
+        "a && && b",
+        "(a ==) || b c",
+        "a = 1",
+        "a and not b",
+        "a === 1 | b",
+        "a == b == c",
+        "a + 1",
+        "length(a)",
+        "max(a)",
+        "a.len()",
+        "has(1)",
+        "len()",
+        "(a",
+        "a]",
+        "a[0",
+        "a.",
+        "a.0",
+        "a[-1]",
+        "a[b]",
+        "a[?]",
+        "a?",
+        "a == 'x",
+        "a matches \"\\d\"",
+        "a == ['x']",
+        "{{a.pass}}",
+        "!${{ a }}",
+        "a == 5m",
+        "the tests pass or not",
+        "a; b",
+    ]));
+}
+
+#[test]
+fn placeholders() {
+    let sources = [
+        "a {{x}} b {{ y.z[0]? }}",
+        "{{files[?name == '}}'].x}}",
+        "{{\"{{text}}\"}}",
+        "${{ github.sha }}",
+        "{{{x}}}",
+        "{{.Name}} style={{a: 1}}",
+        "{x} {y.z} {\"a\": {b}}",
+        "{{a[?x = 1]}}",
+        "{{a[-1]}} {{a b}} {{}}",
+        "{{x} y",
+        "{{ a [ 0 ] }}",
+    ];
+    let all = [Braces::Double, Braces::Strict, Braces::Single]
+        .map(|braces| format!("{braces:?}\n{}", templates(braces, &sources)));
+    snapshot!(all.join("\n"));
+}
+
+#[test]
+fn field_paths() {
+    snapshot!(each(&["file, place.line,", "a..b", "a[0]", ""], |source, text, problems| {
+        let paths = planc_grammar::field_paths(text, problems).unwrap_or_default();
+        let names =
+            |path: &Vec<planc_grammar::Name>| path.iter().map(|name| written(source, name.span)).collect::<Vec<_>>();
+        format!("{:?}", paths.iter().map(names).collect::<Vec<_>>())
+    }));
+}

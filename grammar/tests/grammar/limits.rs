@@ -1,0 +1,66 @@
+//! Input past a limit gets one short refusal.
+
+use planc_grammar::{Braces, Format, MAX_BYTES, ProblemKind, Span, Text, expression, parse, template};
+
+#[track_caller]
+fn refused(text: &str, format: Format) {
+    let document = parse(text, format, 0);
+    assert_eq!(document.problems.iter().map(|problem| problem.kind).collect::<Vec<_>>(), [ProblemKind::TooLarge]);
+    assert!(document.root.is_hole());
+}
+
+#[test]
+fn nesting() {
+    for (format, before, after) in
+        [(Format::Toml, "a = ", ""), (Format::Yaml, "a: ", ""), (Format::Json, "{\"a\":", "}")]
+    {
+        let nested = |depth: usize| format!("{before}{}{}{after}", "[".repeat(depth), "]".repeat(depth));
+        assert_eq!(parse(&nested(63), format, 0).problems, []);
+        refused(&nested(64), format);
+        refused(&format!("{before}{}", "[".repeat(200_000)), format);
+    }
+    refused(&format!("{}a = 1", "a.".repeat(100_000)), Format::Toml);
+    refused(&format!("[{}a]", "a.".repeat(100_000)), Format::Toml);
+    refused(&"- ".repeat(200_000), Format::Yaml);
+}
+
+#[test]
+fn aliases() {
+    let doubling = |first: &str, levels: usize, shape: &str| {
+        let lines = (1..levels)
+            .map(|level| format!("a{level}: &a{level} {}\n", shape.replace('*', &format!("*a{}", level - 1))));
+        format!("a0: &a0 {first}\n{}", lines.collect::<String>())
+    };
+    refused(&doubling("x", 12, "[*, *, *, *, *, *, *, *, *]"), Format::Yaml);
+    refused(&doubling(&"x".repeat(40_000), 12, "[*, *]"), Format::Yaml);
+    refused(&doubling("x", 100, "[*]"), Format::Yaml);
+}
+
+#[test]
+fn size() {
+    refused(&" ".repeat(MAX_BYTES + 1), Format::Toml);
+}
+
+#[test]
+fn expressions() {
+    let kinds = |text: String| {
+        let mut problems = Vec::new();
+        expression(&Text::supplied(text, Span::default()), &mut problems);
+        problems.iter().map(|problem| problem.kind).collect::<Vec<_>>()
+    };
+    for opener in ["(", "!", "a[?", "len(", "a.", "a || "] {
+        assert_eq!(kinds(format!("{}a", opener.repeat(200_000))), [ProblemKind::TooLarge], "{opener}");
+    }
+    assert_eq!(kinds(format!("{}a{}", "a[?".repeat(64), "]".repeat(64))), []);
+    assert_eq!(kinds(format!("{}a b{}", "(".repeat(64), ")".repeat(64))), [ProblemKind::Expression]);
+    assert_eq!(kinds(format!("{}a", "a == 1 || ".repeat(1000))), []);
+}
+
+#[test]
+fn braces_that_never_close_are_text() {
+    for unit in ["{", "{{a[", "{{a['", "{{\"", "{{a[\\\"", "{{ "] {
+        let (text, mut problems) = (Text::supplied(unit.repeat(50_000), Span::default()), Vec::new());
+        assert_eq!(template(&text, Braces::Double, &mut problems).parts.len(), 1);
+        assert_eq!(problems, []);
+    }
+}
