@@ -7,18 +7,26 @@ mod compile;
 pub mod compiled;
 pub mod emit;
 mod finding;
+pub mod flow;
 mod host;
 pub mod ir;
+mod needs;
+pub mod phrase;
 mod read;
+pub mod reads;
 pub mod scope;
 mod source;
+pub mod summary;
+mod worst_case;
 
 pub use code::Code;
 pub use compile::{Compilation, Options, compile};
 pub use finding::{Finding, Fix, Report, Severity};
 pub use host::{Alone, BUILT_IN_AGENTS, Bundle, Host, built_in_agent};
+pub use needs::{CallNeed, CommandNeed, Needs};
 pub use planc_grammar::{Near, nearest};
 pub use source::{Source, Sources};
+pub use worst_case::{List, WorstCase};
 
 /// A hash map that iterates in the order of insertion.
 pub(crate) type Map<K, V> = indexmap::IndexMap<K, V, rustc_hash::FxBuildHasher>;

@@ -1,5 +1,9 @@
 //! One file for each check, over shared analyses.
 
+mod shared_tree;
+
+pub(crate) use shared_tree::writers_taking_turns;
+
 use crate::ir::Plan;
 use crate::{Host, Options, Report, Sources};
 

@@ -1,0 +1,189 @@
+//! Parts of a plan as its author would write them, for findings, summaries and diagrams.
+
+use std::fmt::{self, Display, Formatter};
+
+use crate::ir::{
+    Access, CommandLine, Condition, Dialect, Expr, ExprKind, Function, Operator, Part, Plan, Selector, Template,
+};
+
+/// Shows a part of the IR in the plan's own syntax.
+pub struct Written<'a, T: ?Sized>(pub &'a T);
+
+pub(crate) fn symbol(operator: Operator) -> &'static str {
+    match operator {
+        Operator::Or => "||",
+        Operator::And => "&&",
+        Operator::Equal => "==",
+        Operator::NotEqual => "!=",
+        Operator::Less => "<",
+        Operator::LessOrEqual => "<=",
+        Operator::Greater => ">",
+        Operator::GreaterOrEqual => ">=",
+        Operator::Contains => "contains",
+        Operator::Matches => "matches",
+    }
+}
+
+pub(crate) fn function_name(function: Function) -> &'static str {
+    match function {
+        Function::Len => "len",
+        Function::All => "all",
+        Function::Any => "any",
+        Function::Has => "has",
+    }
+}
+
+/// Operands that bind less tightly than their operator need brackets.
+fn binding(expr: &Expr) -> u8 {
+    match expr.kind {
+        ExprKind::Binary(Operator::Or, ..) => 0,
+        ExprKind::Binary(Operator::And, ..) => 1,
+        ExprKind::Binary(..) => 2,
+        _ => 3,
+    }
+}
+
+impl Display for Written<'_, Expr> {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        let operand = |inner: &Expr| {
+            let bracketed = binding(inner) < binding(self.0) || (binding(inner), binding(self.0)) == (2, 2);
+            if bracketed { format!("({})", Written(inner)) } else { Written(inner).to_string() }
+        };
+        match &self.0.kind {
+            ExprKind::Literal(json) => match json.as_str() {
+                Some(text) => out.write_str(&quoted(text)),
+                None => write!(out, "{}", planc_vm::Value::from(json).json()),
+            },
+            ExprKind::Select(selector) => Written(selector).fmt(out),
+            ExprKind::Not(inner) => write!(out, "!{}", operand(inner)),
+            ExprKind::Binary(operator, left, right) => {
+                write!(out, "{} {} {}", operand(left), symbol(*operator), operand(right))
+            }
+            ExprKind::Apply(function, inner) => write!(out, "{}({})", function_name(*function), Written(&**inner)),
+            ExprKind::Hole => out.write_str("…"),
+        }
+    }
+}
+
+impl Display for Written<'_, Access> {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            Access::Field(name) => write!(out, ".{name}"),
+            Access::Index(index) => write!(out, "[{index}]"),
+            Access::Every => out.write_str("[*]"),
+            Access::Filter(test) => write!(out, "[?{}]", Written(&**test)),
+        }
+    }
+}
+
+impl Display for Written<'_, Selector> {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.0.root.value)?;
+        self.0.path.iter().try_for_each(|access| Written(&access.value).fmt(out))
+    }
+}
+
+impl Display for Written<'_, Template> {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        self.0.parts.iter().try_for_each(|part| match part {
+            Part::Text(text) => out.write_str(&text.value),
+            Part::Placeholder(placeholder) => out.write_str(&placeholder.typed),
+        })
+    }
+}
+
+impl Display for Written<'_, Condition> {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        let test = match self.0 {
+            Condition::Expr(expr) => return Written(expr).fmt(out),
+            Condition::Text(test) => test,
+        };
+        test.output.iter().try_for_each(|name| write!(out, "{} ", name.value))?;
+        let tests = [("contains", &test.contains), ("matches", &test.matches)];
+        let tests = tests.iter().filter_map(|(word, text)| Some(format!("{word} {}", quoted(&text.as_ref()?.value))));
+        out.write_str(&tests.collect::<Vec<_>>().join(" or "))
+    }
+}
+
+impl Display for Written<'_, CommandLine> {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        let word = |word: &str| {
+            let plain = !word.is_empty() && !word.contains(|c: char| c.is_whitespace() || "'\"".contains(c));
+            if plain { word.to_owned() } else { quoted(word) }
+        };
+        match self.0 {
+            CommandLine::Shell { line, .. } => out.write_str(line.trim()),
+            CommandLine::Argv { program, arguments } => {
+                out.write_str(&word(&program.value))?;
+                arguments.iter().try_for_each(|argument| write!(out, " {}", word(&Written(argument).to_string())))
+            }
+            CommandLine::Tests => out.write_str("the configured test_command"),
+        }
+    }
+}
+
+/// A string as an expression has it.
+pub(crate) fn quoted(text: &str) -> String {
+    if text.contains(['\'', '\n']) { planc_vm::Value::from(text).json() } else { format!("'{text}'") }
+}
+
+/// A selector in the braces of this plan's dialect.
+pub(crate) fn placeholder(plan: &Plan, selector: impl Display) -> String {
+    if plan.dialect == Dialect::Tasks { format!("{{{selector}}}") } else { format!("{{{{{selector}}}}}") }
+}
+
+/// What this plan's dialect calls a step.
+pub(crate) fn step_word(plan: &Plan) -> &'static str {
+    match plan.dialect {
+        Dialect::Steps => "step",
+        Dialect::Phases => "phase",
+        Dialect::Tasks => "task",
+    }
+}
+
+/// With commas between the thousands. The greatest number stands for any that saturated.
+pub(crate) fn number(number: u64) -> String {
+    match number {
+        u64::MAX => "over 10^19".into(),
+        0..1000 => number.to_string(),
+        _ => format!("{},{:03}", self::number(number / 1000), number % 1000),
+    }
+}
+
+/// `1 step`, `2 steps`.
+pub(crate) fn counted(count: u64, noun: &str) -> String {
+    let plural = if noun.ends_with('s') { "es" } else { "s" };
+    format!("{} {noun}{}", number(count), if count == 1 { "" } else { plural })
+}
+
+/// Words in backticks, as in "`a`, `b` and `c`". A long list is cut short.
+pub(crate) fn listed<W: Display>(words: impl IntoIterator<Item = W>, conjunction: &str) -> String {
+    let mut words = words.into_iter();
+    let mut shown: Vec<String> = words.by_ref().take(8).map(|word| format!("`{word}`")).collect();
+    shown.extend(Some(words.count()).filter(|&more| more > 0).map(|more| format!("{more} more")));
+    match shown.split_last() {
+        Some((last, first)) if !first.is_empty() => format!("{} {conjunction} {last}", first.join(", ")),
+        _ => shown.concat(),
+    }
+}
+
+/// Names joined by arrows. A long route keeps its two ends.
+pub(crate) fn route(names: &[&str]) -> String {
+    match names.len() {
+        0..=10 => names.join(" → "),
+        count => format!("{} → … {} more … → {}", names[..4].join(" → "), count - 8, names[count - 4..].join(" → ")),
+    }
+}
+
+/// Safe to show, and on one line.
+pub(crate) fn one_line(text: &str) -> String {
+    planc_vm::printable(text).replace('\n', " ⏎ ").replace('\t', " ")
+}
+
+/// At most `most` characters of a text.
+pub(crate) fn shortened(text: &str, most: usize) -> String {
+    match text.chars().nth(most) {
+        Some(_) => text.chars().take(most - 1).chain(['…']).collect(),
+        None => text.to_owned(),
+    }
+}
