@@ -1,0 +1,22 @@
+//! What a run does with the user's files: worktrees, saves, facts of the host and `<context>` excerpts.
+//!
+//! Everything here blocks. Every operation may be cut off at any point and asked for again, by the same
+//! process or a later one, and then takes effect exactly once.
+
+mod context;
+mod error;
+mod facts;
+mod files;
+mod git;
+mod readable;
+mod repository;
+mod save;
+mod workspace;
+mod worktrees;
+
+pub use context::expand_context;
+pub use error::Error;
+pub use git::GIT_LOCATION_VARIABLES;
+pub use repository::check_repository;
+pub use workspace::{Settings, Workspace};
+pub use worktrees::{Checkpoint, Description, Kept, Merged};
