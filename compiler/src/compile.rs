@@ -44,7 +44,7 @@ impl Compilation {
 
     /// Generates the bytecode, unless there are errors.
     pub fn program(&self) -> Option<Program> {
-        (!self.has_errors() && !self.plans.is_empty()).then(|| codegen::generate(&self.plans))
+        (!self.has_errors() && !self.plans.is_empty()).then(|| codegen::generate(&self.plans, self.options.optimize))
     }
 }
 

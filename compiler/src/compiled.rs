@@ -29,7 +29,7 @@ pub struct Compiled {
 pub enum Unreadable {
     #[error("it is not a compiled plan")]
     Foreign,
-    #[error("it has format {0}, which only a newer planc can read")]
+    #[error("it has format {0}, which this planc does not know; a newer one may")]
     Newer(u8),
     #[error("it is damaged: its checksum does not match; compile the plan again")]
     Checksum,
@@ -58,7 +58,7 @@ pub fn read(bytes: &[u8]) -> Result<Compiled, Unreadable> {
     let rest =
         bytes.strip_prefix(MAGIC).ok_or(if is_compiled(bytes) { Unreadable::Checksum } else { Unreadable::Foreign })?;
     let (&format, rest) = rest.split_first().ok_or(Unreadable::Checksum)?;
-    if format > FORMAT {
+    if format != FORMAT {
         return Err(Unreadable::Newer(format));
     }
     let (_, body) =

@@ -11,6 +11,7 @@ pub mod flow;
 mod host;
 pub mod ir;
 mod needs;
+pub mod optimize;
 pub mod phrase;
 mod read;
 pub mod reads;

@@ -141,7 +141,7 @@ impl Generator<'_> {
         let (voters, cast) = (votes.count.value, self.asm.scratch("votes"));
         let operands =
             [self.asm.load(cast), self.asm.constant(Self::field_path(&votes.accept)), self.asm.constant(voters)];
-        let first = if votes.until_settled { voters / 2 + 1 } else { voters };
+        let first = self.first_votes(prepared.id, voters);
         let ballots = self.ballots(prepared, 0, first);
         self.set(cast, ballots);
         if first < voters {

@@ -79,13 +79,10 @@ impl Generator<'_> {
 
     /// The agents that these steps start when nothing is skipped, retried or repeated.
     pub(super) fn starts(&self, steps: &[StepId]) -> u64 {
-        let sure = steps.iter().map(|&id| &self.plan[id]).take_while(|step| step.kind.has_value());
-        let starts = sure.filter(|step| step.guard.is_none()).map(|step| {
+        let sure = steps.iter().map(|&id| (id, &self.plan[id])).take_while(|(_, step)| step.kind.has_value());
+        let starts = sure.filter(|(_, step)| step.guard.is_none()).map(|(id, step)| {
             let each = match &step.kind {
-                Kind::Call(call) => call.votes.as_ref().map_or(1, |votes| match votes.until_settled {
-                    true => votes.count.value / 2 + 1,
-                    false => votes.count.value,
-                }),
+                Kind::Call(call) => call.votes.as_ref().map_or(1, |votes| self.first_votes(id, votes.count.value)),
                 Kind::Parallel(_) | Kind::UntilQuiet(_) => self.starts(step.kind.steps()),
                 Kind::Loop(block) if block.max > 0 => self.starts(&block.body),
                 _ => 0,

@@ -16,10 +16,11 @@ use planc_vm::{self as vm, CauseKind, ExprId, Instruction, Note, Place, Program,
 use self::assembler::{Assembler, Label};
 use crate::Map;
 use crate::ir::{Kind, Plan, PlanId, Session, Span, StepId};
+use crate::optimize::Gains;
 use crate::scope::Scopes;
 
 /// The plans must be free of errors that leave nothing to run.
-pub(crate) fn generate(plans: &[Plan]) -> Program {
+pub(crate) fn generate(plans: &[Plan], optimize: bool) -> Program {
     let root = &plans[PlanId::ROOT.index()];
     let mut asm = Assembler::new(Program {
         name: root.name.value.clone(),
@@ -29,8 +30,9 @@ pub(crate) fn generate(plans: &[Plan]) -> Program {
         steps: vec![vm::Step { name: root.name.value.clone(), parent: None, place: place(root.name.span) }],
         ..Program::default()
     });
-    let scopes: Vec<_> = plans.iter().map(Scopes::new).collect();
-    let reads_input = Generator::new(&mut asm, plans, &scopes, PlanId::ROOT, [Slot::INPUT, Slot::ARGS]).plan();
+    let gains = if optimize { Gains::of(plans) } else { plans.iter().map(Gains::none).collect() };
+    let units: Vec<_> = plans.iter().zip(gains).map(|(plan, gains)| Unit { plan, scopes: Scopes::new(plan), gains }).collect();
+    let reads_input = Generator::new(&mut asm, &units, PlanId::ROOT, [Slot::INPUT, Slot::ARGS]).plan();
     Program { reads_input, ..asm.finish() }
 }
 
@@ -43,13 +45,20 @@ fn place(span: Span) -> Place {
     Place { start: span.start, end: span.end }
 }
 
+/// A plan, with what is known about it.
+struct Unit<'a> {
+    plan: &'a Plan,
+    scopes: Scopes<'a>,
+    gains: Gains,
+}
+
 /// Generates one plan, once for each place that uses it.
 struct Generator<'a> {
     asm: &'a mut Assembler,
-    plans: &'a [Plan],
-    all_scopes: &'a [Scopes<'a>],
+    units: &'a [Unit<'a>],
     plan: &'a Plan,
     scopes: &'a Scopes<'a>,
+    gains: &'a Gains,
     input: Slot,
     args: Slot,
     /// Gets the value of each request, or the message of its failure.
@@ -78,20 +87,14 @@ struct Wanted {
 }
 
 impl<'a> Generator<'a> {
-    fn new(
-        asm: &'a mut Assembler,
-        plans: &'a [Plan],
-        all_scopes: &'a [Scopes<'a>],
-        id: PlanId,
-        given: [Slot; 2],
-    ) -> Self {
-        let (plan, scopes, [input, args]) = (&plans[id.index()], &all_scopes[id.index()], given);
+    fn new(asm: &'a mut Assembler, units: &'a [Unit<'a>], id: PlanId, [input, args]: [Slot; 2]) -> Self {
+        let &Unit { plan, ref scopes, ref gains } = &units[id.index()];
         let (reply, latest, values) = (asm.scratch("reply"), asm.scratch("latest"), vec![None; plan.steps.len()]);
         let (extras, targets, catch, loop_end, wanted, reads_input) = Default::default();
         let mut generator = Self {
             asm,
-            plans,
-            all_scopes,
+            units,
+            gains,
             plan,
             scopes,
             input,
@@ -127,6 +130,11 @@ impl<'a> Generator<'a> {
         let step = &self.plan[id];
         let shared = step.named && self.plan.rules.reuse_names;
         shared.then(|| self.scopes.step(&step.name.value)).flatten().unwrap_or(id)
+    }
+
+    /// How many of a call's votes are cast before anything is counted.
+    fn first_votes(&self, id: StepId, voters: u64) -> u64 {
+        if self.gains.settled.contains(&id) { voters / 2 + 1 } else { voters }
     }
 
     fn value(&mut self, id: StepId) -> Slot {

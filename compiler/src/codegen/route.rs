@@ -1,10 +1,11 @@
 //! The top level of a plan: its steps in order or as a graph, and its result.
 
-use planc_vm::{CauseKind, Instruction, Note};
+use planc_vm::{CauseKind, Instruction, Note, Spread, Value};
 
 use super::Generator;
 use super::assembler::Label;
 use crate::ir::{END, Edge, Graph, Name, StepId};
+use crate::optimize::Order;
 use crate::scope::Point;
 
 impl Generator<'_> {
@@ -13,11 +14,7 @@ impl Generator<'_> {
         let plan = self.plan;
         match &plan.graph {
             Some(graph) => self.graph(graph),
-            None => plan.body.iter().for_each(|&id| {
-                let start = self.target(id);
-                self.asm.place(start);
-                self.step(id);
-            }),
+            None => self.in_order(&self.gains.order),
         }
         self.at(plan.output.as_ref().map_or(plan.name.span, |output| output.span));
         let value = match &plan.output {
@@ -26,6 +23,36 @@ impl Generator<'_> {
         };
         self.emit(Instruction::Return { value });
         self.reads_input
+    }
+
+    fn in_order(&mut self, order: &Order) {
+        match order {
+            Order::Step(id) => {
+                let start = self.target(*id);
+                self.asm.place(start);
+                self.step(*id);
+            }
+            Order::InTurn(parts) => parts.iter().for_each(|part| self.in_order(part)),
+            Order::Together(parts) => self.together(parts),
+        }
+    }
+
+    /// Leaves the same names, addresses and most recent step as running the parts in turn would.
+    fn together(&mut self, parts: &[Order]) {
+        let steps: Vec<_> = parts.iter().map(Order::steps).collect();
+        let slots: Vec<_> = steps.iter().map(|steps| self.handed_over(steps)).collect();
+        let lanes = self.fork(vec![(Spread::Aside, 0); parts.len()], None, None, |this, lane| {
+            this.in_order(&parts[lane]);
+            this.hand_over(&slots[lane]);
+        });
+        for (index, slots) in (0..).zip(&slots) {
+            let lane = self.asm.get(lanes, Value::from(index));
+            self.take_over(slots, lane);
+        }
+        if let Some(&last) = steps.iter().flatten().max() {
+            let value = self.value(last);
+            self.copy(self.latest, value);
+        }
     }
 
     fn target(&mut self, id: StepId) -> Label {

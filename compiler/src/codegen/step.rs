@@ -145,7 +145,7 @@ impl Generator<'_> {
     fn use_plan(&mut self, id: StepId, used: &Use, into: Slot) {
         let Some(plan) = used.plan else { return self.clear(into) };
         let input = used.input.as_ref().map(|input| self.template(input, Point::Before(id)));
-        let declared = self.plans[plan.index()].args.iter().flatten();
+        let declared = self.units[plan.index()].plan.args.iter().flatten();
         let mut args: Vec<_> = declared
             .filter_map(|arg| Some((arg.name.value.clone(), self.asm.constant(arg.default.clone()?))))
             .collect();
@@ -157,7 +157,7 @@ impl Generator<'_> {
         self.set(given[1], args);
         let result = self.fork_one(Spread::One, 0, None, None, |this| {
             this.clear(this.latest);
-            let reads_input = Generator::new(this.asm, this.plans, this.all_scopes, plan, given).plan();
+            let reads_input = Generator::new(this.asm, this.units, plan, given).plan();
             this.reads_input |= reads_input && input.is_none();
         });
         self.set(into, result);

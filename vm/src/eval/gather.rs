@@ -43,7 +43,8 @@ pub(super) fn tally(votes: &[Value], accept: &[Value], voters: &Value) -> Value 
 
 pub(super) fn settled(votes: &[Value], accept: &[Value], voters: &Value) -> bool {
     let (now, at_best) = majority(votes, accept, voters);
-    now == at_best
+    // Whether any call at all succeeds can decide a run, so failures alone settle nothing.
+    now == at_best && !votes.iter().all(Value::is_null)
 }
 
 pub(super) fn union(found: &[Value], replies: &[Value], key: &[Value]) -> Value {

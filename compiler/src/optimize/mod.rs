@@ -1,0 +1,57 @@
+//! `--optimize`: passes over the IR that save time and calls, and cannot change a result.
+
+mod reorder;
+mod votes;
+
+use std::collections::BTreeSet;
+
+pub(crate) use self::reorder::Order;
+use crate::flow::Flow;
+use crate::ir::{Plan, StepId};
+use crate::reads::{self, Read, Site};
+use crate::scope::Scopes;
+
+/// What the passes found for one plan. Code generation follows it.
+pub(crate) struct Gains {
+    /// How the top-level steps run, unless there is a graph.
+    pub order: Order,
+    /// The calls whose voting ends once the majority is settled.
+    pub settled: BTreeSet<StepId>,
+    /// What was changed and why, a sentence each.
+    pub reasons: Vec<String>,
+}
+
+/// A plan, and the analyses that the passes share.
+struct Study<'a> {
+    plan: &'a Plan,
+    scopes: &'a Scopes<'a>,
+    flow: &'a Flow<'a>,
+    sites: &'a [Site<'a>],
+    reads: &'a [Read<'a>],
+}
+
+impl Gains {
+    /// The plan as it is written.
+    pub fn none(plan: &Plan) -> Self {
+        Self { order: Order::plain(&plan.body), settled: BTreeSet::new(), reasons: Vec::new() }
+    }
+
+    /// One for each plan.
+    pub fn of(plans: &[Plan]) -> Vec<Self> {
+        let harmless = reorder::harmless_plans(plans);
+        let gains = plans.iter().map(|plan| {
+            let (scopes, sites) = (Scopes::new(plan), reads::sites(plan));
+            let (flow, reads) = (Flow::new(plan, &scopes), reads::reads(&sites, &scopes));
+            let study = Study { plan, scopes: &scopes, flow: &flow, sites: &sites, reads: &reads };
+            let mut reasons = Vec::new();
+            let (order, settled) = (reorder::pass(&study, &harmless, &mut reasons), votes::pass(&study, &mut reasons));
+            Self { order, settled, reasons }
+        });
+        gains.collect()
+    }
+}
+
+/// What `--optimize` changes in these plans and why, a sentence each.
+pub fn reasons(plans: &[Plan]) -> Vec<String> {
+    Gains::of(plans).into_iter().flat_map(|gains| gains.reasons).collect()
+}

@@ -1,0 +1,156 @@
+//! What holds for every plan that compiles.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use planc_compiler::{WorstCase, compiled};
+use planc_vm::{Action, Cause, CauseKind, Effect, Event, Halt, Limits, Money, Status, Text, Value};
+use proptest::prelude::*;
+use proptest::sample::Index;
+
+use super::world::Run;
+use super::{Sample, World, config, samples};
+
+fn worlds() -> impl Strategy<Value = World> {
+    any::<u64>().prop_map(|seed| World { seed })
+}
+
+fn result(run: &Run) -> (&Status, &Value, &Option<Cause>) {
+    (&run.end().status, &run.end().output, &run.end().cause)
+}
+
+fn cause(run: &Run) -> Option<CauseKind> {
+    run.end().cause.as_ref().map(|cause| cause.kind)
+}
+
+/// What was asked at each address.
+fn asked(run: &Run) -> BTreeMap<Text, Text> {
+    run.requests().map(|request| (request.address.clone(), request.digest())).collect()
+}
+
+fn finished(run: &Run) -> Vec<&Text> {
+    run.events.iter().filter_map(|event| if let Event::Outcome { address, .. } = event { Some(address) } else { None }).collect()
+}
+
+fn all_differ<T: Ord>(items: &[T]) -> bool {
+    items.iter().collect::<BTreeSet<_>>().len() == items.len()
+}
+
+proptest! {
+    #![proptest_config(config(200))]
+
+    #[test]
+    fn replay_from_the_sources_equals_the_run(sample in samples(), world in worlds(), order: u64) {
+        let run = world.run(&sample.program, 3, order);
+        let again = sample.bundle().compile(false).program().unwrap().verify().unwrap();
+        prop_assert_eq!(Run::of(&again, &run.events).effects, run.effects);
+    }
+
+    #[test]
+    fn the_result_does_not_depend_on_the_order_or_the_width(sample in samples(), world in worlds(), order: u64, width in 2..9_u32) {
+        let (narrow, wide) = (world.run(&sample.program, 1, 0), world.run(&sample.program, width, order));
+        prop_assert_eq!(result(&narrow), result(&wide));
+        // A stop spares the items that have not started, and how many have depends on the width.
+        if cause(&narrow).is_none() {
+            prop_assert_eq!(asked(&narrow), asked(&wide));
+        }
+    }
+
+    #[test]
+    fn no_name_is_unavailable_and_no_address_is_used_twice(sample in samples(), world in worlds(), order: u64) {
+        let run = world.run(&sample.program, 4, order);
+        prop_assert_ne!(cause(&run), Some(CauseKind::Unavailable), "{:?}", run.end());
+        prop_assert!(all_differ(&finished(&run)), "{:?}", finished(&run));
+    }
+
+    #[test]
+    fn the_width_holds_and_writers_take_turns(sample in samples(), world in worlds(), order: u64, width in 1..5_u32) {
+        let mut run = Run::of(&sample.program, &[Sample::start(width)]);
+        loop {
+            let running: Vec<_> = run.machine.requests().filter(|request| !matches!(request.action, Action::Ask(_))).collect();
+            let writes = |action: &Action| matches!(action, Action::Merge { .. }) || matches!(action, Action::Call(call) if call.settings.agent.known_to_write());
+            let trees: Vec<_> = running.iter().filter(|request| writes(&request.action)).map(|request| &request.tree).collect();
+            prop_assert!(running.len() <= width as usize && all_differ(&trees), "{running:#?}");
+            if !run.step(world, order) {
+                break;
+            }
+        }
+    }
+
+    #[test]
+    fn a_crash_or_a_stop_anywhere_changes_nothing(sample in samples(), world in worlds(), order: u64, at: Index, drain: bool) {
+        let whole = world.run(&sample.program, 3, order);
+        prop_assume!(whole.events.len() > 1);
+        let mut run = Run::of(&sample.program, &whole.events[..1 + at.index(whole.events.len() - 1)]);
+        if drain {
+            run.feed(Event::Halt(Halt::Requested));
+            while run.step(world, order) {}
+        }
+        if !drain || run.end().status == Status::Stopped(Halt::Requested) {
+            run.feed(Event::Resume { limits: Sample::limits(2) });
+            while run.step(world, order) {}
+        }
+        prop_assert_eq!(result(&run), result(&whole));
+        prop_assert!(all_differ(&finished(&run)));
+    }
+
+    #[test]
+    fn limits_hold_and_raising_them_gives_the_whole_result(sample in samples(), world in worlds(), allowed in 0..6_u64, by_cost: bool) {
+        let (whole, max_cost) = (world.run(&sample.program, 1, 0), by_cost.then_some(Money(allowed * 1000)));
+        let limits = Limits { concurrency: 1, max_agents: if by_cost { u64::MAX } else { allowed }, max_cost };
+        let mut run = Run::of(&sample.program, &[Event::Start { input: "the input".into(), args: Sample::args(), limits }]);
+        while run.step(world, 0) {}
+        let totals = run.end().totals;
+        let used = if by_cost { totals.calls } else { totals.starts };
+        prop_assert!(used <= allowed);
+        if matches!(run.end().status, Status::Stopped(_)) {
+            run.feed(Event::Resume { limits: Sample::limits(1) });
+            while run.step(world, 0) {}
+        }
+        prop_assert_eq!(result(&run), result(&whole));
+    }
+
+    #[test]
+    fn resuming_repeats_no_finished_request_and_passes_no_refusal(sample in samples(), world in worlds(), order: u64) {
+        let mut run = world.run(&sample.program, 3, order);
+        for _ in 0..4 {
+            let (before, seen) = (run.end().clone(), run.effects.len());
+            run.feed(Event::Resume { limits: Sample::limits(3) });
+            if before.status != Status::Failed {
+                prop_assert_eq!(&run.effects[seen..], &[Effect::End(before)]);
+            }
+            while run.step(world, order) {}
+        }
+        prop_assert!(all_differ(&finished(&run)), "{:?}", finished(&run));
+        prop_assert_ne!(cause(&run), Some(CauseKind::Unavailable));
+    }
+
+    #[test]
+    fn no_run_exceeds_the_worst_case(sample in samples(), world in worlds()) {
+        // No random reply or argument holds a longer list.
+        let worst = WorstCase::of(&sample.compilation.plans).calls(|_| 100);
+        let worst = WorstCase::of(&sample.compilation.plans).fixed().unwrap_or(worst);
+        prop_assert!(world.run(&sample.program, 4, 0).end().totals.calls <= worst);
+    }
+
+    #[test]
+    fn optimizing_keeps_the_result_and_adds_no_request(sample in samples(), world in worlds(), order: u64) {
+        let optimized = sample.bundle().compile(true).program().unwrap().verify().unwrap();
+        let (plain, quick) = (world.run(&sample.program, 4, order), world.run(&optimized, 4, order));
+        prop_assert_eq!((&plain.end().status, &plain.end().output), (&quick.end().status, &quick.end().output));
+        prop_assert!(all_differ(&finished(&quick)));
+        if cause(&plain).is_none() {
+            let allowed = asked(&plain);
+            prop_assert!(asked(&quick).iter().all(|(address, digest)| allowed.get(address) == Some(digest)));
+        }
+    }
+
+    #[test]
+    fn a_compiled_file_holds_the_program_and_shows_any_damage(sample in samples(), at: Index, flip in 1..=255_u8) {
+        let mut bytes = compiled::write(&sample.compilation).unwrap();
+        prop_assert_eq!(&compiled::read(&bytes).unwrap().program, &sample.program);
+        let at = at.index(bytes.len());
+        prop_assert!(compiled::read(&bytes[..at]).is_err());
+        bytes[at] ^= flip;
+        prop_assert!(compiled::read(&bytes).is_err());
+    }
+}

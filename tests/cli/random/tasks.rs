@@ -1,0 +1,80 @@
+//! Random plans in the `tasks` dialect.
+
+use serde_json::{Value as Json, json};
+
+use super::Dice;
+
+struct Writer<'a> {
+    dice: &'a mut Dice,
+    /// Each id so far, and whether it has a `pass`.
+    known: Vec<(String, bool)>,
+    count: u8,
+}
+
+pub fn plan(dice: &mut Dice) -> Json {
+    let mut writer = Writer { dice, known: vec![("input".into(), false)], count: 0 };
+    json!({"kind": "workflow", "name": "random", "tasks": writer.tasks(0)})
+}
+
+impl Writer<'_> {
+    fn tasks(&mut self, depth: usize) -> Vec<Json> {
+        (0..1 + self.dice.below(4 - depth)).flat_map(|_| self.task(depth)).collect()
+    }
+
+    fn id(&mut self) -> String {
+        self.count += 1;
+        format!("t_{}{}", char::from(b'a' + self.count / 26), char::from(b'a' + self.count % 26))
+    }
+
+    fn task(&mut self, depth: usize) -> Vec<Json> {
+        let (id, condition, judged) = (self.id(), self.condition(), self.dice.one_in(2));
+        let (mut task, passes) = match self.dice.below(10) {
+            4 => (json!({"type": "gate", "gate": "check", "command": "check"}), true),
+            5 => return vec![json!({"type": "gate", "gate": "approve"})],
+            6 if depth < 2 => return vec![self.repeat(depth)],
+            7 => (self.subtasks(), true),
+            8 => return self.race(id),
+            9 => (self.call(json!({"type": "parallel", "agent": "review", "n": 1 + self.dice.below(3)}), judged), judged),
+            3 => (self.call(json!({"type": "task", "agent": "builder", "todo": ["one", "two"]}), false), false),
+            _ => (self.call(json!({"type": "task", "agent": "explore"}), judged), judged),
+        };
+        let alike = self.known[1..].iter().find(|known| known.1 == passes && task["type"] == "task").map(|known| known.0.clone());
+        let id = alike.filter(|_| self.dice.one_in(6)).unwrap_or(id);
+        task["id"] = id.clone().into();
+        condition.filter(|_| self.dice.one_in(3)).into_iter().for_each(|condition| task["condition"] = condition.into());
+        self.known.push((id, passes));
+        vec![task]
+    }
+
+    fn call(&mut self, mut task: Json, judged: bool) -> Json {
+        let (name, passes) = self.dice.pick(&self.known);
+        task["prompt"] = format!("Look at {{{name}{}}}", if passes && self.dice.one_in(2) { ".pass" } else { "" }).into();
+        judged.then(|| task["schema"] = "verdict".into());
+        task
+    }
+
+    fn condition(&mut self) -> Option<String> {
+        let tested: Vec<_> = self.known.iter().filter(|known| known.1).map(|known| known.0.clone()).collect();
+        (!tested.is_empty()).then(|| format!("{}{}.pass", self.dice.pick(&["", "!"]), self.dice.pick(&tested)))
+    }
+
+    fn repeat(&mut self, depth: usize) -> Json {
+        let mut block = json!({"type": "loop", "max": 1 + self.dice.below(3), "tasks": self.tasks(depth + 1)});
+        self.condition().into_iter().for_each(|until| block["until"] = until.into());
+        block
+    }
+
+    fn subtasks(&mut self) -> Json {
+        let ids = [self.id(), self.id()];
+        let members = ids.clone().map(|id| self.call(json!({"type": "task", "id": id, "agent": "review"}), false));
+        self.known.extend(ids.map(|id| (id, true)));
+        json!({"type": "parallel", "schema": "verdict", "subtasks": members})
+    }
+
+    fn race(&mut self, id: String) -> Vec<Json> {
+        let copies = self.call(json!({"type": "parallel", "id": id, "agent": "builder", "n": 2, "isolate": "copy"}), false);
+        let tests = json!({"type": "gate", "gate": "check", "command": "check", "each": id});
+        let judge = json!({"type": "task", "id": self.id(), "agent": "judge", "schema": "ranking", "prompt": format!("Rank {{{id}}}")});
+        vec![copies, tests, judge, json!({"type": "gate", "gate": "pick"})]
+    }
+}

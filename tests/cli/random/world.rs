@@ -1,0 +1,122 @@
+//! Answers requests at random, but the same at each address, and drives a machine with those answers.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+
+use planc_vm::{
+    Action, Answer, Call, Effect, End, Event, Exit, Machine, Money, Outcome, Reply, Request, Usage, Value, Verdict, Verified,
+};
+use serde_json::{Value as Json, json};
+
+use super::Sample;
+
+#[derive(Clone, Copy, Debug)]
+pub struct World {
+    pub seed: u64,
+}
+
+fn roll(of: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    of.hash(&mut hasher);
+    hasher.finish()
+}
+
+impl World {
+    pub fn event(self, request: &Request) -> Event {
+        let cost = matches!(request.action, Action::Call(_)).then_some(Money(1000));
+        Event::Outcome { address: request.address.clone(), outcome: self.outcome(request), usage: Usage { cost, ..Usage::default() } }
+    }
+
+    pub fn outcome(self, request: &Request) -> Outcome {
+        let roll = |what: &str| roll((self.seed, &request.address, what));
+        match &request.action {
+            Action::Call(_) | Action::Merge { .. } if roll("fails") % 12 == 0 => Outcome::Failed("it broke".into()),
+            Action::Call(call) => Outcome::Reply(reply(call, &roll)),
+            Action::Command(_) => {
+                let stdout = format!("line {}\nmore\n", roll("out") % 100).into();
+                Outcome::Exit(Exit { code: Some(i32::from(roll("code") % 3 == 0)), stdout, ..Exit::default() })
+            }
+            Action::Ask(question) => {
+                let answers = question.choices.len() + usize::from(question.settings.timeout_secs.is_some());
+                let index = if roll("agrees") % 2 == 0 { 0 } else { roll("choice") as usize % answers };
+                Outcome::Answer(Answer { action: question.choices.get(index).map(|choice| choice.label.clone()), ..Answer::default() })
+            }
+            Action::Facts { names, .. } => Outcome::Done(Value::record(names.iter().map(|name| (name.clone(), "a fact".into())))),
+            Action::Diff | Action::Save { .. } => Outcome::Done(format!("text {}", roll("text") % 100).into()),
+            Action::Open | Action::Merge { .. } | Action::Keep => Outcome::Done(Value::Null),
+        }
+    }
+
+    /// A whole run, in which `order` decides which open request finishes next.
+    pub fn run(self, program: &Verified, concurrency: u32, order: u64) -> Run {
+        let mut run = Run { machine: Machine::new(program.clone()), events: Vec::new(), effects: Vec::new() };
+        run.feed(Sample::start(concurrency));
+        while run.step(self, order) {}
+        run
+    }
+}
+
+fn reply(call: &Call, roll: &dyn Fn(&str) -> u64) -> Reply {
+    let Some(schema) = &call.settings.schema else {
+        let (word, done) = (["YES", "NO"][roll("word") as usize % 2], ["1", "2", "1, 2"][roll("done") as usize % 3]);
+        let items = "<i>x</i>".repeat(roll("items") as usize % 4);
+        return Reply { text: format!("reply {} {items}\n{word}\nDONE: {done}", roll("text") % 1000).into(), ..Reply::default() };
+    };
+    let value = Value::from(&instance(&schema.into(), roll("json")));
+    let (text, verdict) = match roll("misses") % 5 {
+        0 => ("no JSON".into(), Verdict::Misses(vec!["it holds no JSON".into()])),
+        _ => (value.json().into(), Verdict::Fits(value)),
+    };
+    Reply { text, verdict: Some(verdict), session: None }
+}
+
+fn instance(schema: &Json, seed: u64) -> Json {
+    match schema["type"].as_str() {
+        Some("object") => {
+            let fields = schema["properties"].as_object().into_iter().flatten();
+            Json::Object(fields.map(|(name, field)| (name.clone(), instance(field, roll((seed, name))))).collect())
+        }
+        Some("array") => (0..seed % 4).map(|index| instance(&schema["items"], roll((seed, index)))).collect(),
+        Some("boolean") => json!(seed.is_multiple_of(2)),
+        Some("integer") => json!(seed % 3 + 1),
+        _ => json!(format!("text {}", seed % 10)),
+    }
+}
+
+/// A machine with all that went in and came out.
+#[derive(Clone)]
+pub struct Run {
+    pub machine: Machine,
+    pub events: Vec<Event>,
+    pub effects: Vec<Effect>,
+}
+
+impl Run {
+    pub fn of(program: &Verified, events: &[Event]) -> Self {
+        let mut run = Self { machine: Machine::new(program.clone()), events: Vec::new(), effects: Vec::new() };
+        events.iter().for_each(|event| run.feed(event.clone()));
+        run
+    }
+
+    pub fn feed(&mut self, event: Event) {
+        self.effects.extend(self.machine.step(event.clone()).unwrap());
+        self.events.push(event);
+    }
+
+    /// Finishes one open request. False if there is none.
+    pub fn step(&mut self, world: World, order: u64) -> bool {
+        let next = self.machine.requests().min_by_key(|request| roll((order, &request.address)));
+        next.map(|request| world.event(request)).map(|event| self.feed(event)).is_some()
+    }
+
+    pub fn end(&self) -> &End {
+        match self.effects.last() {
+            Some(Effect::End(end)) => end,
+            last => panic!("the run did not end: {last:?}"),
+        }
+    }
+
+    pub fn requests(&self) -> impl Iterator<Item = &Arc<Request>> {
+        self.effects.iter().filter_map(|effect| if let Effect::Request(request) = effect { Some(request) } else { None })
+    }
+}
