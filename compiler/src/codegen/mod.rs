@@ -31,7 +31,8 @@ pub(crate) fn generate(plans: &[Plan], optimize: bool) -> Program {
         ..Program::default()
     });
     let gains = if optimize { Gains::of(plans) } else { plans.iter().map(Gains::none).collect() };
-    let units: Vec<_> = plans.iter().zip(gains).map(|(plan, gains)| Unit { plan, scopes: Scopes::new(plan), gains }).collect();
+    let units: Vec<_> =
+        plans.iter().zip(gains).map(|(plan, gains)| Unit { plan, scopes: Scopes::new(plan), gains }).collect();
     let reads_input = Generator::new(&mut asm, &units, PlanId::ROOT, [Slot::INPUT, Slot::ARGS]).plan();
     Program { reads_input, ..asm.finish() }
 }

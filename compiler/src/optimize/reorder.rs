@@ -32,7 +32,8 @@ impl Order {
 pub(super) fn harmless_plans(plans: &[Plan]) -> Vec<bool> {
     fn visit(plans: &[Plan], id: PlanId, known: &mut [Option<bool>]) -> bool {
         known[id.index()].unwrap_or_else(|| {
-            let harmless = plans[id.index()].steps.iter().all(|step| is_harmless(&step.kind, |used| visit(plans, used, known)));
+            let harmless =
+                plans[id.index()].steps.iter().all(|step| is_harmless(&step.kind, |used| visit(plans, used, known)));
             *known[id.index()].insert(harmless)
         })
     }
@@ -46,7 +47,12 @@ fn is_harmless(kind: &Kind, used_plan: impl FnOnce(PlanId) -> bool) -> bool {
         Kind::Call(call) => call.agent.agent.tools.read_only() && !call.agent.agent.isolated && call.save.is_none(),
         Kind::Use(used) => used.plan.is_some_and(used_plan),
         Kind::Each(each) => each.worktree.is_none(),
-        Kind::Value(_) | Kind::Break(_) | Kind::Parallel(_) | Kind::Loop(_) | Kind::Conditional(_) | Kind::UntilQuiet(_) => true,
+        Kind::Value(_)
+        | Kind::Break(_)
+        | Kind::Parallel(_)
+        | Kind::Loop(_)
+        | Kind::Conditional(_)
+        | Kind::UntilQuiet(_) => true,
         Kind::Command(_) | Kind::Ask(_) | Kind::Pick(_) | Kind::Stop(_) | Kind::Hole(_) => false,
     }
 }
@@ -74,7 +80,8 @@ fn jumps(kind: &Kind) -> bool {
 
 pub(super) fn sure_to_be_latest(plan: &Plan, id: StepId) -> bool {
     let kind = &plan[id].kind;
-    plan[id].guard.is_none() && (kind.forks() || matches!(kind, Kind::Call(_) | Kind::Command(_) | Kind::Use(_) | Kind::Value(_)))
+    plan[id].guard.is_none()
+        && (kind.forks() || matches!(kind, Kind::Call(_) | Kind::Command(_) | Kind::Use(_) | Kind::Value(_)))
 }
 
 /// The place in the plan's body of the top-level step that holds this one.
@@ -143,7 +150,9 @@ fn set_of(places: impl Iterator<Item = usize>) -> u64 {
 impl<'a> Window<'a> {
     fn new(plan: &'a Plan, steps: &'a [StepId], ties: &[Vec<usize>]) -> Self {
         let first = steps.first().map_or(0, |&id| top(plan, id));
-        let after = ties[first..first + steps.len()].iter().map(|ties| set_of(ties.iter().filter_map(|tie| tie.checked_sub(first))));
+        let after = ties[first..first + steps.len()]
+            .iter()
+            .map(|ties| set_of(ties.iter().filter_map(|tie| tie.checked_sub(first))));
         Self { plan, steps, after: after.collect() }
     }
 
@@ -173,7 +182,9 @@ impl<'a> Window<'a> {
     fn groups(&self, set: u64) -> Vec<u64> {
         let mut groups: Vec<u64> = Vec::new();
         for place in members(set) {
-            let tied = groups.extract_if(.., |group| *group & self.after[place] != 0).fold(1 << place, |all, group| all | group);
+            let tied = groups
+                .extract_if(.., |group| *group & self.after[place] != 0)
+                .fold(1 << place, |all, group| all | group);
             groups.push(tied);
         }
         groups.sort_by_key(|group| group.trailing_zeros());
@@ -181,7 +192,9 @@ impl<'a> Window<'a> {
     }
 
     fn reason(&self, groups: &[u64]) -> String {
-        let names = |&group| members(group).map(|place| format!("`{}`", self.plan[self.steps[place]].name.value)).collect::<Vec<_>>();
+        let names = |&group| {
+            members(group).map(|place| format!("`{}`", self.plan[self.steps[place]].name.value)).collect::<Vec<_>>()
+        };
         let groups: Vec<_> = groups.iter().map(|group| names(group).join(", ")).collect();
         format!("{}: they only read, and not each other", groups.join(" beside "))
     }

@@ -18,10 +18,15 @@ pub(super) fn pass(study: &Study<'_>, reasons: &mut Vec<String>) -> BTreeSet<Ste
     let settled = plan.all().filter_map(|(id, step)| {
         let Kind::Call(call) = &step.kind else { return None };
         let voters = call.votes.as_ref().map(|votes| votes.count.value).filter(|&voters| voters > 2)?;
-        let hidden = call.save.is_none() && step.copies.is_none() && carriers(study, id)?.iter().all(|carrier| !exposed[carrier.index()]);
+        let hidden = call.save.is_none()
+            && step.copies.is_none()
+            && carriers(study, id)?.iter().all(|carrier| !exposed[carrier.index()]);
         let name = &plan[step.parent.filter(|_| !step.named).unwrap_or(id)].name.value;
         let first = voters / 2 + 1;
-        hidden.then(|| reasons.push(format!("`{name}` stops at {first} of {voters} votes if they settle it: no single vote is read")))?;
+        hidden.then(|| {
+            reasons
+                .push(format!("`{name}` stops at {first} of {voters} votes if they settle it: no single vote is read"))
+        })?;
         Some(id)
     });
     settled.collect()
@@ -59,7 +64,8 @@ fn exposed(study: &Study<'_>) -> Vec<bool> {
 }
 
 fn only_accepted(read: &Read<'_>) -> bool {
-    let field = read.path.iter().find_map(|access| if let Access::Field(name) = &access.value { Some(&**name) } else { None });
+    let field =
+        read.path.iter().find_map(|access| if let Access::Field(name) = &access.value { Some(&**name) } else { None });
     field == Some("accepted")
 }
 

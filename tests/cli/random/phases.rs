@@ -23,7 +23,9 @@ pub fn plan(dice: &mut Dice) -> Json {
 fn phase(dice: &mut Dice, title: &str, count: usize, offers: &mut Offers) -> Json {
     let (size, votes) = (1 + dice.below(2), dice.pick(&[0, 1, 1, 3]));
     let agents = |dice: &mut Dice, own: &dyn Fn(usize) -> Option<String>| -> Vec<Json> {
-        (0..size).map(|index| agent(dice, &offers.any.iter().cloned().chain(own(index)).collect::<Vec<_>>(), votes)).collect()
+        (0..size)
+            .map(|index| agent(dice, &offers.any.iter().cloned().chain(own(index)).collect::<Vec<_>>(), votes))
+            .collect()
     };
     let (mut phase, gives_list) = match dice.below(7) {
         0..=2 => (json!({"agents": agents(dice, &|_| None)}), true),
@@ -31,11 +33,17 @@ fn phase(dice: &mut Dice, title: &str, count: usize, offers: &mut Offers) -> Jso
             let stages = agents(dice, &|index| Some(if index == 0 { "item" } else { "prev" }.into()));
             (json!({"each": dice.pick(&offers.lists), "stages": stages}), true)
         }
-        5 => (json!({"until_quiet": {"key": ".", "max_rounds": 3}, "agents": agents(dice, &|_| Some(title.into()))}), true),
+        5 => (
+            json!({"until_quiet": {"key": ".", "max_rounds": 3}, "agents": agents(dice, &|_| Some(title.into()))}),
+            true,
+        ),
         _ => {
             let mut target = || format!("P{}", dice.below(count));
             let actions = json!([{"label": "on"}, {"label": "on again"}, {"label": "jump", "next": target()}]);
-            (json!({"human_input": {"prompt": "Go?", "actions": actions, "timeout_secs": 9, "on_timeout": target()}}), false)
+            (
+                json!({"human_input": {"prompt": "Go?", "actions": actions, "timeout_secs": 9, "on_timeout": target()}}),
+                false,
+            )
         }
     };
     phase["title"] = title.into();
@@ -52,7 +60,8 @@ fn phase(dice: &mut Dice, title: &str, count: usize, offers: &mut Offers) -> Jso
 /// With no votes it has no schema either.
 fn agent(dice: &mut Dice, reads: &[String], votes: u64) -> Json {
     let prompt = format!("Look at {{{{{}}}}}", dice.pick(reads));
-    let mut agent = json!({"label": dice.pick(&["one", "two", "x:{{args.files[0]}}"]), "prompt": prompt, "agent": "explore"});
+    let mut agent =
+        json!({"label": dice.pick(&["one", "two", "x:{{args.files[0]}}"]), "prompt": prompt, "agent": "explore"});
     if dice.one_in(5) {
         (agent["agent"], agent["isolation"]) = ("general-purpose".into(), dice.pick(&["none", "worktree"]).into());
     }

@@ -28,7 +28,10 @@ fn asked(run: &Run) -> BTreeMap<Text, Text> {
 }
 
 fn finished(run: &Run) -> Vec<&Text> {
-    run.events.iter().filter_map(|event| if let Event::Outcome { address, .. } = event { Some(address) } else { None }).collect()
+    run.events
+        .iter()
+        .filter_map(|event| if let Event::Outcome { address, .. } = event { Some(address) } else { None })
+        .collect()
 }
 
 fn all_differ<T: Ord>(items: &[T]) -> bool {

@@ -85,7 +85,9 @@ impl Writer<'_> {
             6 if !self.calm => self.command(within),
             7 => (json!({"value": {"one": self.selector(within), "two": self.expression(within)}}), Shape::Other),
             8 if within.breakable => return vec![json!({"name": name, "break": self.expression(within)})],
-            8 if self.dice.one_in(3) => return vec![json!({"name": name, "stop": "enough", "if": self.expression(within)})],
+            8 if self.dice.one_in(3) => {
+                return vec![json!({"name": name, "stop": "enough", "if": self.expression(within)})];
+            }
             9 if !self.calm => (self.ask(within), Shape::Other),
             10 if self.may_use => (json!({"use": "other.json", "input": self.prompt(within)}), Shape::Other),
             11 | 12 => (self.parallel(within), Shape::Other),
@@ -115,7 +117,10 @@ impl Writer<'_> {
             5 if !within.repeats && within.depth == 0 && !self.calm => step["save"] = "note".into(),
             6 => self.named(Shape::Text).into_iter().for_each(|owner| step["session"] = json!({"of": owner})),
             7..=9 => step["schema"] = schema(),
-            10 | 11 => (step["schema"], step["votes"], step["accept"]) = (schema(), (2 + self.dice.below(4)).into(), "pass".into()),
+            10 | 11 => {
+                (step["schema"], step["votes"], step["accept"]) =
+                    (schema(), (2 + self.dice.below(4)).into(), "pass".into())
+            }
             _ => {}
         }
         let shapes = [("votes", Shape::Votes), ("schema", Shape::Record)];
@@ -166,7 +171,8 @@ impl Writer<'_> {
 
     fn conditional(&mut self, within: Within) -> Json {
         let (condition, body) = (self.condition(within), self.inner(within));
-        let mut branch = || body.iter().filter(|_| !self.dice.one_in(3)).map(|step| step["name"].clone()).collect::<Vec<_>>();
+        let mut branch =
+            || body.iter().filter(|_| !self.dice.one_in(3)).map(|step| step["name"].clone()).collect::<Vec<_>>();
         json!({"conditional": true, "condition": condition, "on_match": branch(), "on_no_match": branch(), "run": body})
     }
 
@@ -196,12 +202,14 @@ impl Writer<'_> {
     }
 
     fn named(&mut self, shape: Shape) -> Option<String> {
-        let fitting: Vec<_> = self.known.iter().filter(|(_, its)| *its == shape).map(|(name, _)| name.clone()).collect();
+        let fitting: Vec<_> =
+            self.known.iter().filter(|(_, its)| *its == shape).map(|(name, _)| name.clone()).collect();
         (!fitting.is_empty()).then(|| self.dice.pick(&fitting))
     }
 
     fn selector(&mut self, within: Within) -> String {
-        let offered = [(within.item, "item"), (within.worktree, "diff"), (within.breakable, "iteration"), (true, "input")];
+        let offered =
+            [(within.item, "item"), (within.worktree, "diff"), (within.breakable, "iteration"), (true, "input")];
         match self.dice.below(30) {
             // Any step at all, so that the compiler has something to refuse.
             29 => format!("s{}", 1 + self.dice.below(self.count + 1)),
@@ -225,7 +233,12 @@ impl Writer<'_> {
     }
 
     fn expression(&mut self, within: Within) -> String {
-        let tests = [(Shape::Record, ".pass"), (Shape::Command, ".pass"), (Shape::Votes, ".accepted"), (Shape::Text, " contains 'YES'")];
+        let tests = [
+            (Shape::Record, ".pass"),
+            (Shape::Command, ".pass"),
+            (Shape::Votes, ".accepted"),
+            (Shape::Text, " contains 'YES'"),
+        ];
         let (shape, test) = self.dice.pick(&tests);
         let test = self.named(shape).map_or_else(|| format!("has({})", self.selector(within)), |name| name + test);
         match self.dice.below(6) {

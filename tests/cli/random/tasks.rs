@@ -34,21 +34,31 @@ impl Writer<'_> {
             6 if depth < 2 => return vec![self.repeat(depth)],
             7 => (self.subtasks(), true),
             8 => return self.race(id),
-            9 => (self.call(json!({"type": "parallel", "agent": "review", "n": 1 + self.dice.below(3)}), judged), judged),
+            9 => {
+                let copies = 1 + self.dice.below(3);
+                (self.call(json!({"type": "parallel", "agent": "review", "n": copies}), judged), judged)
+            }
             3 => (self.call(json!({"type": "task", "agent": "builder", "todo": ["one", "two"]}), false), false),
             _ => (self.call(json!({"type": "task", "agent": "explore"}), judged), judged),
         };
-        let alike = self.known[1..].iter().find(|known| known.1 == passes && task["type"] == "task").map(|known| known.0.clone());
+        let alike = self.known[1..]
+            .iter()
+            .find(|known| known.1 == passes && task["type"] == "task")
+            .map(|known| known.0.clone());
         let id = alike.filter(|_| self.dice.one_in(6)).unwrap_or(id);
         task["id"] = id.clone().into();
-        condition.filter(|_| self.dice.one_in(3)).into_iter().for_each(|condition| task["condition"] = condition.into());
+        condition
+            .filter(|_| self.dice.one_in(3))
+            .into_iter()
+            .for_each(|condition| task["condition"] = condition.into());
         self.known.push((id, passes));
         vec![task]
     }
 
     fn call(&mut self, mut task: Json, judged: bool) -> Json {
         let (name, passes) = self.dice.pick(&self.known);
-        task["prompt"] = format!("Look at {{{name}{}}}", if passes && self.dice.one_in(2) { ".pass" } else { "" }).into();
+        task["prompt"] =
+            format!("Look at {{{name}{}}}", if passes && self.dice.one_in(2) { ".pass" } else { "" }).into();
         judged.then(|| task["schema"] = "verdict".into());
         task
     }
@@ -72,7 +82,8 @@ impl Writer<'_> {
     }
 
     fn race(&mut self, id: String) -> Vec<Json> {
-        let copies = self.call(json!({"type": "parallel", "id": id, "agent": "builder", "n": 2, "isolate": "copy"}), false);
+        let copies =
+            self.call(json!({"type": "parallel", "id": id, "agent": "builder", "n": 2, "isolate": "copy"}), false);
         let tests = json!({"type": "gate", "gate": "check", "command": "check", "each": id});
         let judge = json!({"type": "task", "id": self.id(), "agent": "judge", "schema": "ranking", "prompt": format!("Rank {{{id}}}")});
         vec![copies, tests, judge, json!({"type": "gate", "gate": "pick"})]

@@ -4,7 +4,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use planc_vm::{
-    Action, Answer, Call, Effect, End, Event, Exit, Machine, Money, Outcome, Reply, Request, Usage, Value, Verdict, Verified,
+    Action, Answer, Call, Effect, End, Event, Exit, Machine, Money, Outcome, Reply, Request, Usage, Value, Verdict,
+    Verified,
 };
 use serde_json::{Value as Json, json};
 
@@ -24,7 +25,11 @@ fn roll(of: impl Hash) -> u64 {
 impl World {
     pub fn event(self, request: &Request) -> Event {
         let cost = matches!(request.action, Action::Call(_)).then_some(Money(1000));
-        Event::Outcome { address: request.address.clone(), outcome: self.outcome(request), usage: Usage { cost, ..Usage::default() } }
+        Event::Outcome {
+            address: request.address.clone(),
+            outcome: self.outcome(request),
+            usage: Usage { cost, ..Usage::default() },
+        }
     }
 
     pub fn outcome(self, request: &Request) -> Outcome {
@@ -39,9 +44,14 @@ impl World {
             Action::Ask(question) => {
                 let answers = question.choices.len() + usize::from(question.settings.timeout_secs.is_some());
                 let index = if roll("agrees") % 2 == 0 { 0 } else { roll("choice") as usize % answers };
-                Outcome::Answer(Answer { action: question.choices.get(index).map(|choice| choice.label.clone()), ..Answer::default() })
+                Outcome::Answer(Answer {
+                    action: question.choices.get(index).map(|choice| choice.label.clone()),
+                    ..Answer::default()
+                })
             }
-            Action::Facts { names, .. } => Outcome::Done(Value::record(names.iter().map(|name| (name.clone(), "a fact".into())))),
+            Action::Facts { names, .. } => {
+                Outcome::Done(Value::record(names.iter().map(|name| (name.clone(), "a fact".into()))))
+            }
             Action::Diff | Action::Save { .. } => Outcome::Done(format!("text {}", roll("text") % 100).into()),
             Action::Open | Action::Merge { .. } | Action::Keep => Outcome::Done(Value::Null),
         }
@@ -60,7 +70,10 @@ fn reply(call: &Call, roll: &dyn Fn(&str) -> u64) -> Reply {
     let Some(schema) = &call.settings.schema else {
         let (word, done) = (["YES", "NO"][roll("word") as usize % 2], ["1", "2", "1, 2"][roll("done") as usize % 3]);
         let items = "<i>x</i>".repeat(roll("items") as usize % 4);
-        return Reply { text: format!("reply {} {items}\n{word}\nDONE: {done}", roll("text") % 1000).into(), ..Reply::default() };
+        return Reply {
+            text: format!("reply {} {items}\n{word}\nDONE: {done}", roll("text") % 1000).into(),
+            ..Reply::default()
+        };
     };
     let value = Value::from(&instance(&schema.into(), roll("json")));
     let (text, verdict) = match roll("misses") % 5 {
@@ -117,6 +130,8 @@ impl Run {
     }
 
     pub fn requests(&self) -> impl Iterator<Item = &Arc<Request>> {
-        self.effects.iter().filter_map(|effect| if let Effect::Request(request) = effect { Some(request) } else { None })
+        self.effects
+            .iter()
+            .filter_map(|effect| if let Effect::Request(request) = effect { Some(request) } else { None })
     }
 }
