@@ -21,6 +21,8 @@ pub enum Error {
     NotOpen(String),
     #[error("the worktree for `{tree}` is gone from {}", .path.display())]
     Gone { tree: String, path: PathBuf },
+    #[error("what an earlier run did in `{tree}` no longer fits the tree; it is kept at {}", .patch.display())]
+    Outdated { tree: String, patch: PathBuf },
     #[error("the repository at {} lacks commit {commit}; fetch it there", .dir.display())]
     NoCommit { dir: PathBuf, commit: String },
 }

@@ -42,6 +42,12 @@ pub fn read_record<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     bytes.map(|bytes| serde_json::from_slice(&bytes).map_err(io::Error::other)).transpose().at(path)
 }
 
+/// Git judges by an index's time whether it can trust the times in it, so a copy must keep that.
+pub fn copy_index(from: &Path, to: &Path) -> Result<()> {
+    let time = fs::metadata(from).and_then(|index| index.modified()).at(from)?;
+    fs::copy(from, to).and_then(|_| fs::File::options().write(true).open(to)?.set_modified(time)).at(to)
+}
+
 /// Removes a file, link or folder, if there is one.
 pub fn remove(path: &Path) -> Result<()> {
     match if_present(fs::symlink_metadata(path)).at(path)? {

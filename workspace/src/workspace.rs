@@ -66,7 +66,7 @@ impl Workspace {
     /// Ignored files stay as they are, and the user's own tree is never rewound.
     pub fn checkpoint(&self, request: &Request) -> Result<Checkpoint> {
         match request.tree.as_deref().filter(|_| request.can_write()) {
-            Some(tree) => self.worktrees()?.checkpoint(tree, &request.address, request.restarts > 0),
+            Some(tree) => self.worktrees()?.checkpoint(tree, &request.address),
             None => Ok(Checkpoint::default()),
         }
     }
@@ -74,6 +74,12 @@ impl Workspace {
     /// Opens a worktree with the files that `from` has now.
     pub fn open(&self, tree: &str, from: Option<&str>) -> Result<()> {
         self.worktrees()?.open(tree, from)
+    }
+
+    /// Opens a worktree that an earlier run opened, with the change that is not merged yet. `earlier` are the folders
+    /// of runs, newest first. Does nothing if this run has the worktree.
+    pub fn adopt(&self, tree: &str, from: Option<&str>, earlier: &[PathBuf]) -> Result<()> {
+        self.worktrees()?.adopt(tree, from, earlier)
     }
 
     /// Closes a worktree and applies its change to `into`, whole or not at all.

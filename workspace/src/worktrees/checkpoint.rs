@@ -27,7 +27,8 @@ struct Start {
 }
 
 impl Worktrees {
-    pub fn checkpoint(&self, tree: &str, address: &str, restarted: bool) -> Result<Checkpoint> {
+    /// An address is never used twice, so to meet one again is to meet a request that is being repeated.
+    pub fn checkpoint(&self, tree: &str, address: &str) -> Result<Checkpoint> {
         let worktree = self.worktree(tree)?;
         let folder = lock(&worktree.folder);
         let checkpoint = Checkpoint { _writer: Some(worktree.writers.clone()) };
@@ -37,7 +38,7 @@ impl Worktrees {
             return files::remove(&path).map(|()| checkpoint);
         }
         let snapshot = folder.snapshot(&self.store, Vec::new())?;
-        match files::read_record::<Start>(&path)?.filter(|start| restarted && start.address == address) {
+        match files::read_record::<Start>(&path)?.filter(|start| start.address == address) {
             Some(start) => {
                 folder.check_out(&self.store, &start.snapshot)?;
                 // The call may have hidden new files with an ignore rule of its own.

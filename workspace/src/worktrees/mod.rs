@@ -1,5 +1,6 @@
 //! The worktrees of one run, from opening to closing.
 
+mod adopt;
 mod change;
 mod checkpoint;
 mod entry;
@@ -89,11 +90,8 @@ impl Worktrees {
         if self.layout.record(tree)?.is_some() {
             return Ok(());
         }
-        let parent = match from {
-            Some(from) => self.record(from)?.head,
-            None => self.store.repository.head()?,
-        };
-        self.create(tree, self.snapshot(from)?, parent.as_ref())
+        let (base, parent) = self.seed(from)?;
+        self.create(tree, &base, parent.as_ref(), &base, None)
     }
 
     /// The change in a worktree since it was opened, for a reader.
@@ -182,19 +180,41 @@ impl Worktrees {
         }
     }
 
+    /// The files that a tree has now, and the commit that they go on from.
+    fn seed(&self, from: Option<&str>) -> Result<(Id, Option<Id>)> {
+        let parent = match from {
+            Some(from) => self.record(from)?.head,
+            None => self.store.repository.head()?,
+        };
+        Ok((self.snapshot(from)?, parent))
+    }
+
+    /// Makes a worktree that was seeded with `base` and has got as far as `latest`.
+    ///
     /// The seed is committed there, so that an agent's `git stash` or `git reset --hard` cannot undo the user's work.
-    fn create(&self, tree: &str, base: Id, parent: Option<&Id>) -> Result<()> {
-        let head = self.store.commit(&base, parent)?;
+    fn create(
+        &self,
+        tree: &str,
+        base: &Id,
+        parent: Option<&Id>,
+        latest: &Id,
+        checkpoint: Option<Vec<u8>>,
+    ) -> Result<()> {
+        let head = self.store.commit(base, parent)?;
         let folder = self.folder(tree);
         self.discard(tree)?;
         let spare = lock(&self.spare).pop();
-        if spare.is_none_or(|spare| self.recycle(&self.folder(&spare), &folder, &base).is_err()) {
+        if spare.is_none_or(|spare| self.recycle(&self.folder(&spare), &folder, base).is_err()) {
             self.discard(tree)?;
             fs::create_dir(&folder.root).at(&folder.root)?;
-            folder.check_out(&self.store, &base)?;
+            folder.check_out(&self.store, base)?;
         }
         self.store.furnish(&folder.root, &folder.index, &head)?;
-        self.layout.write(&Record { tree: tree.into(), base, head: Some(head), state: State::Open })
+        if latest != base {
+            folder.check_out(&self.store, latest)?;
+        }
+        checkpoint.map_or(Ok(()), |checkpoint| files::replace(&self.layout.checkpoint(tree), checkpoint))?;
+        self.layout.write(&Record { tree: tree.into(), base: base.clone(), head: Some(head), state: State::Open })
     }
 
     fn recycle(&self, spare: &Folder, folder: &Folder, base: &Id) -> Result<()> {

@@ -32,7 +32,8 @@ impl Worktrees {
         if self.layout.record(tree)?.is_some() {
             return Ok(());
         }
-        self.create(tree, self.described(description)?, description.commit.as_ref())
+        let base = self.described(description)?;
+        self.create(tree, &base, description.commit.as_ref(), &base, None)
     }
 
     /// Merges a change that was made elsewhere, as that of a worktree called `tree`.

@@ -135,11 +135,22 @@ impl Store {
         files::replace(&git.join("HEAD"), format!("{head}\n"))?;
         files::replace(&git.join("config"), self.worktree_config())?;
         copy(&self.dir, &git, &["info/attributes", "info/exclude", "shallow", "packed-refs"])?;
-        // Git trusts an index by its time, so that must stay as it is.
-        let copied = git.join("index");
-        fs::copy(index, &copied)
-            .and_then(|_| File::options().write(true).open(&copied)?.set_modified(fs::metadata(index)?.modified()?))
-            .at(&copied)
+        files::copy_index(index, &git.join("index"))
+    }
+
+    /// Takes in the snapshots of another run's store, which never packs its objects.
+    pub fn take_objects(&self, other: &Path) -> Result<()> {
+        for first in 0..=u8::MAX {
+            let [from, to] = [other, &self.dir].map(|store| store.join(format!("objects/{first:02x}")));
+            for object in if_present(fs::read_dir(&from)).at(&from)?.into_iter().flatten() {
+                let name = object.at(&from)?.file_name();
+                let (from, to) = (from.join(&name), to.join(&name));
+                if !to.exists() {
+                    files::replace(&to, fs::read(&from).at(&from)?)?;
+                }
+            }
+        }
+        Ok(())
     }
 
     fn worktree_config(&self) -> Vec<u8> {

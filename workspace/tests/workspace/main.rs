@@ -1,0 +1,12 @@
+//! The workspace, against real git.
+#![cfg(unix)]
+#![allow(clippy::unwrap_used)]
+
+mod context;
+mod crashes;
+mod facts;
+mod merges;
+mod project;
+mod remote;
+mod saves;
+mod seeding;
