@@ -2,6 +2,7 @@
 
 use clap::{Parser, Subcommand};
 
+use crate::commands;
 use crate::exit::{Exit, Trouble};
 
 /// Check, run, replay and test plans that direct AI agents
@@ -13,8 +14,13 @@ pub struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    #[command(visible_alias = "check")]
+    Compile(commands::compile::Args),
+}
 
 pub fn run() -> Result<Exit, Trouble> {
-    match Cli::parse().command {}
+    match Cli::parse().command {
+        Command::Compile(args) => commands::compile::run(args),
+    }
 }

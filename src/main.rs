@@ -1,7 +1,10 @@
 //! The `planc` command line.
 
 mod cli;
+mod commands;
 mod exit;
+mod load;
+mod output;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

@@ -66,6 +66,7 @@ codes! {
     MisplacedSave "misplaced-save",
     Secret "secret",
     ShellInjection "shell-injection",
+    UnknownCode "unknown-code",
 }
 
 impl Code {

@@ -34,7 +34,8 @@ pub fn compile(source: Source, host: &dyn Host, options: &Options) -> Compilatio
     let (mut sources, mut report) = (Sources::default(), Report::default());
     let plans = read::plans(source, &recorder, &mut sources, &mut report);
     checks::run(&plans, &sources, &recorder, options, &mut report);
-    Compilation { sources, plans, findings: report.finish(), bundle: recorder.finish(), options: options.clone() }
+    let findings = report.finish_plans(&plans, options);
+    Compilation { sources, plans, findings, bundle: recorder.finish(), options: options.clone() }
 }
 
 impl Compilation {

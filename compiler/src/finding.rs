@@ -76,6 +76,15 @@ impl Finding {
     }
 }
 
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+        }
+    }
+}
+
 impl From<Problem> for Finding {
     fn from(problem: Problem) -> Self {
         let code = match problem.kind {
@@ -94,48 +103,5 @@ impl From<Problem> for Finding {
             fix: problem.fix.map(|fix| Fix { span: fix.span, text: fix.value }),
             ..Self::error(code, problem.span, problem.message)
         }
-    }
-}
-
-/// Collects findings.
-#[derive(Clone, Debug, Default)]
-pub struct Report {
-    findings: Vec<Finding>,
-}
-
-impl Report {
-    /// How many findings are shown. The rest are only counted.
-    pub const SHOWN: usize = 100;
-
-    pub fn add(&mut self, finding: Finding) {
-        self.findings.push(finding);
-    }
-
-    /// Adds what the grammar found in a string.
-    pub fn problems(&mut self, problems: impl IntoIterator<Item = Problem>) {
-        self.findings.extend(problems.into_iter().map(Finding::from));
-    }
-
-    /// Parses a source that has been added at `base`, adds its problems and notes its `planc: allow` comments.
-    pub fn parse<'a>(&mut self, source: &'a crate::Source, base: u32) -> planc_grammar::Node<'a> {
-        let document = planc_grammar::parse(&source.text, planc_grammar::Format::of(&source.path, &source.text), base);
-        self.problems(document.problems);
-        document.root
-    }
-
-    /// Whether further findings will only be counted, so that suggestions and routes are not worth finding.
-    pub fn flooded(&self) -> bool {
-        self.findings.len() >= 10 * Self::SHOWN
-    }
-
-    pub fn findings(&self) -> &[Finding] {
-        &self.findings
-    }
-
-    /// In the order of the sources, each once: a YAML alias repeats its anchor's mistakes.
-    pub fn finish(mut self) -> Vec<Finding> {
-        self.findings.sort_by_key(|finding| (finding.span, finding.code));
-        self.findings.dedup_by(|one, two| (one.span, one.code) == (two.span, two.code));
-        self.findings
     }
 }

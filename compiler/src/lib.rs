@@ -1,5 +1,6 @@
 //! Checks plans and compiles them to bytecode. It does no I/O: a [`Host`] hands it what it needs.
 
+mod allow;
 mod checks;
 mod code;
 mod codegen;
@@ -7,14 +8,19 @@ mod compile;
 pub mod compiled;
 pub mod emit;
 mod finding;
+pub mod fix;
 pub mod flow;
 mod host;
 pub mod ir;
+mod lines;
 mod needs;
 pub mod optimize;
 pub mod phrase;
 mod read;
 pub mod reads;
+mod recognise;
+pub mod render;
+mod report;
 pub mod scope;
 mod source;
 pub mod summary;
@@ -22,11 +28,14 @@ mod worst_case;
 
 pub use code::Code;
 pub use compile::{Compilation, Options, compile};
-pub use finding::{Finding, Fix, Report, Severity};
+pub use finding::{Finding, Fix, Severity};
 pub use host::{Alone, BUILT_IN_AGENTS, Bundle, Host, built_in_agent};
+pub use lines::{Lines, Position};
 pub use needs::{CallNeed, CommandNeed, Needs};
 pub use planc_grammar::{Near, nearest};
-pub use source::{Source, Sources};
+pub use recognise::looks_like_plan;
+pub use report::Report;
+pub use source::{Location, Source, Sources, Undecodable};
 pub use worst_case::{List, WorstCase};
 
 /// A hash map that iterates in the order of insertion.

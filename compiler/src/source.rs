@@ -1,9 +1,11 @@
 //! The texts of a compilation, laid end to end so that a span tells its file.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use planc_grammar::Span;
+use planc_grammar::{MAX_BYTES, Span};
 use serde::{Deserialize, Serialize};
+
+use crate::{Code, Finding, Lines, Position};
 
 /// A plan, a prompt file or a configuration file.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -13,41 +15,128 @@ pub struct Source {
     pub text: Arc<str>,
 }
 
+/// Why some bytes are no source.
+#[derive(Clone, Debug)]
+pub struct Undecodable {
+    /// As much of the file as can be shown, for the finding to point into.
+    pub sources: Sources,
+    pub finding: Finding,
+}
+
 impl Source {
     pub fn new(path: impl Into<Arc<str>>, text: impl Into<Arc<str>>) -> Self {
         Self { path: path.into(), text: text.into() }
+    }
+
+    /// A file's content as text. To be refused as too large, one byte past [`MAX_BYTES`] is enough.
+    pub fn decode(path: &str, bytes: &[u8]) -> Result<Self, Box<Undecodable>> {
+        let refuse = |text: &str, finding: Finding| {
+            Err(Box::new(Undecodable { sources: Sources::from(Self::new(path, text)), finding }))
+        };
+        let save = |span: Span, message: &str| Finding::error(Code::Syntax, span, message).help("save it as UTF-8");
+        if bytes.len() > MAX_BYTES {
+            let message = format!("this file is larger than the limit of {} MiB", MAX_BYTES >> 20);
+            return refuse("", Finding::error(Code::TooLarge, Span::default(), message));
+        }
+        if matches!(bytes, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [1..0x80, 0, _, 0, ..] | [0, 1..0x80, 0, ..]) {
+            return refuse("", save(Span::default(), "this file is saved as UTF-16"));
+        }
+        match std::str::from_utf8(bytes) {
+            Ok(text) => Ok(Self::new(path, text)),
+            Err(error) => {
+                let start = error.valid_up_to() as u32;
+                let span = Span::new(start, start + char::REPLACEMENT_CHARACTER.len_utf8() as u32);
+                refuse(&String::from_utf8_lossy(bytes), save(span, "this file is not UTF-8"))
+            }
+        }
     }
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Sources {
-    /// Each with the offset of its first byte.
-    files: Vec<(u32, Source)>,
+    files: Vec<File>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct File {
+    /// The offset of its first byte.
+    pub base: u32,
+    pub source: Source,
+    lines: OnceLock<Lines>,
+    secrets: OnceLock<Vec<std::ops::Range<usize>>>,
+}
+
+/// A span as people count it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Location<'a> {
+    pub path: &'a str,
+    pub start: Position,
+    pub end: Position,
+}
+
+impl std::fmt::Display for Location<'_> {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{}:{}:{}", self.path, self.start.line, self.start.column)
+    }
+}
+
+impl From<Source> for Sources {
+    fn from(source: Source) -> Self {
+        let mut sources = Self::default();
+        sources.add(source);
+        sources
+    }
 }
 
 impl Sources {
     /// Adds a source and gives the offset of its first byte. The first source's is 0.
     pub fn add(&mut self, source: Source) -> u32 {
         // The gap keeps the end of one file apart from the start of the next.
-        let base = self.files.last().map_or(0, |(base, last)| base + last.text.len() as u32 + 1);
-        self.files.push((base, source));
+        let base = self.files.last().map_or(0, |last| last.base + last.source.text.len() as u32 + 1);
+        self.files.push(File { base, source, lines: OnceLock::new(), secrets: OnceLock::new() });
         base
     }
 
     /// Every source with its base offset.
     pub fn iter(&self) -> impl Iterator<Item = (u32, &Source)> {
-        self.files.iter().map(|(base, source)| (*base, source))
+        self.files.iter().map(|file| (file.base, &file.source))
     }
 
     /// The source that holds an offset, with its base offset.
     pub fn at(&self, offset: u32) -> Option<(u32, &Source)> {
-        let index = self.files.partition_point(|(base, _)| *base <= offset).checked_sub(1)?;
-        self.files.get(index).map(|(base, source)| (*base, source))
+        self.file(offset).map(|file| (file.base, &file.source))
     }
 
     /// The text of a span as the file has it.
     pub fn text(&self, span: Span) -> Option<&str> {
         let (base, source) = self.at(span.start)?;
         source.text.get((span.start - base) as usize..span.end.checked_sub(base)? as usize)
+    }
+
+    /// The lines of the source that holds an offset. They are counted when first asked for.
+    pub fn lines(&self, offset: u32) -> Option<&Lines> {
+        self.file(offset).map(File::lines)
+    }
+
+    /// Shows as `path:line:column`.
+    pub fn locate(&self, span: Span) -> Option<Location<'_>> {
+        let file = self.file(span.start)?;
+        let position = |offset: u32| file.lines().position(&file.source.text, (offset - file.base) as usize);
+        Some(Location { path: &file.source.path, start: position(span.start), end: position(span.end.max(span.start)) })
+    }
+
+    pub(crate) fn file(&self, offset: u32) -> Option<&File> {
+        self.files.get(self.files.partition_point(|file| file.base <= offset).checked_sub(1)?)
+    }
+}
+
+impl File {
+    pub fn lines(&self) -> &Lines {
+        self.lines.get_or_init(|| Lines::new(&self.source.text))
+    }
+
+    /// The bytes that must never be shown, in order.
+    pub fn secrets(&self) -> &[std::ops::Range<usize>] {
+        self.secrets.get_or_init(Vec::new)
     }
 }

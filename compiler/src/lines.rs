@@ -1,0 +1,53 @@
+//! From offsets to lines and columns, and back.
+
+use std::ops::Range;
+
+/// A place as people count it: from 1, in characters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Position {
+    pub line: usize,
+    pub column: usize,
+}
+
+/// Where the lines of a text begin. A line ends at LF, CRLF or CR, and a byte order mark is part of none.
+#[derive(Clone, Debug)]
+pub struct Lines {
+    starts: Vec<u32>,
+}
+
+impl Lines {
+    pub fn new(text: &str) -> Self {
+        let bytes = text.as_bytes();
+        let first = text.len() - text.strip_prefix('\u{feff}').unwrap_or(text).len();
+        let ends_line = |&at: &usize| bytes[at] == b'\n' || bytes[at] == b'\r' && bytes.get(at + 1) != Some(&b'\n');
+        let later = (0..bytes.len()).filter(ends_line).map(|end| end + 1);
+        Self { starts: std::iter::once(first).chain(later).map(|start| start as u32).collect() }
+    }
+
+    /// The index, from 0, of the line that holds an offset.
+    pub fn index(&self, offset: usize) -> usize {
+        self.starts.partition_point(|&start| start as usize <= offset).saturating_sub(1)
+    }
+
+    /// The bytes of a line without its end. Past the last line it is the end of the text.
+    pub fn range(&self, text: &str, index: usize) -> Range<usize> {
+        let start = |index: usize| self.starts.get(index).map_or(text.len(), |&start| start as usize);
+        start(index)
+            ..start(index) + text[start(index)..start(index.saturating_add(1))].trim_end_matches(['\r', '\n']).len()
+    }
+
+    pub fn position(&self, text: &str, offset: usize) -> Position {
+        let index = self.index(offset);
+        let line = self.range(text, index);
+        let before = &text[line.start..text.floor_char_boundary(offset.clamp(line.start, line.end))];
+        Position { line: index + 1, column: before.chars().count() + 1 }
+    }
+}
+
+#[test]
+fn a_file_has_the_same_positions_however_it_was_saved() {
+    for text in ["a\n\né漢🙂x\n", "\u{feff}a\r\n\r\né漢🙂x\r\n", "a\r\ré漢🙂x"] {
+        let position = |wanted: char| Lines::new(text).position(text, text.find(wanted).unwrap());
+        assert_eq!((position('a'), position('x')), (Position { line: 1, column: 1 }, Position { line: 3, column: 4 }));
+    }
+}

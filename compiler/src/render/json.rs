@@ -1,0 +1,73 @@
+//! Findings as JSON Lines.
+
+use planc_grammar::Span;
+use serde::Serialize;
+
+use super::shown;
+use crate::{Finding, Sources};
+
+#[derive(Serialize)]
+struct Line<'a> {
+    severity: &'static str,
+    code: &'static str,
+    message: &'a str,
+    #[serde(flatten)]
+    place: Option<Place<'a>>,
+    label: Option<&'a str>,
+    notes: &'a [String],
+    help: Option<&'a str>,
+    related: Vec<Related<'a>>,
+    fixes: Vec<Replacement<'a>>,
+}
+
+#[derive(Serialize)]
+struct Place<'a> {
+    file: &'a str,
+    line: usize,
+    column: usize,
+    end_line: usize,
+    end_column: usize,
+}
+
+#[derive(Serialize)]
+struct Related<'a> {
+    message: &'a str,
+    #[serde(flatten)]
+    place: Option<Place<'a>>,
+}
+
+#[derive(Serialize)]
+struct Replacement<'a> {
+    text: &'a str,
+    #[serde(flatten)]
+    place: Option<Place<'a>>,
+}
+
+/// One object a line.
+pub fn json(findings: &[Finding], sources: &Sources) -> String {
+    let lines = shown(findings, sources).filter_map(|finding| serde_json::to_string(&line(&finding, sources)).ok());
+    lines.map(|line| line + "\n").collect()
+}
+
+/// The same objects as a list, for a report that holds more than findings.
+pub fn json_value(findings: &[Finding], sources: &Sources) -> serde_json::Value {
+    shown(findings, sources).filter_map(|finding| serde_json::to_value(line(&finding, sources)).ok()).collect()
+}
+
+fn line<'a>(finding: &'a Finding, sources: &'a Sources) -> Line<'a> {
+    let place = |span: Span| {
+        let crate::Location { path: file, start, end } = sources.locate(span)?;
+        Some(Place { file, line: start.line, column: start.column, end_line: end.line, end_column: end.column })
+    };
+    Line {
+        severity: finding.severity.name(),
+        code: finding.code.name(),
+        message: &finding.message,
+        place: place(finding.span),
+        label: finding.label.as_deref(),
+        notes: &finding.notes,
+        help: finding.help.as_deref(),
+        related: finding.related.iter().map(|(span, message)| Related { message, place: place(*span) }).collect(),
+        fixes: finding.fix.iter().map(|fix| Replacement { text: &fix.text, place: place(fix.span) }).collect(),
+    }
+}

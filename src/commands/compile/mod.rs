@@ -1,0 +1,163 @@
+//! `planc compile`: checks plans, and repairs, describes or stores them.
+
+mod files;
+mod findings;
+
+use std::path::{Path, PathBuf};
+
+use clap::ValueEnum;
+use planc_compiler::{Alone, Code, Compilation, Host, Options, Source, compiled, emit, fix, summary};
+use planc_vm::Limits;
+
+use self::findings::{Findings, Format};
+use crate::exit::{Exit, Trouble};
+use crate::load::{self, Opened};
+use crate::output;
+
+const EXAMPLES: &str = "\
+Examples:
+  planc compile review.toml                   Check one plan
+  planc compile . --format github             Check every plan in a folder, as CI annotations
+  planc compile review.toml --fix             Repair what has one clear repair
+  planc compile review.toml --emit summary    Show its steps, its agents and its worst case
+  planc compile review.toml -o review.pbc     Store it, with all that it uses, in one file";
+
+/// Check plans for mistakes, without running anything
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// A file, a folder, a plan's name, or `-` for stdin
+    #[arg(value_name = "PLAN", required = true)]
+    plans: Vec<PathBuf>,
+    /// How to print findings: `human` on stderr, the others on stdout
+    #[arg(long, value_enum, default_value_t = Format::Human)]
+    format: Format,
+    /// Describe the plan on stdout, or in the file that -o names
+    #[arg(long, value_enum, value_name = "WHAT")]
+    emit: Option<Emit>,
+    /// Write the compiled plan, or what --emit makes, to this file
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Apply every clear repair to the file; a plan from stdin is printed
+    #[arg(long)]
+    fix: bool,
+    /// Fail on warnings too
+    #[arg(long)]
+    deny_warnings: bool,
+    /// Leave out the findings with this code
+    #[arg(long, value_name = "CODE", value_delimiter = ',', value_parser = load::allowed_code)]
+    allow: Vec<Code>,
+    /// Start steps early and end votes early, where that cannot change the result
+    #[arg(long)]
+    optimize: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Emit {
+    /// Steps, routes, agents, commands, limits and the worst case
+    Summary,
+    /// The form that every dialect is read into
+    Ir,
+    /// The instructions, under their lines of source
+    Bytecode,
+}
+
+pub fn run(args: Args) -> Result<Exit, Trouble> {
+    let plans = files::plans(&args.plans)?;
+    args.validate(&plans)?;
+    let options = Options { allow: args.allow.clone(), lints_off: false, optimize: args.optimize };
+    let findings = Findings::new(args.format, args.deny_warnings);
+    let mut job = Job { args: &args, host: &Alone, limits: Limits::default(), options, findings };
+    if let [only] = &plans[..] {
+        job.check(only)?;
+    } else {
+        for plan in &plans {
+            job.check(plan).unwrap_or_else(|trouble| job.findings.trouble(&trouble));
+        }
+    }
+    job.findings.finish()
+}
+
+impl Args {
+    fn validate(&self, plans: &[PathBuf]) -> Result<(), Trouble> {
+        let prints_fixed = self.fix && plans.iter().any(|plan| load::is_stdin(plan));
+        let prints_plan = self.output.as_deref().map_or(self.emit.is_some(), load::is_stdin);
+        let refusal = match (&self.output, plans) {
+            (Some(_), [_, _, ..]) => format!("-o takes one plan, but there are {}", plans.len()),
+            (Some(path), [plan]) if files::is_same(path, plan) => {
+                format!("-o would overwrite the plan {}", plan.display())
+            }
+            (Some(path), _) if self.emit.is_none() && files::has_plan_extension(path) => {
+                format!("-o writes a compiled plan, so give it a name that ends in `.pbc`, not {}", path.display())
+            }
+            _ if prints_fixed && (prints_plan || self.format != Format::Human) => {
+                "--fix prints a plan from stdin on stdout, so --emit and --format cannot print there too".into()
+            }
+            _ if prints_plan && self.format != Format::Human => {
+                "--emit and --format would both print on stdout; name a file with -o".into()
+            }
+            _ => return Ok(()),
+        };
+        Err(Trouble::usage(refusal))
+    }
+}
+
+struct Job<'a> {
+    args: &'a Args,
+    host: &'a dyn Host,
+    limits: Limits,
+    options: Options,
+    findings: Findings,
+}
+
+impl Job<'_> {
+    fn check(&mut self, plan: &Path) -> Result<(), Trouble> {
+        let compilation = match load::open(plan, self.host, &self.options)? {
+            Opened::Text(source) if self.args.fix => self.repair(plan, source)?,
+            Opened::Text(source) => planc_compiler::compile(source, self.host, &self.options),
+            Opened::Compiled(loaded) => loaded.compilation,
+            Opened::Undecodable(refusal) => return self.findings.add(&[refusal.finding], &refusal.sources).map(drop),
+        };
+        if self.findings.add(&compilation.findings, &compilation.sources)? {
+            self.deliver(&compilation)?;
+        }
+        Ok(())
+    }
+
+    fn repair(&mut self, plan: &Path, source: Source) -> Result<Compilation, Trouble> {
+        let fix::Fixed { compilation, repairs } = fix::plan(source, self.host, &self.options);
+        let Source { path, text } = &compilation.bundle.plan;
+        if load::is_stdin(plan) {
+            output::untrusted(text)?;
+        } else if repairs > 0 {
+            files::replace(if plan.to_string_lossy() == **path { plan } else { Path::new(&**path) }, text.as_bytes())?;
+        }
+        if repairs > 0 {
+            output::say(format_args!(
+                "fixed {repairs} {} in {path}",
+                if repairs == 1 { "finding" } else { "findings" }
+            ));
+        }
+        Ok(compilation)
+    }
+
+    fn deliver(&self, compilation: &Compilation) -> Result<(), Trouble> {
+        let bytes = match self.args.emit {
+            Some(Emit::Summary) => summary::full(&compilation.plans, self.limits(compilation)).into_bytes(),
+            Some(Emit::Ir) => emit::ir(compilation).into_bytes(),
+            Some(Emit::Bytecode) => emit::bytecode(compilation).into_bytes(),
+            None if self.args.output.is_some() => {
+                compiled::write(compilation).ok_or_else(|| Trouble::failed("the plan could not be encoded"))?
+            }
+            None => return Ok(()),
+        };
+        match self.args.output.as_deref().filter(|path| !load::is_stdin(path)) {
+            Some(path) => files::replace(path, &bytes),
+            None => output::stdout(bytes),
+        }
+    }
+
+    fn limits(&self, compilation: &Compilation) -> Limits {
+        compilation.plans.first().map_or(self.limits, |plan| self.limits.lowered_by(plan.limits))
+    }
+}

@@ -1,0 +1,150 @@
+//! From a `PLAN` argument to a compiled plan: a path, `-` for stdin, a compiled file or a name.
+
+use std::fs::File;
+use std::io::{self, IsTerminal, Read};
+use std::path::Path;
+
+use planc_compiler::render::{self, Tally};
+use planc_compiler::{Code, Compilation, Finding, Host, Options, Source, Sources, Undecodable, compiled};
+use planc_grammar::{Format, MAX_BYTES};
+use planc_vm::Verified;
+
+use crate::exit::Trouble;
+use crate::output;
+
+/// A compiled file embeds its sources and holds their text again as bytecode.
+const MAX_COMPILED_BYTES: usize = 8 * MAX_BYTES;
+
+/// A plan without errors.
+pub struct Loaded {
+    pub compilation: Compilation,
+    pub program: Verified,
+}
+
+/// What a `PLAN` argument stands for.
+pub enum Opened {
+    Text(Source),
+    Compiled(Box<Loaded>),
+    Undecodable(Box<Undecodable>),
+}
+
+/// Compiles a plan and prints its findings on stderr. Errors among them are trouble.
+pub fn plan(argument: &Path, host: &dyn Host, options: &Options) -> Result<Loaded, Trouble> {
+    match open(argument, host, options)? {
+        Opened::Text(source) => accept(planc_compiler::compile(source, host, options)),
+        Opened::Compiled(loaded) => Ok(*loaded),
+        Opened::Undecodable(refusal) => {
+            print_findings(std::slice::from_ref(&refusal.finding), &refusal.sources);
+            Err(Trouble::failed(format!("{} cannot be read as a plan", argument.display())))
+        }
+    }
+}
+
+/// Prints a compilation's findings on stderr, and generates its bytecode unless they hold errors.
+pub fn accept(compilation: Compilation) -> Result<Loaded, Trouble> {
+    print_findings(&compilation.findings, &compilation.sources);
+    let path = &compilation.bundle.plan.path;
+    let program = (compilation.program())
+        .ok_or_else(|| Trouble::failed(format!("{path} does not compile: {}", Tally::of(&compilation.findings))))?
+        .verify()
+        .map_err(|damage| {
+            Trouble::failed(format!("planc made faulty bytecode for {path}, which is a bug: {damage}"))
+        })?;
+    Ok(Loaded { compilation, program })
+}
+
+/// For a plan, a configuration or a test file.
+pub fn print_findings(findings: &[Finding], sources: &Sources) {
+    if !findings.is_empty() {
+        output::stderr(render::human(findings, sources, output::stderr_colour()));
+    }
+}
+
+pub fn is_stdin(argument: &Path) -> bool {
+    argument.as_os_str() == "-"
+}
+
+/// Reads what an argument names. A bare word is a plan's name before it is a file's.
+pub fn open(argument: &Path, host: &dyn Host, options: &Options) -> Result<Opened, Trouble> {
+    let shown = argument.to_string_lossy();
+    if is_stdin(argument) {
+        if io::stdin().is_terminal() {
+            output::say("reading the plan from stdin; end it with Ctrl-D");
+        }
+        let bytes =
+            read(io::stdin().lock(), 0).map_err(|error| Trouble::usage(format!("cannot read stdin: {error}")))?;
+        return decode("<stdin>", &bytes, options);
+    }
+    if is_name(&shown) {
+        match host.plan("", &shown) {
+            Ok(source) => return Ok(Opened::Text(source)),
+            Err(why) if !argument.exists() => return Err(unknown_name(&shown, &why, host)),
+            Err(_) => {}
+        }
+    }
+    decode(&shown, &read_file(argument)?, options)
+}
+
+fn is_name(argument: &str) -> bool {
+    !argument.contains(std::path::is_separator)
+        && Format::from_extension(argument).is_none()
+        && !argument.to_lowercase().ends_with(".pbc")
+}
+
+fn unknown_name(name: &str, why: &str, host: &dyn Host) -> Trouble {
+    let names = host.plan_names();
+    let beside = ["toml", "yaml", "yml", "json"].map(|extension| format!("{name}.{extension}"));
+    let file = beside.iter().map(String::as_str).find(|path| Path::new(path).is_file());
+    match file.or_else(|| planc_compiler::nearest(name, names.iter().map(|name| &**name)).map(|near| near.word)) {
+        Some(meant) => Trouble::usage(format!("{why}; did you mean `{meant}`?")),
+        None => Trouble::usage(format!("{why}; `planc list` shows the plans that have names")),
+    }
+}
+
+/// Reads no more of a file than it takes to tell that it is too large.
+pub fn read_file(path: &Path) -> Result<Vec<u8>, Trouble> {
+    if path.is_dir() {
+        return Err(Trouble::usage(format!("{} is a folder, not a file", path.display())));
+    }
+    let bytes = File::open(path).and_then(|file| read(&file, file.metadata()?.len()));
+    bytes.map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound => Trouble::usage(format!("there is no file {}", path.display())),
+        _ => Trouble::usage(format!("cannot read {}: {error}", path.display())),
+    })
+}
+
+fn read(mut stream: impl Read, expected: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(expected.min(MAX_BYTES as u64) as usize + 1);
+    stream.by_ref().take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    if compiled::is_compiled(&bytes) {
+        stream.take(MAX_COMPILED_BYTES as u64).read_to_end(&mut bytes)?;
+    }
+    Ok(bytes)
+}
+
+fn decode(path: &str, bytes: &[u8], options: &Options) -> Result<Opened, Trouble> {
+    if !compiled::is_compiled(bytes) && !path.to_lowercase().ends_with(".pbc") {
+        return Ok(Source::decode(path, bytes).map_or_else(Opened::Undecodable, Opened::Text));
+    }
+    let refuse = |why: &dyn std::fmt::Display| Trouble::failed(format!("cannot use {path}: {why}"));
+    let stored = compiled::read(bytes).map_err(|why| refuse(&why))?;
+    let compilation = stored.bundle.compile(stored.optimize);
+    // Summaries and approvals are made from the sources, so the bytecode must be no other than theirs.
+    if compilation.program().as_ref() != Some(&*stored.program) {
+        return Err(refuse(&"its bytecode is not that of the plan it holds; compile the plan again"));
+    }
+    let loaded = if options.optimize && !stored.optimize {
+        accept(stored.bundle.compile(true))?
+    } else {
+        Loaded { compilation, program: stored.program }
+    };
+    Ok(Opened::Compiled(Box::new(loaded)))
+}
+
+/// Parses the value of `--allow`.
+pub fn allowed_code(word: &str) -> Result<Code, String> {
+    Code::from_name(word).ok_or_else(|| match planc_compiler::nearest(word, Code::ALL.iter().map(|code| code.name())) {
+        Some(near) => format!("no finding has this code; did you mean `{}`?", near.word),
+        None => "no finding has this code; `planc explain` lists them".into(),
+    })
+}

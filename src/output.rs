@@ -1,0 +1,41 @@
+//! The one place that writes to stdout and stderr.
+
+use std::io::{self, ErrorKind, IsTerminal, Write};
+
+use crate::exit::Trouble;
+
+/// Writes the bytes as they are. A reader that has gone away, as `head` does, is no trouble; a full disk is.
+pub fn stdout(bytes: impl AsRef<[u8]>) -> Result<(), Trouble> {
+    let mut stream = io::stdout().lock();
+    match stream.write_all(bytes.as_ref()).and_then(|()| stream.flush()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(Trouble::usage(format!("cannot write to stdout: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Writes text from a user or an agent to stdout: exactly for a file or a pipe, without escapes for a terminal.
+pub fn untrusted(text: &str) -> Result<(), Trouble> {
+    if io::stdout().is_terminal() { stdout(&*planc_vm::printable(text)) } else { stdout(text) }
+}
+
+/// Writes text that is already safe to show. With stderr closed there is nobody left to tell.
+pub fn stderr(text: impl AsRef<str>) {
+    let _ = io::stderr().write_all(text.as_ref().as_bytes());
+}
+
+/// Writes a line to stderr, made safe to show.
+pub fn say(line: impl std::fmt::Display) {
+    stderr(planc_vm::printable(&format!("{line}\n")));
+}
+
+/// Whether stderr is a terminal that wants colour.
+pub fn stderr_colour() -> bool {
+    !no_colour() && io::stderr().is_terminal() && console::colors_enabled_stderr()
+}
+
+/// See <https://no-color.org>.
+fn no_colour() -> bool {
+    std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
+}
