@@ -55,6 +55,18 @@ pub fn explain(input: Input<'_>, error: &ParseError, tokens: &[Token]) -> (Probl
     )
 }
 
+/// A long string whose closing quotes stand where another's opening quotes would: after `key =`.
+pub fn runaway(input: Input<'_>, tokens: &[Token]) -> Option<Problem> {
+    let is_long = |token: &&Token| matches!(token.kind(), TokenKind::MlBasicString | TokenKind::MlLiteralString);
+    let span = tokens.iter().find(is_long)?.span();
+    let (quote, rest) = input.text[span.start()..span.end()].split_at(3);
+    let key = rest.strip_suffix(quote)?.trim_end_matches(' ').strip_suffix('=')?.rsplit_once('\n')?.1;
+    crate::is_identifier(key.trim()).then(|| {
+        garbled(input, span.start()..span.start() + 3, format!("this `{quote}` is never closed"))
+            .related(input.span(span.end() - 3..span.end()), "its text runs on to here, where another begins")
+    })
+}
+
 /// A mistake in a string, or right after one.
 fn in_string(input: Input<'_>, error: &ParseError, string: &Token) -> Option<(Problem, Lost)> {
     let (at, range) = (place(error), string.span().start()..string.span().end());
@@ -91,7 +103,6 @@ fn in_string(input: Input<'_>, error: &ParseError, string: &Token) -> Option<(Pr
     let rest = input.text[range.end..input.line(range.end).end].trim_start();
     if !rest.is_empty() && !rest.starts_with([',', ']', '}', '#', '=', '.']) && !error.description().contains("comma")
         || long && written.contains('\n') && error.description() == "unexpected key or value"
-        || long && written.contains('\n') && written.ends_with(&format!("= {quote}"))
     {
         let closing = range.end - quote.len()..range.end;
         let problem = garbled(input, closing, "the text ends at this quote, but its line goes on");
@@ -126,11 +137,13 @@ fn bare_value(input: Input<'_>, after_equals: Range<usize>) -> Option<Problem> {
 }
 
 fn general(input: Input<'_>, error: &ParseError, marked: Range<usize>) -> Problem {
-    let message = format!("this is not valid TOML: {}", error.description());
-    if error.description().starts_with("missing comma") {
-        return Problem::new(ProblemKind::Garbled, input.character(place(error)), "a comma is missing before this");
+    match error.description() {
+        "string values must be quoted" => garbled(input, marked, "this is neither a number nor text in quotes"),
+        missing if missing.starts_with("missing comma") => {
+            Problem::new(ProblemKind::Garbled, input.character(place(error)), "a comma is missing before this")
+        }
+        other => garbled(input, marked, format!("this is not valid TOML: {other}")),
     }
-    garbled(input, marked, message)
 }
 
 fn garbled(input: Input<'_>, range: Range<usize>, message: impl Into<String>) -> Problem {

@@ -13,7 +13,7 @@ use self::draft::Draft;
 use self::statements::Statements;
 use self::values::Values;
 use super::{Document, Input, Refusal};
-use crate::{MAX_PROBLEMS, Node, Problem, ProblemKind, Value};
+use crate::{MAX_DEPTH, MAX_PROBLEMS, Node, Problem, ProblemKind, Value};
 
 pub fn read(input: Input<'_>) -> Result<Document<'_>, Refusal> {
     let mut reader = Reader {
@@ -28,6 +28,7 @@ pub fn read(input: Input<'_>) -> Result<Document<'_>, Refusal> {
             comments: Vec::new(),
         },
         lost: Lost::No,
+        runaway: None,
     };
     let mut statements = Statements::new(input);
     while let Some(tokens) = statements.next()?
@@ -47,6 +48,8 @@ struct Reader<'a> {
     events: Vec<Event>,
     document: Document<'a>,
     lost: Lost,
+    /// What to report if a mistake follows a long string that seems to have swallowed the start of the next.
+    runaway: Option<Problem>,
 }
 
 /// How far the effects of a mistake may reach. Nothing more is reported within that.
@@ -63,37 +66,60 @@ enum Lost {
 impl<'a> Reader<'a> {
     fn statement(&mut self, tokens: &[Token]) -> Result<(), Refusal> {
         let mut error = self.parse(tokens);
-        let Some(first) = self.events.first().copied() else {
-            if let Some(error) = error {
-                self.mistake(&error, tokens, false);
-            }
-            return Ok(());
+        self.runaway = self.runaway.take().or_else(|| mistake::runaway(self.input, tokens));
+        let contained = match self.events.first().copied() {
+            Some(first) if first.kind() == EventKind::SimpleKey => self.assignment(&mut error)?,
+            Some(first) => self.header(first, &mut error).map(|()| false)?,
+            None => false,
         };
-        let mut values = Values::new(self.input, &self.events, &mut error);
-        let mut path = values.path();
-        let keyed = values.is_sound_so_far() && first.kind() == EventKind::SimpleKey;
-        let outcome = if first.kind() == EventKind::SimpleKey {
-            let node = values.value(self.depth + path.len().saturating_sub(1))?;
-            self.document.problems.extend(values.finish());
-            let node = if error.is_some() { Node::new(Value::Hole, node.span) } else { node };
-            match self.section.as_ref().filter(|_| keyed).and_then(|way| self.root.follow(way)) {
-                Some(table) => table.assign(path, node),
-                None => Ok(()),
-            }
-        } else {
-            let span = self.input.span(first.span().start()..self.events.last().unwrap_or(&first).span().end());
-            let listed = first.kind() == EventKind::ArrayTableOpen;
-            path.retain(|key| error.is_none() || !key.text.is_empty());
-            self.header(path, listed, span, error.is_none())?
-        };
-        match (error, outcome) {
-            (Some(error), _) => self.mistake(&error, tokens, keyed),
-            (None, Err(problem)) if matches!(self.lost, Lost::No | Lost::Perhaps) => {
-                self.document.problems.push(*problem)
-            }
-            _ => {}
+        if let Some(error) = error {
+            self.mistake(&error, tokens, contained);
         }
         Ok(())
+    }
+
+    /// Gives whether the key is sound, so that a mistake can only be in the value.
+    fn assignment(&mut self, error: &mut Option<ParseError>) -> Result<bool, Refusal> {
+        let mut values = Values::new(self.input, &self.events, error);
+        let path = values.path();
+        let keyed = values.is_sound_so_far();
+        let mut node = values.value(self.depth + path.len().saturating_sub(1))?;
+        self.document.problems.extend(values.finish());
+        match error {
+            Some(_) => node.value = Value::Hole,
+            None if self.lost == Lost::Perhaps => self.lost = Lost::No,
+            None => {}
+        }
+        let table = self.section.as_ref().filter(|_| keyed).and_then(|way| self.root.follow(way));
+        if let Some(Err(clash)) = table.map(|table| table.assign(path, node)) {
+            self.clash(*clash, error.is_none());
+        }
+        Ok(keyed)
+    }
+
+    fn header(&mut self, bracket: Event, error: &mut Option<ParseError>) -> Result<(), Refusal> {
+        let mut path = Values::new(self.input, &self.events, error).path();
+        let span = self.input.span(bracket.span().start()..self.events.last().unwrap_or(&bracket).span().end());
+        path.retain(|key| error.is_none() || !key.text.is_empty());
+        if error.is_none() && self.lost != Lost::ForGood {
+            (self.lost, self.runaway) = (Lost::No, None);
+        }
+        if path.len() >= MAX_DEPTH {
+            return Err(Problem::too_deep(span).into());
+        }
+        self.section = None;
+        match self.root.open(path, bracket.kind() == EventKind::ArrayTableOpen, span) {
+            Ok((_, depth)) if depth > MAX_DEPTH => return Err(Problem::too_deep(span).into()),
+            Ok((way, depth)) => (self.section, self.depth) = (Some(way), depth),
+            Err(clash) => self.clash(*clash, error.is_none()),
+        }
+        Ok(())
+    }
+
+    fn clash(&mut self, problem: Problem, sound: bool) {
+        if sound && self.lost == Lost::No {
+            self.document.problems.push(problem);
+        }
     }
 
     /// Leaves the statement's keys, values and brackets in `events`, and gives its first mistake.
@@ -113,36 +139,15 @@ impl<'a> Reader<'a> {
         error
     }
 
-    fn header(
-        &mut self,
-        path: Vec<crate::Key<'a>>,
-        listed: bool,
-        span: crate::Span,
-        sound: bool,
-    ) -> Result<Result<(), Box<Problem>>, Refusal> {
-        if sound && self.lost != Lost::ForGood {
-            self.lost = Lost::No;
-        }
-        self.section = None;
-        if path.len() >= crate::MAX_DEPTH {
-            return Err(Problem::too_deep(span).into());
-        }
-        let (way, depth) = match self.root.open(path, listed, span) {
-            Ok(opened) => opened,
-            Err(problem) => return Ok(Err(problem)),
-        };
-        if depth > crate::MAX_DEPTH {
-            return Err(Problem::too_deep(span).into());
-        }
-        (self.section, self.depth) = (Some(way), depth);
-        Ok(Ok(()))
-    }
-
-    fn mistake(&mut self, error: &ParseError, tokens: &[Token], keyed: bool) {
+    fn mistake(&mut self, error: &ParseError, tokens: &[Token], contained: bool) {
         match self.lost {
+            Lost::No if self.runaway.is_some() => {
+                self.document.problems.extend(self.runaway.take());
+                self.lost = Lost::ForGood;
+            }
             Lost::No => {
                 let (mut problem, lost) = mistake::explain(self.input, error, tokens);
-                if keyed && matches!(lost, Lost::No | Lost::Perhaps) {
+                if contained && matches!(lost, Lost::No | Lost::Perhaps) {
                     problem.kind = ProblemKind::Syntax;
                 }
                 self.document.problems.push(problem);

@@ -1,5 +1,7 @@
 //! Says what is wrong with YAML, in its author's terms.
 
+use std::ops::Range;
+
 use granit_parser::{ErrorKind, ScanError};
 
 use crate::document::Input;
@@ -7,9 +9,56 @@ use crate::problem::excerpt;
 use crate::{Problem, ProblemKind, Span};
 
 const QUOTE_IT: &str = "text that holds `: ` needs quotes, or a block that begins with `|`";
+const BACKSLASH: &str = "write a backslash as `\\\\`, or put the text in single quotes, which have no escapes";
+const IN_BRACKETS: &str = "inside brackets, text that holds `{`, `[`, `,` or `: ` needs quotes";
 const LINE_UP: &str = "the keys of one table begin in the same column, and so do the `-` of one list";
 
-pub fn explain(input: Input<'_>, at: usize, error: &ScanError, in_brackets: bool) -> Problem {
+/// `unread` runs from the end of the last key or value to the error; `bracket` is the innermost open one.
+pub fn explain(input: Input<'_>, unread: Range<usize>, error: &ScanError, bracket: Option<usize>) -> Problem {
+    let cause = match error.kind() {
+        ErrorKind::InvalidTrailingDoubleQuotedScalar => open_quote(input, unread.clone(), '"'),
+        ErrorKind::InvalidTrailingSingleQuotedScalar => open_quote(input, unread.clone(), '\''),
+        ErrorKind::UnknownQuotedScalarEscape => stray_backslash(input, unread.end),
+        _ => bracket.and_then(|bracket| open_bracket(input, bracket, unread.end)),
+    };
+    cause.unwrap_or_else(|| at_error(input, unread.end, error, bracket.is_some()))
+}
+
+/// A quote on an earlier line, which the next text's opening quote has closed.
+fn open_quote(input: Input<'_>, unread: Range<usize>, quote: char) -> Option<Problem> {
+    let text = input.text.get(unread.clone())?;
+    let (first, last) = (text.find(quote)?, text.rfind(quote)?);
+    (text[first..last].contains('\n') && text[..last].trim_end_matches(' ').ends_with([':', '-'])).then(|| {
+        Problem::new(ProblemKind::Garbled, input.character(unread.start + first), "this text has no closing quote")
+            .related(input.character(unread.start + last), "it runs on to here, where another begins")
+    })
+}
+
+/// The parser points at the start of the text.
+fn stray_backslash(input: Input<'_>, start: usize) -> Option<Problem> {
+    let mut characters = input.text[start..].char_indices();
+    loop {
+        let (at, _) = characters.find(|(_, character)| *character == '\\')?;
+        let (_, escaped) = characters.next()?;
+        if !"0abtnvfre \"/\\N_LPxuU\t\r\n".contains(escaped) {
+            let span = input.span(start + at..start + at + 1 + escaped.len_utf8());
+            return Some(
+                Problem::new(ProblemKind::Garbled, span, format!("`\\{escaped}` is no escape in YAML")).help(BACKSLASH),
+            );
+        }
+    }
+}
+
+/// A bracket above a line that is indented as if the bracket had been closed.
+fn open_bracket(input: Input<'_>, bracket: usize, at: usize) -> Option<Problem> {
+    let (opening, line) = (input.line(bracket), input.line(at));
+    let indent = |line: Range<usize>, marks: &[char]| line.len() - input.text[line].trim_start_matches(marks).len();
+    let place = input.character(bracket);
+    (opening.end < line.start && indent(line, &[' ']) <= indent(opening, &[' ', '-']))
+        .then(|| Problem::new(ProblemKind::Garbled, place, "this bracket is never closed"))
+}
+
+fn at_error(input: Input<'_>, at: usize, error: &ScanError, in_brackets: bool) -> Problem {
     use ErrorKind::*;
     let line = input.line(at);
     let begins_line = input.text[line.start..at].trim().is_empty();
@@ -20,16 +69,12 @@ pub fn explain(input: Input<'_>, at: usize, error: &ScanError, in_brackets: bool
             ("text in quotes runs on to here".into(), Some("a closing quote is missing above"))
         }
         UnclosedFlowCollection { open, .. } => (format!("this `{open}` is never closed"), None),
-        InvalidTrailingDoubleQuotedScalar | InvalidTrailingSingleQuotedScalar => (
-            "this follows a closing quote".into(),
-            Some(
-                "look for a quote that is missing before it; text that holds quotes fits in a block that begins with `|`",
-            ),
-        ),
-        UnknownQuotedScalarEscape | InvalidQuotedScalarHexEscape => (
-            "this text holds a backslash that begins no escape".into(),
-            Some("write a backslash as `\\\\`, or put the text in single quotes, which have no escapes"),
-        ),
+        InvalidTrailingDoubleQuotedScalar | InvalidTrailingSingleQuotedScalar => {
+            ("this follows a closing quote".into(), Some("text that holds quotes fits in a block that begins with `|`"))
+        }
+        UnknownQuotedScalarEscape | InvalidQuotedScalarHexEscape => {
+            ("this text holds a backslash that begins no escape".into(), Some(BACKSLASH))
+        }
         TabNotAllowed | TabInBlockIndentation | TabInIndentation | TabAtBlockScalarStart | TabInPlainScalar => {
             ("YAML cannot be indented with tabs".into(), Some("use spaces"))
         }
@@ -51,14 +96,10 @@ pub fn explain(input: Input<'_>, at: usize, error: &ScanError, in_brackets: bool
         {
             ("this line is not indented like those around it".into(), Some(LINE_UP))
         }
-        ExpectedFlowMappingSeparator | ExpectedFlowSequenceSeparator => (
-            "expected a comma or a closing bracket".into(),
-            Some("inside brackets, text that holds `{`, `[`, `,` or `: ` needs quotes"),
-        ),
-        _ => (
-            format!("this is not valid YAML: {}", error.info()),
-            in_brackets.then_some("inside brackets, text that holds `{`, `[`, `,` or `: ` needs quotes"),
-        ),
+        ExpectedFlowMappingSeparator | ExpectedFlowSequenceSeparator => {
+            ("expected a comma or a closing bracket".into(), Some(IN_BRACKETS))
+        }
+        _ => (format!("this is not valid YAML: {}", error.info()), in_brackets.then_some(IN_BRACKETS)),
     };
     Problem { help: help.map(String::from), ..Problem::new(ProblemKind::Garbled, input.character(at), message) }
 }

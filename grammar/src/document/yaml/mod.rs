@@ -16,7 +16,7 @@ use self::unquoted::Unquoted;
 use super::builder::{Builder, Next, Size};
 use super::{Document, Input, Refusal};
 use crate::problem::excerpt;
-use crate::{Key, MAX_DEPTH, MAX_PROBLEMS, Node, Problem, ProblemKind, Span, Value};
+use crate::{Key, MAX_DEPTH, MAX_PROBLEMS, Node, Problem, ProblemKind, Value};
 
 /// How many bytes may be parsed again for the sake of recovery.
 const PATIENCE: usize = 4 << 20;
@@ -224,15 +224,13 @@ impl<'a, 'k> Reader<'a, 'k> {
             // Quotes did not mend this line.
             text.give_up();
         } else if self.found.is_empty() {
-            match unquoted::behind(self.input, at, error.kind()).filter(|_| !self.in_brackets_before(line.start)) {
+            let bracket = self.tree.innermost().filter(|_| self.in_brackets());
+            let bracket = bracket.map(|open| (open.start - self.input.base) as usize);
+            match unquoted::behind(self.input, at, error.kind()).filter(|_| bracket.is_none_or(|at| at >= line.start)) {
                 Some(text) => self.found.push(text),
-                None => self.tree.report(mistake::explain(self.input, at, error, self.in_brackets())),
+                None => self.tree.report(mistake::explain(self.input, self.end.min(at)..at, error, bracket)),
             }
         }
         Ok(())
-    }
-
-    fn in_brackets_before(&self, line: usize) -> bool {
-        self.in_brackets() && self.tree.innermost().is_some_and(|open: Span| open.start < self.input.base + line as u32)
     }
 }
