@@ -1,0 +1,66 @@
+//! A handle on a live run, for those who work for it and those who want it stopped.
+
+use planc_process::Cancel;
+use planc_vm::Halt;
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+
+use crate::Aside;
+
+pub(super) enum Message {
+    Aside(Aside),
+    Halt(Halt),
+}
+
+#[derive(Clone, Debug)]
+pub struct Remote {
+    outbox: UnboundedSender<Message>,
+    cancel: Cancel,
+    halted: Cancel,
+}
+
+impl Remote {
+    pub(super) fn new() -> (Self, UnboundedReceiver<Message>) {
+        let (outbox, inbox) = unbounded_channel();
+        (Self { outbox, cancel: Cancel::new(), halted: Cancel::new() }, inbox)
+    }
+
+    /// Starts nothing more, and lets what is in flight finish.
+    pub fn drain(&self, why: Halt) {
+        // A run that has ended needs no stopping.
+        let _ = self.outbox.send(Message::Halt(why));
+    }
+
+    /// Also ends what is in flight, with a grace period.
+    pub fn stop(&self, why: Halt) {
+        self.drain(why);
+        self.cancel.gently();
+    }
+
+    /// Waits for nothing.
+    pub fn stop_at_once(&self, why: Halt) {
+        self.drain(why);
+        self.cancel.at_once();
+    }
+
+    /// Shows something to the run's observer.
+    pub fn tell(&self, aside: Aside) {
+        let _ = self.outbox.send(Message::Aside(aside));
+    }
+
+    /// What child processes listen to.
+    pub fn cancel(&self) -> &Cancel {
+        &self.cancel
+    }
+
+    /// Waits until the run starts nothing more, whatever the reason. Whoever only waits, for a person or for a rate
+    /// limit, gives up then.
+    pub async fn halted(&self) {
+        self.halted.cancelled().await;
+    }
+
+    pub(super) fn announce_halt(&self) {
+        if !self.halted.is_cancelled() {
+            self.halted.gently();
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! Reads a journal line by line, so that its size costs no memory.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use super::{Ending, FORMAT, Header, Record, line};
+
+#[derive(Debug, thiserror::Error)]
+pub enum JournalError {
+    #[error("cannot read {}: {source}", path.display())]
+    Unreadable { path: PathBuf, source: io::Error },
+    #[error("{} is not a journal of planc", .0.display())]
+    Foreign(PathBuf),
+    #[error("{} has format {format}, and this planc reads up to format {FORMAT}: upgrade planc", path.display())]
+    Newer { path: PathBuf, format: u32 },
+    #[error("{} is damaged at line {line}: {why}", path.display())]
+    Damaged { path: PathBuf, line: u64, why: String },
+}
+
+/// Where the sound part of a journal ends.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tail {
+    pub bytes: u64,
+    pub lines: u64,
+    /// Whether a line follows that was not written in full.
+    pub torn: bool,
+    /// Whether the last sound line lacks only its newline.
+    pub unterminated: bool,
+}
+
+/// A journal that is being read. It may still be growing.
+pub struct Journal {
+    pub header: Header,
+    lines: Lines,
+}
+
+impl Journal {
+    pub fn open(path: &Path) -> Result<Self, JournalError> {
+        let file = File::open(path).map_err(|source| JournalError::Unreadable { path: path.into(), source })?;
+        let input = BufReader::with_capacity(64 << 10, file);
+        let mut lines = Lines { path: path.into(), input, line: Vec::new(), tail: Tail::default() };
+        Ok(Self { header: lines.header()?, lines })
+    }
+
+    /// The next record, or `None` at the end of the sound part. A later call finds what was written since.
+    pub fn next_record(&mut self) -> Result<Option<Record>, JournalError> {
+        let Some(json) = self.lines.next_json()? else { return Ok(None) };
+        match serde_json::from_slice(json) {
+            Ok(Record::Run(_)) => Err(self.lines.damaged(0, "a second run begins here")),
+            Ok(record) => Ok(Some(record)),
+            Err(error) => Err(self.lines.damaged(0, error)),
+        }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.lines.path
+    }
+
+    /// How far it has been read.
+    pub fn tail(&self) -> Tail {
+        self.lines.tail
+    }
+}
+
+struct Lines {
+    path: PathBuf,
+    input: BufReader<File>,
+    line: Vec<u8>,
+    tail: Tail,
+}
+
+/// The part of the first line that no format will change.
+#[derive(Deserialize)]
+struct Versioned {
+    run: Version,
+}
+
+#[derive(Deserialize)]
+struct Version {
+    format: u32,
+}
+
+impl Lines {
+    fn header(&mut self) -> Result<Header, JournalError> {
+        let path = self.path.clone();
+        let begun = self.input.fill_buf().map_err(|source| JournalError::Unreadable { path: path.clone(), source })?;
+        if !begun.strip_prefix(line::BOM).unwrap_or(begun).starts_with(b"{\"run\":") {
+            return Err(JournalError::Foreign(path));
+        }
+        let Some(json) = self.next_json()? else { return Err(self.damaged(1, "the first line is not whole")) };
+        match serde_json::from_slice(json) {
+            Ok(Record::Run(header)) if header.format <= FORMAT => Ok(*header),
+            read => match (serde_json::from_slice(json), read) {
+                (Ok(Versioned { run: Version { format } }), _) if format > FORMAT => {
+                    Err(JournalError::Newer { path, format })
+                }
+                (_, Err(error)) => Err(self.damaged(0, error)),
+                (_, Ok(_)) => Err(JournalError::Foreign(path)),
+            },
+        }
+    }
+
+    fn next_json(&mut self) -> Result<Option<&[u8]>, JournalError> {
+        self.tail.torn = false;
+        loop {
+            self.line.clear();
+            if self.input.read_until(b'\n', &mut self.line).map_err(|error| self.unreadable(error))? == 0 {
+                return Ok(None);
+            }
+            if !self.line.trim_ascii().is_empty() {
+                break;
+            }
+            self.pass_line();
+        }
+        let Some(json) = line::check(&mut self.line) else { return self.bad_line() };
+        self.pass_line();
+        Ok(Some(&self.line[json]))
+    }
+
+    fn pass_line(&mut self) {
+        self.tail.bytes += self.line.len() as u64;
+        self.tail.lines += u64::from(!self.tail.unterminated);
+        self.tail.unterminated = !self.line.ends_with(b"\n");
+    }
+
+    /// Only the last line can be torn. It is read again next time, since its writer may be about to finish it.
+    fn bad_line(&mut self) -> Result<Option<&[u8]>, JournalError> {
+        let at_end = self.input.fill_buf().map(<[u8]>::is_empty).map_err(|error| self.unreadable(error))?;
+        if self.line.ends_with(b"\n") && !at_end {
+            return Err(self.damaged(1, "its checksum does not match"));
+        }
+        self.tail.torn = true;
+        self.input.seek(SeekFrom::Start(self.tail.bytes)).map_err(|error| self.unreadable(error))?;
+        Ok(None)
+    }
+
+    fn unreadable(&self, source: io::Error) -> JournalError {
+        JournalError::Unreadable { path: self.path.clone(), source }
+    }
+
+    fn damaged(&self, lines_ahead: u64, why: impl ToString) -> JournalError {
+        JournalError::Damaged { path: self.path.clone(), line: self.tail.lines + lines_ahead, why: why.to_string() }
+    }
+}
+
+/// The journal's last line if that is an end, found without reading the rest.
+pub fn last_ending(path: &Path) -> Option<Ending> {
+    const ENOUGH: u64 = 1024;
+    let mut file = File::open(path).ok()?;
+    file.seek(SeekFrom::End(-(ENOUGH as i64))).or_else(|_| file.rewind().map(|()| 0)).ok()?;
+    let mut bytes = [0; ENOUGH as usize];
+    let read = file.read(&mut bytes).ok()?;
+    let last = bytes[..read].rsplit_mut(|&byte| byte == b'\n').find(|line| !line.is_empty())?;
+    let json = line::check(last)?;
+    match serde_json::from_slice(&last[json]) {
+        Ok(Record::End(ending)) => Some(*ending),
+        _ => None,
+    }
+}

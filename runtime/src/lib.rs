@@ -1,0 +1,19 @@
+//! All I/O of a run: the journal, the run store, the driver that acts on requests, replay and resume.
+
+pub mod address;
+mod drive;
+mod history;
+pub mod journal;
+mod observer;
+mod replay;
+mod reuse;
+mod store;
+mod time;
+
+pub use drive::{Beginning, Driven, Driver, Performed, Remote, World};
+pub use history::{Entry, History};
+pub use observer::{Aside, Happening, Observer};
+pub use replay::{Replay, ReplayError};
+pub use reuse::{Again, Difference, Fate, Forecast, NoSuchStep, Reuse, first_difference, went_wrong};
+pub use store::{Glance, Lock, Run, RunId, RunResult, StopRequest, Store, StoreError};
+pub use time::Time;

@@ -1,0 +1,137 @@
+//! Finds the first point at which another plan would leave the course of a run.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::mem::{Discriminant, discriminant};
+use std::sync::Arc;
+
+use planc_vm::{Address, Effect, End, Event, Limits, Machine, Note, Notice, Program, Request, Status, Text, Verified};
+use rustc_hash::FxHashMap;
+
+use crate::journal::Finish;
+use crate::{History, Replay};
+
+#[derive(Debug)]
+pub enum Difference {
+    /// Both ask for something at one address, but not for the same.
+    Request {
+        old: Arc<Request>,
+        new: Arc<Request>,
+    },
+    /// The run never asked for this. `instead` is what it asked for next.
+    Added {
+        new: Arc<Request>,
+        instead: Option<Arc<Request>>,
+    },
+    /// The plan would not ask for this.
+    Dropped(Arc<Request>),
+    Route {
+        old: Notice,
+        new: Notice,
+    },
+    End {
+        old: Box<End>,
+        new: Box<End>,
+    },
+}
+
+type Turning = (Address, Text, Discriminant<Note>);
+
+fn turning(notice: &Notice, program: &Program) -> Option<Turning> {
+    let decides =
+        matches!(notice.note, Note::Route { .. } | Note::Branch { .. } | Note::Guard { .. } | Note::Merging { .. });
+    let step = program.steps.get(notice.step.index()).filter(|_| decides)?;
+    Some((notice.address.clone(), step.name.clone(), discriminant(&notice.note)))
+}
+
+struct Comparison<'a> {
+    old: &'a History,
+    program: &'a Verified,
+    turnings: FxHashMap<Turning, VecDeque<&'a Notice>>,
+    /// The old outcomes that the new plan has asked for and not yet had, in the order in which they came.
+    due: BTreeMap<usize, &'a Finish>,
+    asked: Vec<bool>,
+    end: Option<End>,
+}
+
+/// Gives the outcomes of a run, which `replay` has played into `old`, to another program.
+pub fn first_difference(replay: &Replay, old: &History, program: &Verified, start: Event) -> Option<Difference> {
+    let mut turnings: FxHashMap<_, VecDeque<_>> = FxHashMap::default();
+    for (_, _, notice) in &old.notices {
+        turning(notice, &replay.program).into_iter().for_each(|key| turnings.entry(key).or_default().push_back(notice));
+    }
+    let asked = vec![false; old.entries.len()];
+    Comparison { old, program, turnings, due: BTreeMap::new(), asked, end: None }.run(replay, start).err()
+}
+
+impl Comparison<'_> {
+    fn run(mut self, replay: &Replay, start: Event) -> Result<(), Difference> {
+        // What a run that was cut short would have gone on to ask is no difference.
+        let whole = replay.end.as_ref().filter(|end| !matches!(end.status, Status::Stopped(_) | Status::Waiting(_)));
+        let limits = Limits { max_cost: None, max_agents: u64::MAX, ..replay.limits };
+        let mut machine = Machine::new(self.program.clone());
+        let mut next = Some(match start {
+            Event::Start { input, args, .. } => Event::Start { input, args, limits },
+            other => other,
+        });
+        let mut resumable = true;
+        while let Some(event) = next {
+            for effect in machine.step(event).unwrap_or_default() {
+                self.compare(effect, whole.is_some())?;
+            }
+            next = self.due.pop_first().map(|(_, finish)| finish.clone().into());
+            let failed = self.end.as_ref().is_some_and(|end| end.status == Status::Failed);
+            if next.is_some() {
+                resumable = true;
+            } else if failed && self.was_resumed() && std::mem::take(&mut resumable) {
+                (next, self.end) = (Some(Event::Resume { limits }), None);
+            }
+        }
+        match (whole, self.end.take(), self.first_unasked()) {
+            (_, Some(new), _) if new.status == Status::Failed && whole.is_some_and(|old| old.status != new.status) => {
+                whole.map_or(Ok(()), |old| Err(Difference::End { old: old.clone().into(), new: new.into() }))
+            }
+            (_, _, Some(dropped)) => Err(Difference::Dropped(dropped)),
+            (Some(old), Some(new), _)
+                if (&old.status, old.output.to_string()) != (&new.status, new.output.to_string()) =>
+            {
+                Err(Difference::End { old: old.clone().into(), new: new.into() })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether the run went on after the failure at which the new plan now stands.
+    fn was_resumed(&self) -> bool {
+        self.first_unasked().is_some_and(|next| crate::address::first_attempt(&next.address) != &*next.address)
+    }
+
+    fn first_unasked(&self) -> Option<Arc<Request>> {
+        let mut entries = self.old.entries.iter().zip(&self.asked);
+        entries.find(|(entry, asked)| !**asked && entry.settled().is_some()).map(|(entry, _)| entry.request.clone())
+    }
+
+    fn compare(&mut self, effect: Effect, whole: bool) -> Result<(), Difference> {
+        match effect {
+            Effect::Request(new) => {
+                let Some(index) = self.old.position(&new.address) else {
+                    let instead = self.first_unasked();
+                    return if whole || instead.is_some() { Err(Difference::Added { new, instead }) } else { Ok(()) };
+                };
+                let entry = &self.old.entries[index];
+                if entry.request.digest() != new.digest() {
+                    return Err(Difference::Request { old: entry.request.clone(), new });
+                }
+                self.asked[index] = true;
+                self.due.extend(entry.settled().map(|finish| (entry.rank, finish)));
+            }
+            Effect::Notice(new) => {
+                let old = turning(&new, self.program).and_then(|key| self.turnings.get_mut(&key)?.pop_front());
+                if let Some(old) = old.filter(|old| old.note != new.note) {
+                    return Err(Difference::Route { old: old.clone(), new });
+                }
+            }
+            Effect::End(end) => self.end = Some(end),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,152 @@
+//! Where runs are kept: `$PLANC_HOME/runs/ID/`.
+
+mod result;
+mod run;
+
+use std::fmt;
+use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use etcetera::BaseStrategy;
+use planc_vm::Text;
+pub use result::RunResult;
+pub use run::{Glance, Lock, Run, StopRequest};
+use serde::{Deserialize, Serialize};
+
+const JOURNAL: &str = "journal.jsonl";
+
+/// The time at which a run began, in UTC, so that ids sort by it: `20270102-085123-4f2a`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct RunId(Text);
+
+impl RunId {
+    fn now() -> Self {
+        let now = jiff::Timestamp::now();
+        let fraction = i64::from(now.subsec_nanosecond()) * 0x1_0000 / 1_000_000_000;
+        Self(format!("{}-{fraction:04x}", now.strftime("%Y%m%d-%H%M%S")).into())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for RunId {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(&self.0)
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("there is no home folder to keep runs in; set PLANC_HOME")]
+    Homeless,
+    #[error("cannot {verb} {}: {source}", path.display())]
+    Io { verb: &'static str, path: PathBuf, source: io::Error },
+    #[error("there is no run yet in {}", .0.display())]
+    Empty(PathBuf),
+    #[error("there is no run `{0}`; `planc runs` lists them")]
+    Unknown(String),
+    #[error("`{prefix}` could be any of {count} runs, such as {one} or {other}")]
+    Ambiguous { prefix: String, count: usize, one: RunId, other: RunId },
+    #[error(
+        "run {0} is running in another process; `planc show {0} --follow` watches it and `planc stop {0}` stops it"
+    )]
+    Busy(String),
+}
+
+fn cannot(verb: &'static str, path: &Path) -> impl FnOnce(io::Error) -> StoreError {
+    move |source| StoreError::Io { verb, path: path.into(), source }
+}
+
+/// Options for a file that only its owner can read.
+pub(crate) fn private_file() -> OpenOptions {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options
+}
+
+fn private_folder() -> DirBuilder {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder
+}
+
+/// All runs of one user.
+#[derive(Clone, Debug)]
+pub struct Store {
+    runs: PathBuf,
+}
+
+impl Store {
+    /// The store in `$PLANC_HOME`, else in the platform's state folder.
+    pub fn locate() -> Result<Self, StoreError> {
+        let home = match std::env::var_os("PLANC_HOME").filter(|home| !home.is_empty()) {
+            Some(home) => std::path::absolute(&home).map_err(cannot("find", home.as_ref()))?,
+            None => {
+                let folders = etcetera::choose_base_strategy().map_err(|_| StoreError::Homeless)?;
+                folders.state_dir().unwrap_or_else(|| folders.data_dir()).join("planc")
+            }
+        };
+        Ok(Self::at(&home))
+    }
+
+    pub fn at(home: &Path) -> Self {
+        Self { runs: home.join("runs") }
+    }
+
+    /// Makes the folder of a new run.
+    pub fn create(&self) -> Result<(RunId, Run), StoreError> {
+        private_folder().recursive(true).create(&self.runs).map_err(cannot("keep runs in", &self.runs))?;
+        loop {
+            let id = RunId::now();
+            let run = self.run(&id);
+            match private_folder().create(&run.folder) {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+                made => return made.map(|()| (id, run)).map_err(cannot("keep runs in", &self.runs)),
+            }
+        }
+    }
+
+    pub fn run(&self, id: &RunId) -> Run {
+        Run::in_folder(self.runs.join(id.as_str()))
+    }
+
+    /// Every run, the newest first.
+    pub fn ids(&self) -> Result<Vec<RunId>, StoreError> {
+        let entries = match fs::read_dir(&self.runs) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+            entries => entries.map_err(cannot("read", &self.runs))?,
+        };
+        let folders = entries.flatten().filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_file()));
+        let mut ids: Vec<_> = folders.filter_map(|entry| Some(RunId(entry.file_name().to_str()?.into()))).collect();
+        ids.sort_unstable_by(|one, other| other.cmp(one));
+        Ok(ids)
+    }
+
+    /// The run that a user means by an id, the start of one, `last`, or the path of a journal or its folder.
+    pub fn find(&self, name: &str) -> Result<Run, StoreError> {
+        let path = Path::new(name);
+        if name == "last" {
+            let mut runs = self.ids()?.into_iter().map(|id| self.run(&id));
+            return runs.find(|run| run.journal.exists()).ok_or_else(|| StoreError::Empty(self.runs.clone()));
+        }
+        if path.is_file() || path.join(JOURNAL).is_file() {
+            let path = std::path::absolute(path).map_err(cannot("find", path))?;
+            return Ok(if path.is_file() { Run::of_journal(path) } else { Run::in_folder(path) });
+        }
+        let mut ids = self.ids()?;
+        ids.retain(|id| !name.is_empty() && id.as_str().starts_with(name));
+        match &ids[..] {
+            [] => Err(StoreError::Unknown(name.into())),
+            [id] => Ok(self.run(id)),
+            [one, other, ..] => {
+                let (one, other) = (one.clone(), other.clone());
+                Err(StoreError::Ambiguous { prefix: name.into(), count: ids.len(), one, other })
+            }
+        }
+    }
+}

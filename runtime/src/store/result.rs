@@ -1,0 +1,38 @@
+//! How a run ended, for programs.
+
+use planc_vm::{End, Status, Text, Totals, Value};
+use serde::Serialize;
+
+use super::RunId;
+
+/// What `result.json` holds, and the `result` event of `--format jsonl`.
+#[derive(Debug, Serialize)]
+pub struct RunResult<'a> {
+    pub status: &'static str,
+    pub run: &'a RunId,
+    pub output: &'a Value,
+    pub calls: u64,
+    /// In dollars, of the calls whose cost is known.
+    pub cost: f64,
+    pub unpriced_calls: u64,
+    pub failed_calls: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    #[serde(skip_serializing_if = "<[Text]>::is_empty")]
+    pub waiting: &'a [Text],
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub simulated: bool,
+}
+
+impl<'a> RunResult<'a> {
+    pub fn new(run: &'a RunId, end: &'a End, simulated: bool) -> Self {
+        let (reason, waiting) = match &end.status {
+            Status::Stopped(halt) => (Some(halt.to_string()), &[][..]),
+            Status::Waiting(addresses) => (None, &addresses[..]),
+            _ => (end.cause.as_ref().map(|cause| cause.message.to_string()), &[][..]),
+        };
+        let Totals { usage, calls, unpriced: unpriced_calls, failed: failed_calls, .. } = end.totals;
+        let (status, output, cost) = (end.status.word(), &end.output, usage.cost.unwrap_or_default().dollars());
+        Self { status, run, output, calls, cost, unpriced_calls, failed_calls, reason, waiting, simulated }
+    }
+}
