@@ -6,37 +6,33 @@ use planc_vm::{
 };
 
 use super::{flag, listed, quoted, setting, shown};
-use crate::Compilation;
+use crate::{Compilation, Sources};
 
 /// One instruction a line, each run of them under the line of source that it comes from.
 pub fn bytecode(compilation: &Compilation) -> String {
     let Some(program) = compilation.program() else { return String::new() };
     let listing = Listing(&program);
-    let lines: Vec<_> = compilation
-        .sources
-        .iter()
-        .flat_map(|(base, source)| {
-            source.text.split_inclusive('\n').zip(1..).scan(base, |at, (text, number)| {
-                let start = *at;
-                *at += text.len() as u32;
-                Some((start, &source.path, number, text))
-            })
-        })
-        .collect();
     let mut out = format!("; {}: {} instructions, {} slots\n", program.name, program.code.len(), program.slots.len());
     let mut above = None;
     for (pc, (instruction, origin)) in program.code.iter().zip(&program.origins).enumerate() {
-        let line = lines.get(lines.partition_point(|line| line.0 <= origin.place.start).wrapping_sub(1));
-        if let Some((_, path, number, text)) = line.filter(|_| above != line) {
-            let source: String = text.trim().chars().take(100).collect();
-            out += &format!("\n; {path}:{number}  {source}\n");
-            above = line;
+        if let Some(line) = source_line(&compilation.sources, origin.place.start).filter(|&line| above != Some(line)) {
+            let (path, index, text) = line;
+            out += &format!("\n; {path}:{}  {}\n", index + 1, text.trim().chars().take(100).collect::<String>());
+            above = Some(line);
         }
         let (name, operands) = listing.instruction(instruction);
         out += format!("{pc:>5}  {name:<8} {operands}").trim_end();
         out.push('\n');
     }
     planc_vm::printable(&out).into_owned()
+}
+
+/// The path, the index and the text of the line that holds an offset. Of a very long line, only its start.
+fn source_line(sources: &Sources, offset: u32) -> Option<(&str, usize, &str)> {
+    let ((base, source), lines) = (sources.at(offset)?, sources.lines(offset)?);
+    let index = lines.index((offset - base) as usize);
+    let text = &source.text[lines.range(&source.text, index)];
+    Some((&source.path, index, &text[..text.floor_char_boundary(512)]))
 }
 
 struct Listing<'a>(&'a Program);

@@ -1,10 +1,9 @@
 //! The IR as an outline, which reads the same whichever dialect and format it came from.
 
-use planc_vm::Value;
-
 use super::{flag, listed, quoted, setting, shown};
 use crate::Compilation;
 use crate::ir::*;
+use crate::phrase::Written;
 
 pub fn ir(compilation: &Compilation) -> String {
     let plans: Vec<_> = compilation.plans.iter().map(plan).collect();
@@ -191,7 +190,7 @@ fn schema(schema: &Schema) -> String {
 fn template(template: &Template) -> String {
     let parts = template.parts.iter().map(|part| match part {
         Part::Text(text) => quoted(&text.value),
-        Part::Placeholder(hole) => selector(&hole.selector) + if hole.optional { "?" } else { "" },
+        Part::Placeholder(hole) => format!("{}{}", Written(&hole.selector), if hole.optional { "?" } else { "" }),
     });
     format!("({})", parts.collect::<Vec<_>>().join(" + "))
 }
@@ -210,49 +209,9 @@ fn record(fields: &[(Name, Data)]) -> String {
 }
 
 fn condition(condition: &Condition) -> String {
-    let test = match condition {
-        Condition::Expr(test) => return expr(test),
-        Condition::Text(test) => test,
-    };
-    let subject = test.output.as_ref().map_or("%latest".into(), name);
-    let tests = [("contains", &test.contains), ("matches", &test.matches)];
-    let tests =
-        tests.iter().filter_map(|(word, text)| Some(format!("{subject} {word} {}", quoted(&text.as_ref()?.value))));
-    format!("({})", tests.collect::<Vec<_>>().join(" || "))
-}
-
-fn selector(selector: &Selector) -> String {
-    let path = selector.path.iter().map(|access| match &access.value {
-        Access::Field(field) => format!(".{field}"),
-        Access::Index(index) => format!("[{index}]"),
-        Access::Every => "[*]".into(),
-        Access::Filter(test) => format!("[?{}]", expr(test)),
-    });
-    name(&selector.root) + &path.collect::<String>()
+    format!("({})", Written(condition))
 }
 
 fn expr(value: &Expr) -> String {
-    match &value.kind {
-        ExprKind::Literal(json) => shown(&Value::from(json)),
-        ExprKind::Select(value) => selector(value),
-        ExprKind::Not(inner) => format!("!{}", expr(inner)),
-        ExprKind::Binary(op, left, right) => format!("({} {} {})", expr(left), operator(*op), expr(right)),
-        ExprKind::Apply(function, inner) => format!("{}({})", format!("{function:?}").to_lowercase(), expr(inner)),
-        ExprKind::Hole => "?".into(),
-    }
-}
-
-fn operator(operator: Operator) -> &'static str {
-    match operator {
-        Operator::Or => "||",
-        Operator::And => "&&",
-        Operator::Equal => "==",
-        Operator::NotEqual => "!=",
-        Operator::Less => "<",
-        Operator::LessOrEqual => "<=",
-        Operator::Greater => ">",
-        Operator::GreaterOrEqual => ">=",
-        Operator::Contains => "contains",
-        Operator::Matches => "matches",
-    }
+    Written(value).to_string()
 }
