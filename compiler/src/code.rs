@@ -64,6 +64,8 @@ codes! {
     SharedTree "shared-tree",
     ReadOnlyTodo "read-only-todo",
     MisplacedSave "misplaced-save",
+    MisplacedBreak "misplaced-break",
+    NoEffect "no-effect",
     Secret "secret",
     ShellInjection "shell-injection",
     UnknownCode "unknown-code",

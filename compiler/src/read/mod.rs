@@ -1,10 +1,70 @@
 //! Three dialects to one IR.
+//!
+//! A plan is first held to its dialect's [keys](crate::keys), so a dialect's reader only translates words. What they
+//! have in common is in the files beside this one.
 
-use crate::ir::Plan;
-use crate::{Host, Report, Source, Sources};
+mod agents;
+mod call;
+mod command;
+mod dialect;
+mod headers;
+mod patterns;
+mod phases;
+mod question;
+mod reader;
+mod schemas;
+mod steps;
+mod tasks;
+mod uses;
+
+pub use agents::{AGENT, define_agent};
+use planc_grammar::Span;
+use planc_vm::Text;
+use reader::Reader;
+pub use schemas::named_schema;
+
+use crate::ir::{Dialect, Plan, Template};
+use crate::{Host, Map, Report, Source, Sources, keys};
 
 /// Reads a plan and every plan that it uses.
-pub(crate) fn plans(source: Source, _host: &dyn Host, sources: &mut Sources, _report: &mut Report) -> Vec<Plan> {
-    sources.add(source);
-    Vec::new()
+pub(crate) fn plans(source: Source, host: &dyn Host, sources: &mut Sources, report: &mut Report) -> Vec<Plan> {
+    let (patterns, schemas, prompt_files) = Default::default();
+    uses::read_all(source, &mut Shared { host, sources, report, patterns, schemas, prompt_files })
+}
+
+/// What the readers of all the plans of one compilation have in common.
+struct Shared<'s> {
+    host: &'s dyn Host,
+    sources: &'s mut Sources,
+    report: &'s mut Report,
+    patterns: patterns::Checked,
+    schemas: schemas::Checked,
+    /// By path.
+    prompt_files: Map<Text, Template>,
+}
+
+/// One plan, whose `use` steps are still holes, and its size with its prompt files.
+fn plan(source: &Source, shared: &mut Shared<'_>) -> Option<(Plan, uses::Size)> {
+    let base = shared.sources.add(source.clone());
+    let before = shared.report.clone();
+    let root = shared.report.parse(source, base);
+    let span = Span::new(base, base + source.text.len() as u32);
+    let dialect = dialect::recognize(&root, span, shared.report)?;
+    let table = keys::read(&root, dialect.keys(), shared.report)?;
+
+    let has_findings = shared.report.findings().len() > before.findings().len();
+    let mistyped = if has_findings { headers::mistyped(source, base, &root, dialect.keys()) } else { Vec::new() };
+    let mut reader = Reader::new(shared, source, dialect);
+    let outline = match dialect {
+        _ if !mistyped.is_empty() => {
+            *reader.shared.report = before;
+            mistyped.into_iter().for_each(|finding| reader.report(finding));
+            steps::unreadable(&mut reader, span)
+        }
+        Dialect::Steps => steps::read(&mut reader, &table),
+        Dialect::Phases => phases::read(&mut reader, &table),
+        Dialect::Tasks => tasks::read(&mut reader, &table),
+    };
+    let size = uses::Size::of(&root, source.text.len() + reader.included);
+    Some((reader.finish(&table, outline, span), size))
 }

@@ -1,0 +1,187 @@
+//! A document that has been held to its declaration. What did not fit is a hole, which reads as absent.
+
+use planc_grammar::{Name, Node, Span, Spanned, Text, Value};
+
+use super::{Key, Keys, Shape};
+
+pub struct Table<'a> {
+    pub keys: &'static Keys,
+    pub shape: Option<&'static Shape>,
+    /// False where its shape is a guess, as when it has the marks of two.
+    pub sound: bool,
+
+    pub fields: Vec<Field<'a>>,
+    pub span: Span,
+}
+
+/// A key that a table has, under whichever word.
+pub struct Field<'a> {
+    pub key: &'static Key,
+    pub key_span: Span,
+    pub item: Item<'a>,
+}
+
+/// A value of its declared type, or a hole.
+pub struct Item<'a> {
+    pub(super) node: &'a Node<'a>,
+    pub(super) checked: Checked<'a>,
+}
+
+pub(super) enum Checked<'a> {
+    Hole,
+    /// The node is right as it stands.
+    Plain,
+    Word(&'static str),
+    List(Vec<Item<'a>>),
+    Map(Vec<(Name, Item<'a>)>),
+    Table(Box<Table<'a>>),
+}
+
+impl<'a> Item<'a> {
+    /// With its quotes or brackets.
+    pub fn span(&self) -> Span {
+        self.node.span
+    }
+
+    pub fn is_hole(&self) -> bool {
+        matches!(self.checked, Checked::Hole)
+    }
+
+    /// The value as it was written.
+    pub fn node(&self) -> Option<&'a Node<'a>> {
+        (!self.is_hole()).then_some(self.node)
+    }
+
+    pub fn text(&self) -> Option<&'a Text<'a>> {
+        self.node()?.text()
+    }
+
+    /// Its text; for a mistyped word, the word that was meant.
+    pub fn str(&self) -> Option<&'a str> {
+        match self.checked {
+            Checked::Word(word) => Some(word),
+            _ => self.text().map(Text::as_str),
+        }
+    }
+
+    pub fn name(&self) -> Option<Name> {
+        Some(Name::new(self.str()?.into(), self.text()?.span()))
+    }
+
+    pub fn flag(&self) -> Option<bool> {
+        if let Value::Bool(flag) = self.node()?.value { Some(flag) } else { None }
+    }
+
+    pub fn count(&self) -> Option<u64> {
+        match self.node()?.value {
+            Value::Integer(number) => number.try_into().ok(),
+            Value::Float(number) => Some(number as u64),
+            _ => None,
+        }
+    }
+
+    pub fn number(&self) -> Option<f64> {
+        match self.node()?.value {
+            Value::Integer(number) => Some(number as f64),
+            Value::Float(number) => Some(number),
+            _ => None,
+        }
+    }
+
+    pub fn list(&self) -> Option<&[Item<'a>]> {
+        if let Checked::List(items) = &self.checked { Some(items) } else { None }
+    }
+
+    pub fn map(&self) -> Option<&[(Name, Item<'a>)]> {
+        if let Checked::Map(entries) = &self.checked { Some(entries) } else { None }
+    }
+
+    pub fn table(&self) -> Option<&Table<'a>> {
+        if let Checked::Table(table) = &self.checked { Some(table) } else { None }
+    }
+}
+
+impl<'a> Table<'a> {
+    /// The name of its shape, unless that is a guess.
+    pub fn shape_name(&self) -> Option<&'static str> {
+        self.shape.filter(|_| self.sound).map(|shape| shape.name)
+    }
+
+    /// What it is, for a message.
+    pub fn noun(&self) -> &'static str {
+        self.shape.map_or(self.keys.noun, |shape| shape.noun)
+    }
+
+    pub fn field(&self, key: &str) -> Option<&Field<'a>> {
+        self.fields.iter().find(|field| field.key.name == key)
+    }
+
+    /// Whether the key is there, even with a hole for its value.
+    pub fn has(&self, key: &str) -> bool {
+        self.field(key).is_some()
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Item<'a>> {
+        self.field(key).map(|field| &field.item)
+    }
+
+    pub fn text(&self, key: &str) -> Option<&'a Text<'a>> {
+        self.get(key)?.text()
+    }
+
+    pub fn str(&self, key: &str) -> Option<&'a str> {
+        self.get(key)?.str()
+    }
+
+    /// Its text, as the IR and the machine hold it.
+    pub fn shared(&self, key: &str) -> Option<planc_vm::Text> {
+        self.str(key).map(Into::into)
+    }
+
+    pub fn name(&self, key: &str) -> Option<Name> {
+        self.get(key)?.name()
+    }
+
+    pub fn flag(&self, key: &str) -> Option<bool> {
+        self.get(key)?.flag()
+    }
+
+    /// In whichever type holds its declared range.
+    pub fn count<N: TryFrom<u64>>(&self, key: &str) -> Option<N> {
+        self.get(key)?.count()?.try_into().ok()
+    }
+
+    pub fn spanned_count(&self, key: &str) -> Option<Spanned<u64>> {
+        let item = self.get(key)?;
+        Some(Spanned::new(item.count()?, item.span()))
+    }
+
+    pub fn number(&self, key: &str) -> Option<f64> {
+        self.get(key)?.number()
+    }
+
+    pub fn table(&self, key: &str) -> Option<&Table<'a>> {
+        self.get(key)?.table()
+    }
+
+    /// Empty where it is absent, as are the lists below.
+    pub fn list(&self, key: &str) -> &[Item<'a>] {
+        self.get(key).and_then(Item::list).unwrap_or_default()
+    }
+
+    pub fn map(&self, key: &str) -> &[(Name, Item<'a>)] {
+        self.get(key).and_then(Item::map).unwrap_or_default()
+    }
+
+    pub fn tables(&self, key: &str) -> impl Iterator<Item = &Table<'a>> {
+        self.list(key).iter().filter_map(Item::table)
+    }
+
+    pub fn names(&self, key: &str) -> Vec<Name> {
+        self.list(key).iter().filter_map(Item::name).collect()
+    }
+
+    pub fn texts(&self, key: &str) -> Vec<planc_vm::Text> {
+        self.list(key).iter().filter_map(Item::str).map(Into::into).collect()
+    }
+}

@@ -1,0 +1,75 @@
+//! A program that a step runs.
+
+use planc_grammar::{self as grammar, Braces};
+
+use super::{Reader, call};
+use crate::ir::{Command, CommandLine, Name, Template};
+use crate::keys::{Item, Key, Table, Type};
+use crate::{Code, Finding};
+
+/// A line for the shell, or a program and its arguments.
+pub const LINE: Type = Type::Either(&[Type::Name, Type::List(&Type::Template)]);
+pub const EXPECT: Key =
+    Key::new("expect", Type::Text, "Text that the last 4 KiB of its output must hold for it to pass.");
+
+impl Command {
+    /// With no settings.
+    pub(super) fn new(line: CommandLine) -> Self {
+        let (stdin, env, expect, schema, timeout_secs, workdir, across) = Default::default();
+        let (required, once, brief) = (false, false, false);
+        Self { line, stdin, env, expect, schema, timeout_secs, workdir, required, once, brief, across }
+    }
+}
+
+impl Reader<'_, '_> {
+    /// Without a `command`, it runs the configured tests.
+    pub fn command(&mut self, table: &Table<'_>) -> Command {
+        let line = table.get("command").map_or(CommandLine::Tests, |line| self.command_line(line));
+        Command {
+            stdin: self.template_of(table, "stdin"),
+            env: table.map("env").iter().map(|(name, value)| self.variable(name, value)).collect(),
+            expect: table.shared("expect"),
+            schema: self.schema_of(table),
+            timeout_secs: call::timeout(table),
+            workdir: table.shared("workdir"),
+            required: table.flag("required").unwrap_or(false),
+            once: table.flag("once").unwrap_or(false),
+            ..Command::new(line)
+        }
+    }
+
+    pub fn command_line(&mut self, item: &Item<'_>) -> CommandLine {
+        if let Some(text) = item.text() {
+            // What does not parse is the shell's business.
+            let braces = grammar::template(text, self.braces_in_commands(), &mut Vec::new());
+            return CommandLine::Shell { line: text.as_str().into(), braces };
+        }
+        let words = item.list().unwrap_or_default();
+        let program = words.first().and_then(Item::name).unwrap_or(Name::new("".into(), item.span()));
+        let templated = words.first().and_then(Item::text).and_then(|text| {
+            grammar::template(text, Braces::Double, &mut Vec::new()).placeholders().next().map(|first| first.span)
+        });
+        if let Some(span) = templated {
+            let finding = Finding::error(Code::ShellInjection, span, "a placeholder cannot choose the program to run");
+            self.report(finding.help("name the program here, and pass the value as an argument"));
+        } else if program.value.trim().is_empty() && !item.is_hole() && !words.first().is_some_and(Item::is_hole) {
+            self.report(Finding::error(Code::InvalidValue, item.span(), "a command must begin with a program"));
+        }
+        CommandLine::Argv { program, arguments: words.iter().skip(1).map(|word| self.template(word)).collect() }
+    }
+
+    fn braces_in_commands(&self) -> Braces {
+        if self.dialect == crate::ir::Dialect::Tasks { Braces::Single } else { Braces::Double }
+    }
+
+    fn variable(&mut self, name: &Name, value: &Item<'_>) -> (Name, Template) {
+        if name.value.is_empty() || name.value.contains(['=', '\0']) {
+            self.report(Finding::error(
+                Code::InvalidValue,
+                name.span,
+                "this cannot be the name of an environment variable",
+            ));
+        }
+        (name.clone(), self.template(value))
+    }
+}

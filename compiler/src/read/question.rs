@@ -1,0 +1,76 @@
+//! A question for a person.
+
+use planc_vm::{Field, QuestionKind};
+
+use super::Reader;
+use super::reader::place;
+use crate::ir::{Action, Ask, Name, Span, Template, Then};
+use crate::keys::{Key, Keys, Table, Type};
+use crate::{Code, Finding, Map};
+
+pub const LABEL: Key = Key::new("label", Type::Name, "What the person chooses, and the value of `action`.").required();
+const FIELD_LIST: Type = Type::List(&Type::Table(&FIELD));
+pub const FIELDS: Key = Key::new("fields", FIELD_LIST, "What the person fills in before choosing.");
+pub const TIMEOUT_SECS: Key =
+    Key::new("timeout_secs", Type::POSITIVE, "How many seconds to wait for an answer.").elsewhere(&["timeout"]);
+
+static FIELD: Keys = Keys::new(
+    "a field",
+    &[
+        Key::new("name", Type::Name, "Its name under `fields` in the answer.").required(),
+        Key::new("kind", Type::Word(&["text", "choice"]), "Default: `choice` if it has `options`, else `text`.")
+            .elsewhere(&["type"]),
+        Key::new("options", Type::List(&Type::Name), "What a `choice` offers: two or more."),
+    ],
+);
+
+/// Go on, or end the run as blocked.
+pub fn approve_or_stop(span: Span) -> Vec<Action> {
+    let action = |label: &str, then| Action { label: Name::new(label.into(), span), then };
+    vec![action("Approve", Then::Next), action("Stop", Then::Block)]
+}
+
+pub fn not_a_name(owner: &str, name: &Name) -> Finding {
+    let message = format!("the name of {owner} must be one that a selector can read, and `{}` is not", name.value);
+    Finding::error(Code::InvalidValue, name.span, message)
+        .help("write a letter or `_`, then letters, digits, `_` and `-`")
+}
+
+impl Reader<'_, '_> {
+    pub fn question(&mut self, table: &Table<'_>, prompt: Template, actions: Vec<Action>, on_timeout: Then) -> Ask {
+        self.refuse_repeats("action", actions.iter().map(|action| action.label.clone()));
+        self.refuse_repeats("field", table.tables("fields").filter_map(|field| field.name("name")));
+        let fields = table.tables("fields").filter_map(|field| self.field(field)).collect();
+        Ask { kind: QuestionKind::Ask, prompt, actions, fields, timeout_secs: table.count("timeout_secs"), on_timeout }
+    }
+
+    fn field(&mut self, table: &Table<'_>) -> Option<Field> {
+        let name = table.name("name")?;
+        if !planc_grammar::is_identifier(&name.value) {
+            self.report(not_a_name("a field", &name));
+        }
+        if !table.str("kind").map_or(table.has("options"), |kind| kind == "choice") {
+            return Some(Field { name: name.value, options: Vec::new() });
+        }
+        let message = "a `choice` needs at least two `options`";
+        match table.get("options") {
+            None => self.report(Finding::error(Code::MissingKey, place(table, "kind"), message)),
+            Some(options) if options.list().is_some_and(|options| options.len() < 2) => {
+                self.report(Finding::error(Code::InvalidValue, options.span(), message));
+            }
+            _ => {}
+        }
+        Some(Field { name: name.value, options: table.texts("options") })
+    }
+
+    fn refuse_repeats(&mut self, what: &str, names: impl Iterator<Item = Name>) {
+        let mut seen = Map::default();
+        for name in names {
+            let first = *seen.entry(name.value.clone()).or_insert(name.span);
+            if first != name.span {
+                let message = format!("this question already has the {what} `{}`", name.value);
+                self.report(Finding::error(Code::DuplicateName, name.span, message).related(first, "first here"));
+            }
+        }
+    }
+}
