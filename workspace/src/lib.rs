@@ -16,6 +16,7 @@ mod worktrees;
 
 pub use context::expand_context;
 pub use error::Error;
+pub use files::remove as remove_folder;
 pub use git::GIT_LOCATION_VARIABLES;
 pub use repository::check_repository;
 pub use workspace::{Settings, Workspace};
