@@ -24,11 +24,10 @@ static SHELL: LazyLock<String> = LazyLock::new(shell);
 static OS: LazyLock<String> = LazyLock::new(os);
 
 /// Empty where there is nothing to tell, as for `GIT_STATUS` outside a repository.
-pub(crate) fn fact(name: &str, dir: &Path, role: &str) -> String {
+pub(crate) fn fact(name: &str, dir: &Path) -> String {
     match name {
         "DATE" => jiff::ZonedDateTime::now().strftime("%Y-%m-%d %H:%M:%S %:z").to_string(),
         "CWD" => dir.to_string_lossy().into_owned(),
-        "ROLE" => role.to_owned(),
         "SHELL" => SHELL.clone(),
         "OS" => OS.clone(),
         "BINARIES" => BINARIES.clone(),

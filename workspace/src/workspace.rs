@@ -3,7 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use planc_vm::{Action, Halt, MAX_TEXT, Outcome, Request, Value};
+use planc_vm::{Action, Halt, MAX_TEXT, Outcome, Request, Text, Value};
 
 use crate::error::{At, Error, Result};
 use crate::facts::fact;
@@ -29,6 +29,7 @@ pub struct Workspace {
     /// Made on first use: most runs need no git.
     worktrees: Mutex<Option<Arc<Worktrees>>>,
     saves: Mutex<Saves>,
+    test_command: Option<Text>,
 }
 
 impl Workspace {
@@ -36,7 +37,12 @@ impl Workspace {
         // Git is given paths in that folder while it runs in others.
         settings.run_folder = std::path::absolute(&settings.run_folder).unwrap_or(settings.run_folder);
         let saves = Mutex::new(Saves::new(&settings.run_folder, &settings.run_id));
-        Self { settings, worktrees: Mutex::default(), saves }
+        Self { settings, worktrees: Mutex::default(), saves, test_command: None }
+    }
+
+    /// Sets the fact `TEST_COMMAND`.
+    pub fn with_test_command(self, test_command: Option<Text>) -> Self {
+        Self { test_command, ..self }
     }
 
     /// Does what a request asks, unless it is a call, a command or a question.
@@ -46,7 +52,7 @@ impl Workspace {
         let outcome = match &request.action {
             Action::Call(_) | Action::Command(_) | Action::Ask(_) => return None,
             Action::Facts { names, role } => self.dir(tree).map(|dir| {
-                Outcome::Done(Value::record(names.iter().map(|name| (name.clone(), fact(name, &dir, role).into()))))
+                Outcome::Done(Value::record(names.iter().map(|name| (name.clone(), self.fact(name, &dir, role)))))
             }),
             Action::Open => self.open(&request.address, tree).map(|()| Outcome::Done(Value::Null)),
             Action::Diff => worktree().and_then(|tree| self.worktrees()?.diff(tree)).map(|diff| diff_outcome(&diff)),
@@ -136,6 +142,14 @@ impl Workspace {
         }
         let worktrees = Worktrees::new(&self.settings.cwd, Layout::new(&self.settings.run_folder))?;
         Ok(slot.insert(Arc::new(worktrees)).clone())
+    }
+
+    fn fact(&self, name: &str, dir: &Path, role: &Text) -> Value {
+        match name {
+            "ROLE" => role.clone().into(),
+            "TEST_COMMAND" => self.test_command.clone().unwrap_or_default().into(),
+            _ => fact(name, dir).into(),
+        }
     }
 
     fn save(&self, request: &Request, folder: &Path, stem: &str, text: &str) -> Result<Outcome> {
