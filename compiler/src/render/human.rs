@@ -3,10 +3,11 @@
 use std::fmt::Write;
 
 use ariadne::{Color, Fmt};
+use planc_grammar::Span;
 
 use super::snippet::{Snippet, visible};
-use super::{left_out, shown};
-use crate::{Finding, Severity, Sources};
+use super::{left_out, mask, shown};
+use crate::{Code, Finding, Severity, Sources};
 
 /// A finding with more places than this shows only the first of them.
 const PLACES: usize = 12;
@@ -15,10 +16,24 @@ const PLACES: usize = 12;
 pub fn human(findings: &[Finding], sources: &Sources, colour: bool) -> String {
     let mut out = String::new();
     for finding in shown(findings, sources) {
+        let title = format!("{}[{}]", finding.severity.name(), finding.code.name());
         // Writing to memory cannot fail.
-        let _ = Page { out: &mut out, sources, colour }.finding(&finding);
+        let _ = Page { out: &mut out, sources, colour }.finding(&title, &finding);
     }
     out.extend(left_out(findings).map(|note| format!("… {note}\n\n")));
+    out
+}
+
+/// Something that happened at a place in a plan, drawn like an error under another title. Lines of the message
+/// after the first go under the source.
+pub fn at_place(title: &str, message: &str, span: Span, sources: &Sources, colour: bool) -> String {
+    let message = planc_vm::printable(message);
+    let mut lines = message.lines();
+    // The code is not shown.
+    let first = Finding::error(Code::Syntax, span, lines.next().unwrap_or_default());
+    let mut out = String::new();
+    let _ = Page { out: &mut out, sources, colour }
+        .finding(title, &mask::finding(&lines.fold(first, Finding::note), sources));
     out
 }
 
@@ -29,9 +44,9 @@ struct Page<'a> {
 }
 
 impl Page<'_> {
-    fn finding(&mut self, finding: &Finding) -> std::fmt::Result {
+    fn finding(&mut self, title: &str, finding: &Finding) -> std::fmt::Result {
         let hue = if finding.severity == Severity::Error { Color::Red } else { Color::Yellow };
-        let title = self.paint(format!("{}[{}]", finding.severity.name(), finding.code.name()), hue);
+        let title = self.paint(title, hue);
         writeln!(self.out, "{title}: {}", one_line(&finding.message))?;
         let snippets = self.snippets(finding);
         let width = snippets.iter().map(|snippet| snippet.number.to_string().len()).max().unwrap_or_default().max(2);

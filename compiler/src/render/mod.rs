@@ -10,7 +10,7 @@ mod snippet;
 use std::fmt;
 
 pub use self::github::github;
-pub use self::human::human;
+pub use self::human::{at_place, human};
 pub use self::json::{json, json_value};
 pub use self::mask::masked;
 pub use self::sarif::Sarif;
