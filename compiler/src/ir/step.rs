@@ -117,8 +117,6 @@ pub enum Session {
 pub struct Votes {
     pub count: Spanned<u64>,
     pub accept: FieldPath,
-    /// Set by the optimizer: voting ends once the majority is settled.
-    pub until_settled: bool,
 }
 
 /// Names of nested fields. Empty is the whole value.

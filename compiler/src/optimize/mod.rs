@@ -6,8 +6,10 @@ mod votes;
 use std::collections::BTreeSet;
 
 pub(crate) use self::reorder::Order;
+use crate::Compilation;
 use crate::flow::Flow;
 use crate::ir::{Plan, StepId};
+use crate::phrase::one_line;
 use crate::reads::{self, Read, Site};
 use crate::scope::Scopes;
 
@@ -54,4 +56,15 @@ impl Gains {
 /// What `--optimize` changes in these plans and why, a sentence each.
 pub fn reasons(plans: &[Plan]) -> Vec<String> {
     Gains::of(plans).into_iter().flat_map(|gains| gains.reasons).collect()
+}
+
+/// The part of a summary that says what was changed. Empty unless the plan was compiled with `optimize`.
+pub fn summary(compilation: &Compilation) -> String {
+    if !compilation.options.optimize {
+        return String::new();
+    }
+    let lines: String = reasons(&compilation.plans).iter().map(|reason| format!("  {}\n", one_line(reason))).collect();
+    let lines =
+        if lines.is_empty() { "  nothing: no step can start earlier, and no vote can end earlier\n" } else { &lines };
+    format!("\nOptimized\n{lines}")
 }

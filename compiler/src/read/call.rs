@@ -115,7 +115,7 @@ impl Reader<'_, '_> {
         let votes = table.get("votes")?;
         let count = Spanned::new(votes.count().unwrap_or(3), votes.span());
         let accept = accept.filter(|_| table.has("schema")).unwrap_or_default();
-        (count.value > 1).then(|| Box::new(Votes { count, accept, until_settled: false }))
+        (count.value > 1).then(|| Box::new(Votes { count, accept }))
     }
 
     fn todo(&mut self, item: &Item<'_>) -> Todo {

@@ -106,3 +106,22 @@ pub fn samples() -> impl Strategy<Value = Sample> {
         Some(Sample { program: compilation.program()?.verify().unwrap(), compilation })
     })
 }
+
+/// Guards the properties against going hollow, should the compiler come to refuse what the generators write.
+#[test]
+fn samples_run_every_kind_of_request_to_every_end() {
+    use proptest::strategy::ValueTree;
+    let mut runner = proptest::test_runner::TestRunner::new(config(1));
+    let mut seen = std::collections::BTreeMap::new();
+    for seed in 0..400 {
+        let sample = samples().new_tree(&mut runner).unwrap().current();
+        let run = World { seed }.run(&sample.program, 4, 0);
+        let variant = |shown: String| shown.chars().take_while(char::is_ascii_alphabetic).collect::<String>();
+        let mut kinds: Vec<_> = run.requests().map(|request| variant(format!("{:?}", request.action))).collect();
+        kinds.extend([run.end().status.word().into(), format!("{:?}", sample.compilation.plans[0].dialect)]);
+        kinds.extend(planc_compiler::optimize::reasons(&sample.compilation.plans).first().map(|_| "optimized".into()));
+        kinds.into_iter().for_each(|kind| *seen.entry(kind).or_insert(0) += 1);
+    }
+    let wanted = "Steps Phases Tasks Call Command Ask Facts Open Diff Merge Keep Save done failed blocked optimized";
+    assert!(wanted.split(' ').all(|kind| seen.contains_key(kind)), "{seen:?}");
+}

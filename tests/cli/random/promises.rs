@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use planc_compiler::{WorstCase, compiled};
-use planc_vm::{Action, Cause, CauseKind, Effect, Event, Halt, Limits, Money, Status, Text, Value};
+use planc_vm::{Action, Cause, CauseKind, Effect, Event, Halt, Limits, Money, Note, Notice, Status, Text, Value};
 use proptest::prelude::*;
 use proptest::sample::Index;
 
@@ -129,10 +129,13 @@ proptest! {
 
     #[test]
     fn no_run_exceeds_the_worst_case(sample in samples(), world in worlds()) {
-        // No random reply or argument holds a longer list.
-        let worst = WorstCase::of(&sample.compilation.plans).calls(|_| 100);
-        let worst = WorstCase::of(&sample.compilation.plans).fixed().unwrap_or(worst);
-        prop_assert!(world.run(&sample.program, 4, 0).end().totals.calls <= worst);
+        let run = world.run(&sample.program, 4, 0);
+        let sizes = run.effects.iter().filter_map(|effect| match effect {
+            Effect::Notice(Notice { note: Note::FanOut { of, .. }, .. }) => Some(*of),
+            _ => None,
+        });
+        let longest = sizes.max().unwrap_or(1);
+        prop_assert!(run.end().totals.calls <= WorstCase::of(&sample.compilation.plans).calls(|_| longest));
     }
 
     #[test]
