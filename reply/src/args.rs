@@ -5,6 +5,7 @@ use std::sync::Arc;
 use planc_vm::{Argument, Fields, Text, Value};
 
 use crate::Judge;
+use crate::judge::shallow;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ArgsError {
@@ -59,15 +60,19 @@ pub fn check_args(declared: &[Argument], mut given: Fields, judge: &Judge) -> Re
     if missing.is_empty() { Ok(Value::Record(Arc::new(given))) } else { Err(ArgsError::Missing(missing)) }
 }
 
+fn parse(text: &str) -> serde_json::Result<Value> {
+    serde_json::from_str(text).and_then(shallow).map(|json| Value::from(&json))
+}
+
 fn record(json: &str) -> Result<Fields, ArgsError> {
-    let parsed = serde_json::from_str::<Value>(json.trim_start_matches('\u{feff}'));
+    let parsed = parse(json.trim_start_matches('\u{feff}'));
     let value = parsed.map_err(|error| ArgsError::Syntax(error.to_string()))?;
     value.as_record().cloned().ok_or(ArgsError::NoRecord(value.kind()))
 }
 
 /// A word of the command line as JSON or as text, whichever its argument takes.
 fn typed(text: &str, argument: Option<&Argument>, judge: &Judge) -> Value {
-    let json = serde_json::from_str::<Value>(text).ok();
+    let json = parse(text).ok();
     // Unless a schema asks for it, `1.10` must not become 1.1, nor a quotation lose its marks.
     let faithful = json.clone().filter(|json| text.trim_start().starts_with(['[', '{']) || json.to_string() == text);
     let readings = [faithful, Some(text.into()), json];

@@ -15,6 +15,8 @@ const MAX_VIOLATION_CHARS: usize = 240;
 /// Listing every violation takes memory for each, so a longer value is told only its first.
 const MAX_LISTED_BYTES: usize = 256 << 10;
 
+const MAX_DEPTH: usize = 64;
+
 /// A validator, or why the schema has none.
 type Built = Arc<Result<Validator, Text>>;
 
@@ -41,6 +43,7 @@ impl Judge {
         };
         let (mut fitting, mut missing) = (None::<Candidate>, None::<Candidate>);
         candidates::each(text, |candidate| {
+            let candidate = Candidate { parsed: candidate.parsed.and_then(shallow), ..candidate };
             if candidate.parsed.as_ref().is_ok_and(|json| repeats(json, schema)) {
                 return;
             }
@@ -88,6 +91,17 @@ impl Judge {
 fn build(schema: &Value) -> Built {
     let built = jsonschema::options().offline().build(&schema.into());
     Arc::new(built.map_err(|error| clipped(&format!("the schema itself is not valid: {error}"))))
+}
+
+/// Refuses JSON that is nested too deep to be read back from a journal.
+pub(crate) fn shallow(json: Json) -> serde_json::Result<Json> {
+    fn fits(json: &Json, depth: usize) -> bool {
+        let inner = |member| depth > 0 && fits(member, depth - 1);
+        json.as_array().is_none_or(|all| all.iter().all(inner))
+            && json.as_object().is_none_or(|all| all.values().all(inner))
+    }
+    let too_deep = || serde::de::Error::custom(format_args!("it nests more than {MAX_DEPTH} deep"));
+    if fits(&json, MAX_DEPTH) { Ok(json) } else { Err(too_deep()) }
 }
 
 /// Agents quote the schema back, and an open schema fits itself.

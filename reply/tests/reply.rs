@@ -158,3 +158,11 @@ fn a_quoted_schema_is_no_answer() {
     let open = Value::from(&json!({ "type": "object" }));
     assert_eq!(judged(&open, "{\"a\": 1}\nThat fits\n{\"type\": \"object\"}").as_deref(), Ok("{\"a\":1}"));
 }
+
+#[test]
+fn json_that_a_journal_could_not_hold_is_refused() {
+    let nested = |depth: usize| format!("{}1{}", "{\"a\":".repeat(depth), "}".repeat(depth));
+    assert!(judged(&true.into(), &nested(64)).is_ok());
+    assert!(judged(&true.into(), &nested(65)).is_err_and(|told| told.contains("more than 64 deep")));
+    assert!(parse_args(&[], Some(&nested(65)), &[""; 0]).is_err());
+}

@@ -1,0 +1,43 @@
+//! Looks for replies that take every branch of a plan, and for replies that break it.
+
+mod goals;
+mod search;
+
+use planc_vm::{Cause, Limits, Verified};
+
+use self::search::{Aim, Search};
+use crate::invent::{Cast, Intent, Tracer, steer};
+use crate::{Coverage, Rehearsal, Start};
+
+#[derive(Clone, Debug)]
+pub struct Exploration {
+    pub runs: usize,
+    pub coverage: Coverage,
+    /// One for each place in the plan.
+    pub faults: Vec<Fault>,
+    /// Whether it stopped at its limit on work, with things left to try.
+    pub cut_short: bool,
+}
+
+/// A run that ends in an error of the plan's own.
+#[derive(Clone, Debug)]
+pub struct Fault {
+    pub cause: Cause,
+    pub run: Rehearsal,
+    /// Whether it takes a failed step to get there. If not, replies within their schemas are enough.
+    pub after_failure: bool,
+}
+
+/// Runs a plan on made-up inputs and replies. The same program always gives the same exploration.
+pub fn explore(program: &Verified) -> Exploration {
+    let limits = Limits { max_agents: u64::MAX, ..Limits::default() }.lowered_by(program.limits);
+    let start = Start { limits, ..Start::new(program, if program.reads_input { "Simulated input." } else { "" }) };
+    let tracer = Tracer::new(program, start.args.clone());
+    let mut cast = Cast::new(program.clone(), steer(&tracer));
+    Search::new(&tracer, &mut cast, start, Aim::Everything).run().0
+}
+
+/// What it takes beyond the standing wishes for a run to be done, if smooth replies can bring that about.
+pub(crate) fn seek_done<'a>(tracer: &'a Tracer<'a>, cast: &'a mut Cast, start: Start) -> Intent {
+    Search::new(tracer, cast, start, Aim::Done).run().1.unwrap_or_default()
+}

@@ -1,0 +1,56 @@
+//! Makes up a text that meets some needs.
+
+use planc_vm::{Pattern, Value};
+
+use super::sample::samples;
+use super::wish::{Need, Part, Want, best, bounds, score};
+
+const ROWS: &str = "```todo\n- Simulated first to-do\n- Simulated second to-do\n```";
+const MAX_LENGTH: f64 = 1e6;
+
+/// Starts from `filler`, and works in a piece for each need that is not met, as long as that does more good than harm.
+pub fn prose(filler: &str, needs: &[Need], patterns: &[Pattern]) -> String {
+    let needs: Vec<Need> = needs.iter().map(|need| need.of_single()).collect();
+    let score = |text: &String| score(&text.as_str().into(), &needs, patterns);
+    let mut text = filler.to_owned();
+    for need in &needs {
+        if need.is_met(&text.as_str().into(), patterns) {
+            continue;
+        }
+        let pieces = pieces(*need, &text, patterns);
+        let joined = pieces.iter().flat_map(|piece| {
+            [format!("{text}\n{piece}"), format!("{piece}\n{text}"), format!("{piece} {text}"), piece.clone()]
+        });
+        let options = std::iter::once(text.clone()).chain(joined.map(|option| option.trim().to_owned()));
+        text = best(options, score).unwrap_or_default();
+    }
+    text
+}
+
+fn pieces(need: Need, text: &str, patterns: &[Pattern]) -> Vec<String> {
+    let unlike = || ["Simulated.", "0", "…", "~", ""].map(String::from).to_vec();
+    match (need.path, need.want) {
+        ([Part::Length], _) => {
+            let lengths = bounds(&[need]).filter(|length| (0.0..MAX_LENGTH).contains(length)).collect::<Vec<_>>();
+            let padded = |length: f64| text.chars().chain(std::iter::repeat('.')).take(length as usize).collect();
+            lengths.into_iter().map(padded).chain(unlike()).collect()
+        }
+        ([], Want::Equal(Value::Text(piece), true)) => vec![piece.to_string()],
+        ([], Want::Contains(piece, true)) => vec![piece.to_string(), format!("({piece})")],
+        ([], Want::Order(than, _)) => [than.to_string(), format!("{than}~")].into_iter().chain(unlike()).collect(),
+        ([], Want::Matches(pattern, true)) => {
+            // A reply is trimmed, so a sample that begins or ends with a space needs something around it.
+            let samples = samples(&patterns[pattern.index()].source);
+            let guarded: Vec<_> = samples.iter().flat_map(|one| [format!("{one}."), format!(".{one}.")]).collect();
+            samples.into_iter().chain(guarded).collect()
+        }
+        ([], Want::Items(pattern)) => {
+            let samples = samples(&patterns[pattern.index()].source);
+            let two = samples.iter().take(2).cloned().collect::<Vec<_>>().join("\n");
+            [format!("{two}\n."), two].into_iter().rev().chain(samples).collect()
+        }
+        ([], Want::Rows) => vec![ROWS.into()],
+        ([], _) => unlike(),
+        _ => Vec::new(),
+    }
+}

@@ -1,0 +1,76 @@
+//! Scripted replies: the `replies` table of a case, or of `run --replies`.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use planc_reply::Judge;
+use planc_vm::{Action, Program, Request, Text};
+
+use crate::cue::is_scripted;
+use crate::keys::{keys_of, step_name};
+use crate::{Cue, Response, Unscripted};
+
+/// The key that stands for all others.
+pub const OTHERS: &str = "*";
+
+/// Gives each request the next reply under its most exact key. The last reply of a key repeats.
+#[derive(Clone, Debug, Default)]
+pub struct Script {
+    parts: BTreeMap<Text, Part>,
+    /// Whether any key is more than a name, so that addresses are worth taking apart.
+    has_addresses: bool,
+}
+
+#[derive(Clone, Debug)]
+struct Part {
+    cues: Vec<Cue>,
+    given: usize,
+}
+
+impl Script {
+    pub fn new(replies: impl IntoIterator<Item = (Text, Vec<Cue>)>) -> Self {
+        let parts: BTreeMap<_, _> = replies.into_iter().map(|(key, cues)| (key, Part { cues, given: 0 })).collect();
+        Self { has_addresses: parts.keys().any(|key| key.contains(['/', '[', '@', '#', '~', ':'])), parts }
+    }
+
+    /// Call it once for each request, in the order of starting.
+    pub fn respond(&mut self, program: &Program, request: &Request, judge: &Judge) -> Result<Response, Unscripted> {
+        if let Some(cue) = self.key(program, request).and_then(|key| self.next(&key)) {
+            return cue.perform(request, judge);
+        }
+        if !is_scripted(&request.action) {
+            return Cue::default().perform(request, judge);
+        }
+        let step = step_name(program, request);
+        let unanswered = || Unscripted::NoReply { address: request.address.clone(), step: step.clone() };
+        match (self.next(OTHERS).ok_or_else(unanswered)?.perform(request, judge), &request.action) {
+            // A text that was meant for agents names no action.
+            (Err(_), Action::Ask(_)) => Cue::default().perform(request, judge),
+            (response, _) => response,
+        }
+    }
+
+    /// Whether a key other than `"*"` means this request.
+    pub fn names(&self, program: &Program, request: &Request) -> bool {
+        self.key(program, request).is_some()
+    }
+
+    /// Whether no request has used a key. `"*"` may well have nothing left to stand for.
+    pub fn is_unused(&self, key: &str) -> bool {
+        key != OTHERS && self.parts.get(key).is_some_and(|part| part.given == 0)
+    }
+
+    fn key<'a>(&self, program: &'a Program, request: &'a Request) -> Option<Cow<'a, str>> {
+        let known = |key: &Cow<'_, str>| self.parts.contains_key(&**key);
+        if self.has_addresses {
+            return keys_of(program, request).find(known);
+        }
+        is_scripted(&request.action).then(|| Cow::from(&**step_name(program, request))).filter(known)
+    }
+
+    fn next(&mut self, key: &str) -> Option<&Cue> {
+        let part = self.parts.get_mut(key)?;
+        part.given += 1;
+        part.cues.get(part.given - 1).or(part.cues.last())
+    }
+}
