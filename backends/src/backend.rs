@@ -1,8 +1,11 @@
 //! What an adapter is.
 
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
 use std::pin::Pin;
 
-use planc_vm::Agent;
+use planc_vm::{Agent, Tools};
+use serde_json::Value;
 
 use crate::price::Spent;
 use crate::{Call, Context, Failure, Settings};
@@ -20,7 +23,12 @@ pub trait Backend: Send + Sync {
     fn model(&self, name: &str, settings: &Settings) -> Result<String, String>;
 
     /// Why it cannot give this agent exactly its tools.
-    fn objection(&self, _agent: &Agent, _trusted: bool) -> Option<Objection> {
+    fn objection(&self, _agent: &Agent) -> Option<Objection> {
+        None
+    }
+
+    /// The project's files whose hooks the program would run, and cannot be told not to.
+    fn unstoppable_hooks(&self, _directory: &Path) -> Option<PathBuf> {
         None
     }
 
@@ -82,9 +90,28 @@ pub struct Turn<'a> {
     pub model: Option<&'a str>,
     /// The session to continue.
     pub session: Option<&'a str>,
+    /// The schema that the whole reply is to fit, for a program that can hold a model to one.
+    pub schema: Option<&'a Value>,
 }
 
 impl Turn<'_> {
+    pub fn tools(&self) -> Tools {
+        self.call.agent().tools
+    }
+
+    /// For a program that takes no system text: a session's first message begins with it.
+    pub fn message_with_system(&self) -> Cow<'_, str> {
+        match self.call.agent().system.as_ref().filter(|_| self.session.is_none()) {
+            Some(system) => format!("{}\n\n{}", system.trim_end(), self.message).into(),
+            None => self.message.into(),
+        }
+    }
+
+    /// A variable as the program would get it.
+    pub fn variable(&self, name: &str) -> Option<String> {
+        self.settings.variable(name)
+    }
+
     /// Whether the session must stay as it is, and a copy go on.
     pub fn branches(&self) -> bool {
         self.session.is_some() && self.call.session.as_ref().is_some_and(|session| session.branches)

@@ -26,6 +26,8 @@ pub struct Call {
     pub opening: Option<Text>,
     /// Whether `message` only follows up on `opening`, as a re-ask or a reminder does.
     pub follows_up: bool,
+    /// Whether the reply is to end with a line of finished to-dos, so that it cannot be held to its schema alone.
+    pub has_todo: bool,
     pub session: Option<Session>,
     /// Absolute.
     pub directory: PathBuf,
@@ -40,7 +42,7 @@ impl Call {
     /// A first turn with no session, budget or trust.
     pub fn new(settings: Arc<CallSettings>, message: Text, directory: PathBuf) -> Self {
         let (run, address, step, label, model, opening, session, unset, budget) = Default::default();
-        let (follows_up, trusted) = (false, false);
+        let (follows_up, has_todo, trusted) = (false, false, false);
         Self {
             run,
             address,
@@ -51,6 +53,7 @@ impl Call {
             message,
             opening,
             follows_up,
+            has_todo,
             session,
             directory,
             unset,

@@ -7,11 +7,14 @@
 mod adapters;
 mod backend;
 mod call;
+mod classify;
+mod inert;
 mod keys;
 mod model;
 mod preflight;
 mod price;
 mod roster;
+mod schema;
 mod session;
 mod settings;
 

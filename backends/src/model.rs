@@ -62,6 +62,11 @@ pub fn prefixed(text: &str, separator: char) -> Result<String, String> {
     }
 }
 
+/// OpenAI's scale of effort ends one step earlier.
+pub fn openai_effort(effort: &str) -> &str {
+    if effort == "max" { "xhigh" } else { effort }
+}
+
 #[test]
 fn names_cross_tools_where_the_provider_matches() {
     for name in ["anthropic:claude-opus-4-5", "anthropic/claude-opus-4-5", "openrouter:anthropic/claude-opus-4.5"] {

@@ -1,6 +1,7 @@
 //! Whatever would stop a call, found before the first is paid for.
 
 use std::collections::HashSet;
+use std::path::Path;
 
 use planc_vm::Agent;
 
@@ -24,6 +25,7 @@ impl Roster {
     /// Every reason not to start, each once. `capped` is whether the run has a `max_cost`. It runs no program.
     pub fn preflight<'a>(&self, needs: impl IntoIterator<Item = Need<'a>>, capped: bool, trusted: bool) -> Vec<String> {
         let (mut checked, mut members, mut problems) = (HashSet::new(), HashSet::new(), Vec::new());
+        let here = std::env::current_dir().unwrap_or_default();
         for need in needs {
             let agent = need.agent;
             if !checked.insert((&agent.name, &agent.backend, need.model, need.model_is_templated)) {
@@ -31,9 +33,12 @@ impl Roster {
             }
             let found = match self.member_for(agent) {
                 Ok(member) => {
-                    let lack = members.insert(&member.name).then(|| member.lacks()).flatten();
-                    problems.extend(lack.map(|lack| format!("the back end `{}` cannot be used: {lack}", member.name)));
-                    let found = [member.objection(agent, trusted), self.model_problem(member, need, capped)];
+                    if members.insert(&member.name) {
+                        let lack =
+                            member.lacks().map(|lack| format!("the back end `{}` cannot be used: {lack}", member.name));
+                        problems.extend(lack.into_iter().chain(member.distrust(&here, trusted)));
+                    }
+                    let found = [member.objection(agent), self.model_problem(member, need, capped)];
                     found.into_iter().flatten().map(|problem| format!("step `{}`: {problem}", need.step)).collect()
                 }
                 Err(error) => vec![error.to_string()],
@@ -80,16 +85,27 @@ impl Roster {
 
 impl Member {
     /// Why it cannot run this agent.
-    pub(crate) fn objection(&self, agent: &Agent, trusted: bool) -> Option<String> {
+    pub(crate) fn objection(&self, agent: &Agent) -> Option<String> {
         let (name, agent_name) = (&self.name, &agent.name);
-        match self.adapter.objection(agent, trusted)? {
+        match self.adapter.objection(agent)? {
             Objection::Cannot(why) => Some(format!("`{name}` cannot run agent `{agent_name}`: {why}")),
             Objection::Unenforced(_) if self.settings.accept_unenforced => None,
             Objection::Unenforced(why) => Some(format!(
-                "`{name}` cannot hold agent `{agent_name}` to what it may do: {why}\n\
+                "`{name}` cannot hold agent `{agent_name}` to its tools: {why}\n\
                  help: use another back end, or set `accept_unenforced = true` under `[backends.{name}]` in your own \
                  configuration"
             )),
         }
+    }
+
+    /// Why it must not run in this directory, if the project is not trusted.
+    pub(crate) fn distrust(&self, directory: &Path, trusted: bool) -> Option<String> {
+        let hooks = (!trusted).then(|| self.adapter.unstoppable_hooks(directory))??;
+        Some(format!(
+            "`{}` would run the commands in {}, and this project is not trusted\n\
+             help: read them, then run `planc trust` or pass `--trust`",
+            self.name,
+            hooks.display()
+        ))
     }
 }

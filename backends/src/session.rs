@@ -1,10 +1,12 @@
 //! What a continued agent session needs to know of its last call. It is journaled, so it survives a resume.
 
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use planc_vm::Text;
 use serde::{Deserialize, Serialize};
 
+use crate::Call;
 use crate::price::Spent;
 
 /// Later versions read the tokens of old journals: add fields only with a default.
@@ -46,6 +48,11 @@ impl Token {
     fn totals_file(&self, folder: &Path) -> PathBuf {
         folder.join(format!("totals-{}.json", self.id))
     }
+}
+
+/// A name for a new session that not even a repetition of this call will have.
+pub fn new_name(call: &Call) -> String {
+    name_from(&[&call.run, &call.address, &format!("{:?}", SystemTime::now())])
 }
 
 /// A name for a session that is the same whenever the parts are, and fit for a file.

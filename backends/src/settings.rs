@@ -70,6 +70,11 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// A variable of `env`, or else of planc's own environment. An empty one counts as unset.
+    pub(crate) fn variable(&self, name: &str) -> Option<String> {
+        self.env.get(name).cloned().or_else(|| std::env::var(name).ok()).filter(|value| !value.trim().is_empty())
+    }
+
     pub(crate) fn kind_for(&self, name: &str) -> Kind {
         let guess = if self.url.is_some() { Kind::Openai } else { Kind::Command };
         self.kind.or(Kind::named(name)).unwrap_or(guess)

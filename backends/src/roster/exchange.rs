@@ -6,14 +6,14 @@ use super::{Member, Roster};
 use crate::backend::{Denied, Report, Turn};
 use crate::price::Spent;
 use crate::session::Token;
-use crate::{Activity, Call, Context, Denial, Failure, Response, Said, Sessions};
+use crate::{Activity, Call, Context, Denial, Failure, Response, Said, Sessions, schema};
 
 /// The most characters of a failure's message, and of a tool's use.
 const LONGEST_MESSAGE: usize = 2000;
 const LONGEST_TOOL_USE: usize = 160;
 
 pub async fn run(roster: &Roster, member: &Member, call: &Call, context: Context<'_>) -> Result<Response, Failure> {
-    if let Some(objection) = member.objection(call.agent(), call.trusted) {
+    if let Some(objection) = member.objection(call.agent()).or_else(|| member.distrust(&call.directory, call.trusted)) {
         return Err(Failure::Setup(objection));
     }
     let model = member.model(call.model.as_deref()).map_err(Failure::Setup)?;
@@ -85,10 +85,23 @@ impl Exchange<'_> {
             Some(opening) => Cow::from(format!("{}\n\n{}", opening.trim_end(), call.message)),
             None => Cow::from(&*call.message),
         };
-        member
-            .adapter
-            .answer(&Turn { call, context, settings: &member.settings, message: &message, model, session })
-            .await
+        let schema = call.settings.schema.as_ref().filter(|_| member.abilities().schema && !call.has_todo);
+        let schema = schema.and_then(|schema| serde_json::to_value(schema).ok());
+        let turn = Turn {
+            call,
+            context,
+            settings: &member.settings,
+            message: &message,
+            model,
+            session,
+            schema: schema.as_ref(),
+        };
+        let report = member.adapter.answer(&turn).await;
+        if schema.is_some() && report.spent.input == 0 && report.failure.as_ref().is_some_and(schema::was_refused) {
+            // The prompt asks for the JSON too, and the caller checks it.
+            return member.adapter.answer(&Turn { schema: None, ..turn }).await;
+        }
+        report
     }
 
     fn spent_since(&self, token: &Token, report: &Report) -> Spent {

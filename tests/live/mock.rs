@@ -1,0 +1,191 @@
+//! A model server on loopback that speaks the protocols of Anthropic, OpenAI and Google, and has no mind.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::{Arc, Mutex};
+
+use serde_json::{Value, json};
+
+/// What every request is said to have used. The cached tokens are part of the input.
+pub const INPUT_TOKENS: u64 = 1000;
+pub const CACHED_TOKENS: u64 = 400;
+pub const OUTPUT_TOKENS: u64 = 50;
+
+/// What the model says once its tool has been answered.
+pub const AFTER_TOOL: &str = "That is all.";
+
+const CALL_ID: &str = "call_mock_1";
+
+/// How the model meets each request.
+#[derive(Clone, Debug)]
+pub enum Manner {
+    Says(String),
+    /// Calls this tool with this input, whether or not it was offered, then says [`AFTER_TOOL`].
+    Uses(String, Value),
+    /// Answers with this HTTP status, and quotes the key as some providers do.
+    Fails(u16),
+    Hangs,
+}
+
+pub struct Mock {
+    pub url: String,
+    requests: Arc<Mutex<Vec<Value>>>,
+}
+
+impl Mock {
+    pub fn start(manner: Manner) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let mock = Self { url: format!("http://{}", listener.local_addr().unwrap()), requests: Arc::default() };
+        let requests = mock.requests.clone();
+        std::thread::spawn(move || {
+            for stream in listener.incoming().flatten() {
+                let (manner, requests) = (manner.clone(), requests.clone());
+                std::thread::spawn(move || serve(stream, &manner, &requests));
+            }
+        });
+        mock
+    }
+
+    /// The body of each request for a completion, in order.
+    pub fn requests(&self) -> Vec<Value> {
+        self.requests.lock().unwrap().clone()
+    }
+}
+
+struct Request {
+    path: String,
+    key: String,
+    body: Value,
+}
+
+fn read(stream: &TcpStream) -> Option<Request> {
+    let mut reader = BufReader::new(stream);
+    let head: Vec<_> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let header = |wanted: &str| {
+        let mut fields = head.iter().filter_map(|line| line.split_once(": "));
+        fields.find(|(name, _)| name.eq_ignore_ascii_case(wanted)).map(|(_, value)| value)
+    };
+    let mut body = vec![0; header("content-length").map_or(Some(0), |length| length.parse().ok())?];
+    reader.read_exact(&mut body).ok()?;
+    let key = ["x-api-key", "x-goog-api-key", "authorization"].into_iter().find_map(header).unwrap_or_default().into();
+    Some(Request { path: head.first()?.split(' ').nth(1)?.into(), key, body: serde_json::from_slice(&body).unwrap_or_default() })
+}
+
+fn serve(mut stream: TcpStream, manner: &Manner, requests: &Mutex<Vec<Value>>) -> Option<()> {
+    let Request { path, key, body } = read(&stream)?;
+    let protocol: fn(&Move, &Value) -> Vec<Value> = match path.split('?').next()? {
+        "/v1/messages" => anthropic,
+        "/v1/responses" => responses,
+        "/v1/chat/completions" => chat,
+        path if path.ends_with(":streamGenerateContent") => gemini,
+        _ => return respond(&mut stream, 404, "application/json", "{}"),
+    };
+    requests.lock().unwrap().push(body.clone());
+    let next = match manner {
+        Manner::Fails(status) => return respond(&mut stream, *status, "application/json", &error(*status, &key)),
+        Manner::Hangs => return stream.read(&mut [0]).ok().map(drop),
+        _ if body.to_string().contains(CALL_ID) => Move::Text(AFTER_TOOL.into()),
+        Manner::Uses(tool, input) => Move::Tool(tool.clone(), input.clone()),
+        Manner::Says(text) => Move::Text(text.clone()),
+    };
+    let events = protocol(&next, &body);
+    if body["stream"] != true && !path.contains("alt=sse") {
+        return respond(&mut stream, 200, "application/json", &events[0].to_string());
+    }
+    let frame = |event: &Value| match event["type"].as_str() {
+        Some(name) => format!("event: {name}\ndata: {event}\n\n"),
+        None => format!("data: {event}\n\n"),
+    };
+    let end = if path.contains("/chat/") { "data: [DONE]\n\n" } else { "" };
+    respond(&mut stream, 200, "text/event-stream", &(events.iter().map(frame).collect::<String>() + end))
+}
+
+fn respond(stream: &mut TcpStream, status: u16, kind: &str, body: &str) -> Option<()> {
+    let head = format!("content-type: {kind}\r\ncontent-length: {}\r\nconnection: close", body.len());
+    write!(stream, "HTTP/1.1 {status} Mock\r\n{head}\r\n\r\n{body}").ok()
+}
+
+fn error(status: u16, key: &str) -> String {
+    let (kind, code, message) = match status {
+        401 => ("authentication_error", "UNAUTHENTICATED", format!("Incorrect API key provided: {key}")),
+        404 => ("not_found_error", "NOT_FOUND", "The model does not exist".into()),
+        429 => ("rate_limit_error", "RESOURCE_EXHAUSTED", "Rate limit reached".into()),
+        _ => ("api_error", "INTERNAL", "The mock is out of order".into()),
+    };
+    json!({"type": "error", "error": {"type": kind, "status": code, "code": status, "message": message}}).to_string()
+}
+
+enum Move {
+    Text(String),
+    Tool(String, Value),
+}
+
+fn anthropic(next: &Move, request: &Value) -> Vec<Value> {
+    let (block, delta, reason) = match next {
+        Move::Text(text) => (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": text}), "end_turn"),
+        Move::Tool(name, input) => (
+            json!({"type": "tool_use", "id": CALL_ID, "name": name, "input": {}}),
+            json!({"type": "input_json_delta", "partial_json": input.to_string()}),
+            "tool_use",
+        ),
+    };
+    let usage = json!({
+        "input_tokens": INPUT_TOKENS - CACHED_TOKENS, "cache_read_input_tokens": CACHED_TOKENS, "output_tokens": OUTPUT_TOKENS
+    });
+    let id = format!("msg_{}", request["messages"].as_array().map_or(0, Vec::len));
+    let message = json!({"id": id, "type": "message", "role": "assistant", "model": request["model"], "content": [], "usage": usage});
+    vec![
+        json!({"type": "message_start", "message": message}),
+        json!({"type": "content_block_start", "index": 0, "content_block": block}),
+        json!({"type": "content_block_delta", "index": 0, "delta": delta}),
+        json!({"type": "content_block_stop", "index": 0}),
+        json!({"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage}),
+        json!({"type": "message_stop"}),
+    ]
+}
+
+fn responses(next: &Move, _: &Value) -> Vec<Value> {
+    let item = match next {
+        Move::Text(text) => json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}),
+        Move::Tool(name, input) => json!({"type": "custom_tool_call", "call_id": CALL_ID, "name": name, "input": input}),
+    };
+    let usage = json!({
+        "input_tokens": INPUT_TOKENS, "input_tokens_details": {"cached_tokens": CACHED_TOKENS},
+        "output_tokens": OUTPUT_TOKENS, "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS
+    });
+    vec![
+        json!({"type": "response.created", "response": {"id": "resp_1"}}),
+        json!({"type": "response.output_item.done", "item": item}),
+        json!({"type": "response.completed", "response": {"id": "resp_1", "status": "completed", "output": [item], "usage": usage}}),
+    ]
+}
+
+fn chat(next: &Move, request: &Value) -> Vec<Value> {
+    let (message, reason) = match next {
+        Move::Text(text) => (json!({"role": "assistant", "content": text}), "stop"),
+        Move::Tool(name, input) => {
+            let function = json!({"name": name, "arguments": input.to_string()});
+            let call = json!({"index": 0, "id": CALL_ID, "type": "function", "function": function});
+            (json!({"role": "assistant", "tool_calls": [call]}), "tool_calls")
+        }
+    };
+    let usage = json!({
+        "prompt_tokens": INPUT_TOKENS, "prompt_tokens_details": {"cached_tokens": CACHED_TOKENS},
+        "completion_tokens": OUTPUT_TOKENS, "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS
+    });
+    let field = if request["stream"] == true { "delta" } else { "message" };
+    let choice = json!({"index": 0, field: message, "finish_reason": reason});
+    vec![json!({"id": "chat_1", "model": request["model"], "choices": [choice], "usage": usage})]
+}
+
+fn gemini(next: &Move, _: &Value) -> Vec<Value> {
+    let part = match next {
+        Move::Text(text) => json!({"text": text}),
+        Move::Tool(name, input) => json!({"functionCall": {"id": CALL_ID, "name": name, "args": input}}),
+    };
+    let usage = json!({
+        "promptTokenCount": INPUT_TOKENS, "cachedContentTokenCount": CACHED_TOKENS,
+        "candidatesTokenCount": OUTPUT_TOKENS, "totalTokenCount": INPUT_TOKENS + OUTPUT_TOKENS
+    });
+    vec![json!({"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}], "usageMetadata": usage})]
+}
