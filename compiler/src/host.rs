@@ -26,9 +26,9 @@ pub trait Host {
         Err(format!("there is no file `{path}`"))
     }
 
-    /// An agent as everything but the plan defines it.
-    fn agent(&self, name: &str) -> Option<Agent> {
-        built_in_agent(name)
+    /// An agent as everything but the plan defines it; or what is wrong with its definition.
+    fn agent(&self, name: &str) -> Result<Option<Agent>, String> {
+        Ok(built_in_agent(name))
     }
 
     /// The names that an unknown agent could have meant.
@@ -81,8 +81,8 @@ impl Host for Bundle {
         self.files.get(from).and_then(|files| files.get(path)).cloned().map_or_else(|| Alone.file(from, path), Ok)
     }
 
-    fn agent(&self, name: &str) -> Option<Agent> {
-        self.agents.get(name).cloned()
+    fn agent(&self, name: &str) -> Result<Option<Agent>, String> {
+        Ok(self.agents.get(name).cloned())
     }
 }
 
@@ -120,10 +120,10 @@ impl Host for Recorder<'_> {
         Ok(source)
     }
 
-    fn agent(&self, name: &str) -> Option<Agent> {
+    fn agent(&self, name: &str) -> Result<Option<Agent>, String> {
         let agent = self.host.agent(name)?;
-        self.bundle.borrow_mut().agents.insert(name.into(), agent.clone());
-        Some(agent)
+        self.bundle.borrow_mut().agents.extend(agent.clone().map(|agent| (name.into(), agent)));
+        Ok(agent)
     }
 
     fn agent_names(&self) -> Vec<Text> {

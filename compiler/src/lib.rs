@@ -1,5 +1,6 @@
 //! Checks plans and compiles them to bytecode. It does no I/O: a [`Host`] hands it what it needs.
 
+pub mod agent_keys;
 mod allow;
 mod checks;
 mod code;
@@ -34,7 +35,7 @@ pub use host::{Alone, BUILT_IN_AGENTS, Bundle, Host, built_in_agent};
 pub use lines::{Lines, Position};
 pub use needs::{CallNeed, CommandNeed, Needs};
 pub use planc_grammar::{Near, nearest};
-pub use read::{AGENT, define_agent, named_schema};
+pub use read::named_schema;
 pub use recognise::looks_like_plan;
 pub use report::Report;
 pub use source::{Location, Source, Sources, Undecodable};

@@ -14,12 +14,31 @@ pub struct Tools {
 }
 
 impl Tools {
+    pub const NONE: Self = Self { read: false, web: false, edit: false, shell: false };
     pub const READER: Self = Self { read: true, web: false, edit: false, shell: false };
     pub const WRITER: Self = Self { read: true, web: false, edit: true, shell: true };
     pub const ALL: Self = Self { read: true, web: true, edit: true, shell: true };
 
     pub fn read_only(self) -> bool {
         !self.edit && !self.shell
+    }
+
+    pub fn with(self, other: Self) -> Self {
+        Self {
+            read: self.read | other.read,
+            web: self.web | other.web,
+            edit: self.edit | other.edit,
+            shell: self.shell | other.shell,
+        }
+    }
+
+    pub fn without(self, other: Self) -> Self {
+        Self {
+            read: self.read & !other.read,
+            web: self.web & !other.web,
+            edit: self.edit & !other.edit,
+            shell: self.shell & !other.shell,
+        }
     }
 
     /// The words of a `tools` list.

@@ -2,75 +2,22 @@
 
 use std::sync::Arc;
 
-use planc_vm::{Agent, Text, Tools};
+use planc_vm::{Agent, Text};
 
 use super::Reader;
+use crate::agent_keys::AgentSettings;
 use crate::ir::{AgentUse, Dialect, Name};
-use crate::keys::{Key, Keys, Table, Type, one_of};
+use crate::keys::{Table, one_of};
 use crate::{Code, Finding, nearest};
-
-pub const EFFORT: Key =
-    Key::new("effort", Type::Word(&["low", "medium", "high", "xhigh", "max"]), "How hard the model should think.");
-pub const MAX_TURNS: Key = Key::new("max_turns", Type::POSITIVE, "The most turns that the agent may take in one call.");
-pub const ISOLATION: Key = Key::new(
-    "isolation",
-    Type::Word(&["none", "worktree"]),
-    "With `worktree`, each call edits a git worktree of its own, whose diff is then applied.",
-)
-.elsewhere(&["isolate"]);
-
-/// The keys of an agent, in a plan and in the configuration.
-pub static AGENT: Keys = Keys::new(
-    "an agent",
-    &[
-        Key::new(
-            "tools",
-            Type::List(&Type::Word(&["read", "web", "edit", "shell"])),
-            "What it may use. Without `edit` and `shell` it is read-only.",
-        ),
-        Key::new("system", Type::Text, "Its system prompt.").elsewhere(&["prompt"]),
-        Key::new("backend", Type::Name, "The back end that runs it."),
-        Key::new("model", Type::Name, "Its model, unless a step names one."),
-        EFFORT,
-        MAX_TURNS,
-        ISOLATION,
-    ],
-);
-
-/// Lays a table of [`AGENT`] keys over an agent.
-pub fn define_agent(agent: Agent, table: &Table<'_>) -> Agent {
-    let listed = |tool: &str| table.list("tools").iter().any(|item| item.str() == Some(tool));
-    let tools = Tools { read: listed("read"), web: listed("web"), edit: listed("edit"), shell: listed("shell") };
-    let has_tools = table.get("tools").is_some_and(|tools| !tools.is_hole());
-    let agent = tuned(agent, table);
-    Agent {
-        tools: if has_tools { tools } else { agent.tools },
-        defined: agent.defined || has_tools,
-        backend: table.shared("backend").or(agent.backend),
-        model: table.shared("model").or(agent.model),
-        system: table.shared("system").or(agent.system),
-        ..agent
-    }
-}
-
-/// The settings that a step may change too.
-fn tuned(agent: Agent, table: &Table<'_>) -> Agent {
-    Agent {
-        effort: table.shared("effort").or(agent.effort),
-        max_turns: table.count("max_turns").or(agent.max_turns),
-        isolated: table.str("isolation").map_or(agent.isolated, |isolation| isolation == "worktree"),
-        ..agent
-    }
-}
 
 impl Reader<'_, '_> {
     /// Reads the plan's `agents`.
     pub fn define_agents(&mut self, plan: &Table<'_>) {
         for (name, item) in plan.map("agents") {
-            let known = self.shared.host.agent(&name.value);
+            let known = self.known_agent(name);
             let mut agent = known.clone().unwrap_or_else(|| Agent::undefined(&name.value));
             if let Some(table) = item.table() {
-                agent = define_agent(agent, table);
+                agent = AgentSettings::read(table).laid_over(agent);
                 match &known {
                     Some(known) => self.refuse_widening(known, table),
                     None if !table.has("tools") && !table.has("system") => {
@@ -95,8 +42,9 @@ impl Reader<'_, '_> {
     /// The agent of this name, with the step's own settings.
     pub fn agent(&mut self, name: Name, step: &Table<'_>) -> AgentUse {
         let mut agent = self.agents.get(&name.value).cloned().unwrap_or_else(|| self.find_agent(&name));
-        if [EFFORT, MAX_TURNS, ISOLATION].iter().any(|key| step.has(key.name)) {
-            agent = Arc::new(tuned(Agent::clone(&agent), step));
+        let own = AgentSettings::of_step(step);
+        if own != AgentSettings::default() {
+            agent = Arc::new(own.laid_over(Agent::clone(&agent)));
         }
         if agent.isolated && agent.tools.read_only() {
             if let Some(isolation) = step.get("isolation") {
@@ -108,11 +56,21 @@ impl Reader<'_, '_> {
         AgentUse { agent, span: name.span }
     }
 
+    fn known_agent(&mut self, name: &Name) -> Option<Agent> {
+        self.shared.host.agent(&name.value).unwrap_or_else(|why| {
+            let message = format!("the file that defines the agent `{}` has a mistake", name.value);
+            self.report(Finding::error(Code::InvalidValue, name.span, message).note(why));
+            Some(Agent::undefined(&name.value))
+        })
+    }
+
     fn find_agent(&mut self, name: &Name) -> Arc<Agent> {
-        let agent = self.shared.host.agent(&name.value).map(Arc::new);
+        let agent = self.known_agent(name).map(Arc::new);
         if agent.is_none() && self.dialect != Dialect::Steps {
             let meant = self.unknown_agent(name);
-            let known = |meant: Text| self.agents.get(&meant).cloned().or(self.shared.host.agent(&meant).map(Arc::new));
+            let known = |meant: Text| {
+                self.agents.get(&meant).cloned().or_else(|| Some(self.shared.host.agent(&meant).ok()??.into()))
+            };
             return meant.and_then(known).unwrap_or_else(|| Arc::new(Agent::undefined(&name.value)));
         }
         let agent = agent.unwrap_or_else(|| {

@@ -17,7 +17,6 @@ mod steps;
 mod tasks;
 mod uses;
 
-pub use agents::{AGENT, define_agent};
 use planc_grammar::Span;
 use planc_vm::Text;
 use reader::Reader;

@@ -1,7 +1,7 @@
 //! The keys of the `phases` dialect.
 
+use crate::agent_keys::{EFFORT, ISOLATION, MAX_TURNS};
 use crate::keys::{Key, Keys, Shape, Type};
-use crate::read::agents::{EFFORT, ISOLATION, MAX_TURNS};
 use crate::read::call::{ACCEPT, MODEL, SCHEMA, UNTIL_QUIET, VOTES};
 use crate::read::question::{FIELDS, LABEL, TIMEOUT_SECS};
 use crate::read::reader::{CONCURRENCY, DESCRIPTION, MAX_AGENTS};

@@ -1,7 +1,7 @@
 //! The keys of the `steps` dialect.
 
+use crate::agent_keys::{AGENT, EFFORT, ISOLATION, MAX_TURNS};
 use crate::keys::{Key, Keys, Shape, Type};
-use crate::read::agents::{AGENT, EFFORT, ISOLATION, MAX_TURNS};
 use crate::read::call::{ACCEPT, MODEL, SAVE, SCHEMA, SKILLS, TODO, UNTIL_QUIET, VOTES};
 use crate::read::command::{EXPECT, LINE};
 use crate::read::question::{FIELDS, LABEL, TIMEOUT_SECS};

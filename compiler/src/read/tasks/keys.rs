@@ -1,7 +1,7 @@
 //! The keys of the `tasks` dialect.
 
+use crate::agent_keys::{AGENT, EFFORT};
 use crate::keys::{Key, Keys, Shape, Type};
-use crate::read::agents::{AGENT, EFFORT};
 use crate::read::call::{MODEL, SAVE, SCHEMA, SKILLS, TODO};
 use crate::read::command::EXPECT;
 use crate::read::reader::DESCRIPTION;
