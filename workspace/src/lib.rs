@@ -19,5 +19,6 @@ pub use error::Error;
 pub use files::remove as remove_folder;
 pub use git::GIT_LOCATION_VARIABLES;
 pub use repository::check_repository;
+pub use save::stays_inside;
 pub use workspace::{Settings, Workspace};
 pub use worktrees::{Checkpoint, Description, Kept, Merged};

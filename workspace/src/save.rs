@@ -70,7 +70,7 @@ fn write_new(draft: &Path, path: &Path, text: &str) -> io::Result<()> {
 }
 
 /// Whether a relative folder stays under `dir`. In a cloned repository, any part of it may be a link.
-pub(crate) fn stays_inside(dir: &Path, folder: &Path) -> bool {
+pub fn stays_inside(dir: &Path, folder: &Path) -> bool {
     let full = dir.join(folder);
     let existing = full.ancestors().find(|path| path.symlink_metadata().is_ok());
     let resolved = existing.and_then(|path| path.canonicalize().ok()).zip(dir.canonicalize().ok());

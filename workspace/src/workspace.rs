@@ -130,6 +130,11 @@ impl Workspace {
         self.worktrees()?.patch(tree)
     }
 
+    /// On a worker: forgets a worktree and its change, so that its name can be used again.
+    pub fn release(&self, tree: &str) -> Result<()> {
+        self.worktrees()?.release(tree)
+    }
+
     /// Merges a worker's change to a described tree, as if it were that of a local worktree called `tree`.
     pub fn merge_patch(&self, tree: &str, into: Option<&str>, base: &Description, patch: &[u8]) -> Result<Merged> {
         self.worktrees()?.merge_patch(tree, into, base, patch)

@@ -87,6 +87,10 @@ impl Layout {
         files::write_record(&self.state(&record.tree, "json"), record)
     }
 
+    pub fn forget(&self, tree: &str) -> Result<()> {
+        files::remove(&self.state(tree, "json"))
+    }
+
     /// In the order of their addresses.
     pub fn records(&self) -> Result<Vec<Record>> {
         let folder = self.states();

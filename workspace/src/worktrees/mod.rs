@@ -202,6 +202,8 @@ impl Worktrees {
     ) -> Result<()> {
         let head = self.store.commit(base, parent)?;
         let folder = self.folder(tree);
+        // A name that was released may come again.
+        lock(&self.spare).retain(|spare| spare != tree);
         self.discard(tree)?;
         let spare = lock(&self.spare).pop();
         if spare.is_none_or(|spare| self.recycle(&self.folder(&spare), &folder, base).is_err()) {

@@ -36,6 +36,14 @@ impl Worktrees {
         self.create(tree, &base, description.commit.as_ref(), &base, None)
     }
 
+    pub fn release(&self, tree: &str) -> Result<()> {
+        let _turn = lock(&self.turn);
+        self.layout.forget(tree)?;
+        lock(&self.open).remove(tree);
+        lock(&self.spare).push(tree.into());
+        Ok(())
+    }
+
     /// Merges a change that was made elsewhere, as that of a worktree called `tree`.
     pub fn merge_patch(&self, tree: &str, into: Option<&str>, base: &Description, patch: &[u8]) -> Result<Merged> {
         if self.layout.record(tree)?.is_none() {

@@ -54,3 +54,14 @@ fn nothing_from_another_machine_leaves_the_tree() {
         assert!(!project.root().join(path).exists());
     }
 }
+
+#[test]
+fn a_released_worktree_leaves_nothing_for_the_next() {
+    let project = Project::committed("echo 1 >a");
+    let (worker, description) = (worker(&project), project.run().describe(None).unwrap());
+    for tree in ["call", "call", "other"] {
+        sh(&worker.open_described(tree, &description).unwrap(), "test ! -e mark; touch mark");
+        worker.release(tree).unwrap();
+    }
+    assert_eq!(worker.finish(false).unwrap(), []);
+}
