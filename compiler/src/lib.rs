@@ -26,6 +26,8 @@ mod report;
 pub mod scope;
 mod source;
 pub mod summary;
+pub mod targets;
+pub mod types;
 mod worst_case;
 
 pub use code::Code;

@@ -142,7 +142,7 @@ pub(crate) fn step_word(plan: &Plan) -> &'static str {
 }
 
 /// With commas between the thousands. The greatest number stands for any that saturated.
-pub(crate) fn number(number: u64) -> String {
+pub fn number(number: u64) -> String {
     match number {
         u64::MAX => "over 10^19".into(),
         0..1000 => number.to_string(),
@@ -151,13 +151,13 @@ pub(crate) fn number(number: u64) -> String {
 }
 
 /// `1 step`, `2 steps`.
-pub(crate) fn counted(count: u64, noun: &str) -> String {
+pub fn counted(count: u64, noun: &str) -> String {
     let plural = if noun.ends_with('s') { "es" } else { "s" };
     format!("{} {noun}{}", number(count), if count == 1 { "" } else { plural })
 }
 
 /// Words in backticks, as in "`a`, `b` and `c`". A long list is cut short.
-pub(crate) fn listed<W: Display>(words: impl IntoIterator<Item = W>, conjunction: &str) -> String {
+pub fn listed<W: Display>(words: impl IntoIterator<Item = W>, conjunction: &str) -> String {
     let mut words = words.into_iter();
     let mut shown: Vec<String> = words.by_ref().take(8).map(|word| format!("`{word}`")).collect();
     shown.extend(Some(words.count()).filter(|&more| more > 0).map(|more| format!("{more} more")));
@@ -176,12 +176,12 @@ pub(crate) fn route(names: &[&str]) -> String {
 }
 
 /// Safe to show, and on one line.
-pub(crate) fn one_line(text: &str) -> String {
+pub fn one_line(text: &str) -> String {
     planc_vm::printable(text).replace('\n', " ⏎ ").replace('\t', " ")
 }
 
 /// At most `most` characters of a text.
-pub(crate) fn shortened(text: &str, most: usize) -> String {
+pub fn shortened(text: &str, most: usize) -> String {
     match text.chars().nth(most) {
         Some(_) => text.chars().take(most - 1).chain(['…']).collect(),
         None => text.to_owned(),

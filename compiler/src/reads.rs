@@ -7,7 +7,7 @@ use crate::ir::{
 use crate::scope::{Meaning, Point, Scopes};
 
 /// When something is read. It is finer than a [`Point`], which only tells what names mean.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Moment {
     /// As a step starts, its `if` included.
     Start(StepId),
@@ -78,6 +78,8 @@ impl Purpose {
 pub struct Read<'a> {
     pub name: &'a Name,
     pub path: &'a [Spanned<Access>],
+    /// An index into the sites that were walked.
+    pub site: usize,
     pub moment: Moment,
     /// `None` if the name means nothing there.
     pub meaning: Option<Meaning>,
@@ -137,9 +139,9 @@ pub fn sites(plan: &Plan) -> Vec<Site<'_>> {
 
 /// Every read in these sites. A read comes before those in its filters.
 pub fn reads<'a>(sites: &[Site<'a>], scopes: &Scopes<'_>) -> Vec<Read<'a>> {
-    let mut walk = Reads { scopes, found: Vec::with_capacity(sites.len()), moment: Moment::Output };
-    for site in sites {
-        walk.moment = site.moment;
+    let mut walk = Reads { scopes, found: Vec::with_capacity(sites.len()), site: 0, moment: Moment::Output };
+    for (index, site) in sites.iter().enumerate() {
+        (walk.site, walk.moment) = (index, site.moment);
         match site.content {
             Content::Template(template) => template
                 .placeholders()
@@ -245,13 +247,14 @@ impl<'a> Sites<'a> {
 struct Reads<'a, 's> {
     scopes: &'s Scopes<'s>,
     found: Vec<Read<'a>>,
+    site: usize,
     moment: Moment,
 }
 
 impl<'a> Reads<'a, '_> {
     fn add(&mut self, name: &'a Name, path: &'a [Spanned<Access>], form: Form<'a>, tolerant: bool) {
         let meaning = self.scopes.meaning(&name.value, self.moment.point());
-        self.found.push(Read { name, path, moment: self.moment, meaning, form, tolerant });
+        self.found.push(Read { name, path, site: self.site, moment: self.moment, meaning, form, tolerant });
     }
 
     fn selector(&mut self, selector: &'a Selector, form: Form<'a>, tolerant: bool) {

@@ -1,8 +1,38 @@
 //! Agents that write, side by side in one tree.
 
-use crate::Map;
+use super::Subject;
 use crate::ir::{Kind, Plan, StepId};
 use crate::worst_case::known_length;
+use crate::{Code, Finding, Map, Report, Severity};
+
+pub(super) fn check(subject: &Subject<'_>, report: &mut Report) {
+    let (plan, refused) = (subject.plan, subject.plan.rules.refuse_shared_tree);
+    for (forker, writers) in
+        writers_taking_turns(plan).into_iter().filter(|_| refused || plan.limits.concurrency != Some(1))
+    {
+        let mut agents = writers.iter().filter_map(|&id| Some(&subject.speaker(id)?.1.agent));
+        let Some(first) = agents.next() else { continue };
+        let (message, help) = match refused {
+            true => (
+                "would write to one tree at the same time",
+                "add `isolate: copy`, or use a read-only agent such as `explore`",
+            ),
+            false => (
+                "can write to one tree, so they will run one at a time",
+                "give them `isolation = \"worktree\"`, or use a read-only agent such as `explore`",
+            ),
+        };
+        let finding = Finding::warning(
+            Code::SharedTree,
+            first.span,
+            format!("the agents of `{}` {message}", subject.name(forker)),
+        );
+        let finding = finding.label(format!("the agent `{}` can write", first.agent.name)).help(help);
+        let others = agents.filter(|other| other.span != first.span).take(2);
+        let finding = others.fold(finding, |finding, other| finding.related(other.span, "so can this one"));
+        report.add(Finding { severity: if refused { Severity::Error } else { Severity::Warning }, ..finding });
+    }
+}
 
 /// The calls that are known to write and would run side by side in one tree, under the step that starts them so.
 pub(crate) fn writers_taking_turns(plan: &Plan) -> Map<StepId, Vec<StepId>> {

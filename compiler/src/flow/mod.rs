@@ -183,9 +183,9 @@ impl<'a> Flow<'a> {
         Some(way.into_iter().map(|link| &self.links[link]).collect())
     }
 
-    /// For each node, whether it is `to` or leads there. It takes linear time.
-    pub fn leading_to(&self, to: Node) -> Vec<bool> {
-        let search = self.backward.search([to], |_| true);
+    /// For each node, whether it is `to` or leads there without passing through `avoiding`. It takes linear time.
+    pub fn leading_to(&self, to: Node, avoiding: Option<Node>) -> Vec<bool> {
+        let search = self.backward.search([to], |node| Some(node) != avoiding);
         (0..=self.end()).map(|node| search.distance(node).is_some()).collect()
     }
 }

@@ -1,0 +1,137 @@
+//! The plan under examination, and what more than one check works out about it.
+
+mod gaps;
+mod paths;
+pub(super) mod pattern;
+mod sentinels;
+mod strays;
+
+use std::cell::{Cell, OnceCell};
+
+pub(super) use gaps::{Gap, Gaps, Need};
+pub(super) use paths::{Paths, Snag, near_field};
+pub(super) use sentinels::{Sentinel, Sentinels};
+pub(super) use strays::Strays;
+
+use crate::flow::Flow;
+use crate::ir::{Call, Edge, Kind, Plan, PlanId, StepId, TextTest};
+use crate::needs::known_as;
+use crate::reads::{Moment, Read, Site, reads, sites};
+use crate::scope::{Meaning, Scopes};
+use crate::targets::{Target, targets};
+use crate::types::Types;
+use crate::{Near, Report, Sources, nearest, phrase};
+
+/// How much a plan may spend on suggestions and routes, counted in names compared. It keeps a large plan with
+/// many mistakes from taking quadratic time.
+const EFFORT: usize = 1_500_000;
+
+pub(super) struct Subject<'a> {
+    pub id: PlanId,
+    pub plan: &'a Plan,
+    pub plans: &'a [Plan],
+    pub scopes: &'a Scopes<'a>,
+    pub types: &'a Types<'a>,
+    pub sources: &'a Sources,
+    pub sites: Vec<Site<'a>>,
+    pub reads: Vec<Read<'a>>,
+    pub targets: Vec<Target<'a>>,
+    flow: OnceCell<Flow<'a>>,
+    effort: Cell<usize>,
+}
+
+impl<'a> Subject<'a> {
+    pub fn new(
+        id: PlanId,
+        plans: &'a [Plan],
+        scopes: &'a Scopes<'a>,
+        types: &'a Types<'a>,
+        sources: &'a Sources,
+    ) -> Self {
+        let plan = &plans[id.index()];
+        let (sites, targets) = (sites(plan), targets(plan));
+        let reads = reads(&sites, scopes);
+        Self {
+            id,
+            plan,
+            plans,
+            scopes,
+            types,
+            sources,
+            sites,
+            reads,
+            targets,
+            flow: OnceCell::new(),
+            effort: Cell::new(EFFORT),
+        }
+    }
+
+    pub fn flow(&self) -> &Flow<'a> {
+        self.flow.get_or_init(|| Flow::new(self.plan, self.scopes))
+    }
+
+    /// The name by which the author knows a step.
+    pub fn name(&self, id: StepId) -> &'a str {
+        &known_as(self.plan, id).value
+    }
+
+    /// "step", "phase" or "task".
+    pub fn word(&self) -> &'static str {
+        phrase::step_word(self.plan)
+    }
+
+    pub fn edges(&self) -> &'a [Edge] {
+        self.plan.graph.as_ref().map_or(&[], |graph| &graph.edges)
+    }
+
+    pub fn calls(&self) -> impl Iterator<Item = (StepId, &'a Call)> + use<'a> {
+        self.plan
+            .all()
+            .filter_map(|(id, step)| if let Kind::Call(call) = &step.kind { Some((id, &**call)) } else { None })
+    }
+
+    /// The reads of one site.
+    pub fn reads_of(&self, site: usize) -> &[Read<'a>] {
+        let start = self.reads.partition_point(|read| read.site < site);
+        &self.reads[start..][..self.reads[start..].partition_point(|read| read.site == site)]
+    }
+
+    /// The step that a test looks at, if it is always the same one.
+    pub fn tested(&self, test: &TextTest, moment: Moment) -> Option<StepId> {
+        match &test.output {
+            Some(name) => match self.scopes.meaning(&name.value, moment.point())? {
+                Meaning::Step(id) => Some(id),
+                _ => None,
+            },
+            None => Some(self.flow().latest(moment))
+                .filter(|latest| !latest.partial && latest.steps.len() == 1)?
+                .steps
+                .pop(),
+        }
+    }
+
+    /// The call whose reply is a step's value: itself, or the last step of a loop.
+    pub fn speaker(&self, id: StepId) -> Option<(StepId, &'a Call)> {
+        match &self.plan[id].kind {
+            Kind::Call(call) => Some((id, call)),
+            Kind::Loop(block) => self.speaker(self.plan.last_with_value(&block.body)?),
+            _ => None,
+        }
+    }
+
+    /// Whether a suggestion or a route of this cost is still worth finding.
+    pub fn affords(&self, cost: usize, report: &Report) -> bool {
+        self.effort.set(self.effort.get().saturating_sub(cost));
+        self.effort.get() > 0 && !report.flooded()
+    }
+
+    /// Whether one walk over the whole flow is.
+    pub fn affords_search(&self, report: &Report) -> bool {
+        self.affords(1 + (self.flow().end() + self.flow().links().len()) / 16, report)
+    }
+
+    /// The nearest among names of steps.
+    pub fn nearest<'w>(&self, typed: &str, known: impl Iterator<Item = &'w str>, report: &Report) -> Option<Near<'w>> {
+        self.affords(self.plan.steps.len(), report).then(|| nearest(typed, known)).flatten()
+    }
+}
