@@ -18,14 +18,16 @@ pub struct Needs {
     /// Every command, an item's `setup` included.
     pub commands: Vec<CommandNeed>,
     pub skills: BTreeSet<Text>,
-    /// Whether it runs the configured `test_command`.
+    /// Whether it runs the configured `test_command` other than behind an `if` that reads `TEST_COMMAND`.
     pub test_command: bool,
     /// Whether it opens worktrees, and so must run in a git repository.
     pub git: bool,
     /// Whether it can ask a question.
     pub person: bool,
-    /// Whether it reads the input.
+    /// Whether it cannot do without an input.
     pub input: bool,
+    /// Whether it reads the input at all, if only as `{{input?}}`.
+    pub takes_input: bool,
     /// Whether it saves a reply to a file.
     pub saves: bool,
     /// The declared arguments that have no default.
@@ -68,7 +70,9 @@ impl Needs {
             plan.all().for_each(|(id, _)| needs.step(plan, PlanId(index as u32), id));
         }
         if let Some(root) = plans.first() {
-            needs.input = reads_input(plans, PlanId::ROOT, &mut vec![false; plans.len()]);
+            let Reading { input, takes_input, test_command } =
+                reading(plans, PlanId::ROOT, &mut vec![None; plans.len()]);
+            (needs.input, needs.takes_input, needs.test_command) = (input, takes_input, test_command);
             let required = root.args.iter().flatten().filter(|argument| argument.default.is_none());
             needs.required_args = required.map(|argument| argument.name.value.clone()).collect();
         }
@@ -121,7 +125,6 @@ impl Needs {
     }
 
     fn command(&mut self, plan: &Plan, plan_id: PlanId, id: StepId, command: &Command) {
-        self.test_command |= matches!(command.line, CommandLine::Tests);
         let mut words: Vec<_> =
             command.env.iter().map(|(name, value)| format!("{}={}", name.value, Written(value))).collect();
         words.push(Written(&command.line).to_string());
@@ -143,15 +146,46 @@ pub(crate) fn known_as(plan: &Plan, id: StepId) -> &Name {
     &plan[block.unwrap_or(id)].name
 }
 
-fn reads_input(plans: &[Plan], id: PlanId, seen: &mut [bool]) -> bool {
-    if std::mem::replace(&mut seen[id.index()], true) {
-        return false;
+/// What only the reads of a plan can tell, with those of the plans that it uses.
+#[derive(Clone, Copy, Default)]
+struct Reading {
+    input: bool,
+    takes_input: bool,
+    test_command: bool,
+}
+
+fn reading(plans: &[Plan], id: PlanId, known: &mut [Option<Reading>]) -> Reading {
+    if let Some(found) = known[id.index()] {
+        return found;
     }
-    let plan = &plans[id.index()];
-    let mut passed_on = plan.steps.iter().filter_map(|step| match &step.kind {
-        Kind::Use(used) if used.input.is_none() => used.plan,
-        _ => None,
-    });
-    reads(&sites(plan), &Scopes::new(plan)).iter().any(|read| read.meaning == Some(Meaning::Input))
-        || passed_on.any(|used| reads_input(plans, used, seen))
+    let (plan, mut found) = (&plans[id.index()], Reading::default());
+    let mut provides_for_no_tests = vec![false; plan.steps.len()];
+    for read in reads(&sites(plan), &Scopes::new(plan)) {
+        let step = read.moment.step();
+        let is_guard = |id: &StepId| plan[*id].guard.iter().any(|guard| guard.span().touches(read.name.span.start));
+        match read.meaning {
+            Some(Meaning::Input) => (found.input, found.takes_input) = (found.input || !read.tolerant, true),
+            Some(Meaning::Fact("TEST_COMMAND")) => {
+                step.filter(is_guard).into_iter().for_each(|id| provides_for_no_tests[id.index()] = true)
+            }
+            _ => {}
+        }
+    }
+    let is_tests = |command: &Command| matches!(command.line, CommandLine::Tests);
+    for (id, step) in plan.all() {
+        let tests = match &step.kind {
+            Kind::Command(command) => is_tests(command),
+            Kind::Each(each) => each.worktree.iter().flat_map(|worktree| &worktree.setup).any(is_tests),
+            Kind::Use(used) => {
+                let inner = used.plan.map(|used| reading(plans, used, known)).unwrap_or_default();
+                found.input |= inner.input && used.input.is_none();
+                found.takes_input |= inner.takes_input && used.input.is_none();
+                inner.test_command
+            }
+            _ => false,
+        };
+        found.test_command |=
+            tests && ![id].into_iter().chain(plan.around(id)).any(|id| provides_for_no_tests[id.index()]);
+    }
+    *known[id.index()].insert(found)
 }

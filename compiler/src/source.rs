@@ -137,6 +137,7 @@ impl File {
 
     /// The bytes that must never be shown, in order.
     pub fn secrets(&self) -> &[std::ops::Range<usize>] {
-        self.secrets.get_or_init(Vec::new)
+        self.secrets
+            .get_or_init(|| crate::checks::secrets(&self.source.text).into_iter().map(|(range, _)| range).collect())
     }
 }

@@ -31,6 +31,7 @@ mod unreachable_step;
 mod unused_output;
 
 use evidence::{Gaps, Paths, Sentinels, Strays, Subject};
+pub(crate) use secret::secrets;
 pub(crate) use shared_tree::writers_taking_turns;
 
 use crate::ir::{Plan, PlanId};
@@ -44,6 +45,7 @@ pub(crate) fn run(plans: &[Plan], sources: &Sources, host: &dyn Host, options: &
     for id in (0..plans.len() as u32).map(PlanId) {
         let subject = Subject::new(id, plans, &scopes[id.index()], &types, sources);
         let mut strays = Strays::new(&subject, report);
+        duplicate_name::check(&subject, report);
         unknown_step::check(&subject, &mut strays, report);
         if !options.lints_off {
             names(&subject, &mut strays, report);
@@ -59,7 +61,6 @@ pub(crate) fn run(plans: &[Plan], sources: &Sources, host: &dyn Host, options: &
 }
 
 fn names(subject: &Subject<'_>, strays: &mut Strays<'_>, report: &mut Report) {
-    duplicate_name::check(subject, report);
     unknown_name::check(subject, strays, report);
     literal_placeholder::check(subject, strays, report);
     shell_injection::check(subject, report);

@@ -59,6 +59,9 @@ impl Flow<'_> {
     }
 
     fn within_node(&self, producer: StepId, reader: StepId, moment: Moment) -> Availability {
+        if matches!(self.plan[producer].kind, Kind::Hole(_)) {
+            return Availability::Ready;
+        }
         let early = match self.parting(producer, reader) {
             None if !self.holds(reader, producer) => Early::Running,
             None if moment == Moment::Finish(reader) => return Availability::Ready,

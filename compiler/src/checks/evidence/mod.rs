@@ -50,7 +50,13 @@ impl<'a> Subject<'a> {
     ) -> Self {
         let plan = &plans[id.index()];
         let (sites, targets) = (sites(plan), targets(plan));
-        let reads = reads(&sites, scopes);
+        let mut reads = reads(&sites, scopes);
+        // A block that could not be read may have been one that gives these words a meaning.
+        for read in reads.iter_mut().filter(|read| ["item", "prev", "iteration", "diff"].contains(&&*read.name.value)) {
+            if scopes.blocks(read.point()).any(|block| matches!(plan[block].kind, Kind::Hole(_))) {
+                (read.meaning, read.path) = (Some(Meaning::Diff), &read.path[..0]);
+            }
+        }
         Self {
             id,
             plan,
