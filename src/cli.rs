@@ -17,10 +17,22 @@ pub struct Cli {
 enum Command {
     #[command(visible_alias = "check")]
     Compile(commands::compile::Args),
+    Run(commands::run::Args),
+    Replay(commands::replay::Args),
+    Resume(commands::resume::Args),
+    Runs(commands::runs::Args),
+    Show(commands::show::Args),
+    Stop(commands::stop::Args),
 }
 
 pub fn run() -> Result<Exit, Trouble> {
     match Cli::parse().command {
         Command::Compile(args) => commands::compile::run(args),
+        Command::Run(args) => commands::run::run(args),
+        Command::Replay(args) => commands::replay::run(args),
+        Command::Resume(args) => commands::resume::run(args),
+        Command::Runs(args) => commands::runs::run(args),
+        Command::Show(args) => commands::show::run(args),
+        Command::Stop(args) => commands::stop::run(args),
     }
 }

@@ -5,6 +5,8 @@ mod commands;
 mod exit;
 mod load;
 mod output;
+mod running;
+mod watch;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

@@ -8,7 +8,8 @@ use planc_compiler::Compilation;
 use planc_vm::{Effect, End, Event, Limits, Machine, Request, Verified};
 
 use crate::journal::{Header, Journal, JournalError, Record, Settings, Tail};
-use crate::{Happening, Observer, Time};
+use crate::time::Clock;
+use crate::{Happening, Observer};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReplayError {
@@ -32,9 +33,7 @@ pub struct Replay {
     pub settings: Settings,
     /// How the run ended, unless it is still going or its process died.
     pub end: Option<End>,
-    /// How long processes have been at work on it.
-    pub worked: Duration,
-    latest: Time,
+    pub(crate) clock: Clock,
     begun: bool,
 }
 
@@ -48,13 +47,23 @@ impl Replay {
         let first_finding = || compilation.findings.first().map(|finding| finding.message.clone()).unwrap_or_default();
         let program = compilation.program().ok_or_else(|| broken(first_finding()))?;
         let program = program.verify().map_err(|damage| broken(damage.to_string()))?;
-        let (limits, settings, latest) = (header.limits, header.settings.clone(), header.at);
-        let (machine, worked) = (Machine::new(program.clone()), Duration::ZERO);
-        Ok(Self { journal, compilation, program, machine, limits, settings, end: None, worked, latest, begun: false })
+        let (limits, settings, clock) = (header.limits, header.settings.clone(), Clock::new(header.at));
+        let machine = Machine::new(program.clone());
+        Ok(Self { journal, compilation, program, machine, limits, settings, end: None, clock, begun: false })
     }
 
     pub fn header(&self) -> &Header {
         &self.journal.header
+    }
+
+    /// The settings that the run had last, found without playing it.
+    pub fn latest_settings(&self) -> Result<Settings, ReplayError> {
+        Ok(Journal::open(self.journal.path())?.latest_settings()?)
+    }
+
+    /// How long processes have been at work on the run, leaving out the time between an end and a resume.
+    pub fn worked(&self) -> Duration {
+        self.clock.worked
     }
 
     pub fn tail(&self) -> Tail {
@@ -78,10 +87,7 @@ impl Replay {
 
     fn apply(&mut self, record: Record, observer: &mut dyn Observer) -> Result<(), ReplayError> {
         let at = record.at();
-        if !matches!(record, Record::Resume { .. }) {
-            self.worked += at.since(self.latest);
-        }
-        self.latest = at;
+        self.clock.pass(&record);
         match record {
             Record::Run(_) => {}
             Record::Start { address, .. } => observer.see(at, Happening::Started(self.open_request(&address)?)),
@@ -115,7 +121,7 @@ impl Replay {
             match effect {
                 // It is shown at its own line, which has the time.
                 Effect::Request(_) => {}
-                Effect::Notice(notice) => observer.see(self.latest, Happening::Notice(&notice)),
+                Effect::Notice(notice) => observer.see(self.clock.latest, Happening::Notice(&notice)),
                 Effect::End(end) => self.end = Some(end),
             }
         }

@@ -1,3 +1,9 @@
 //! One module for each command.
 
 pub mod compile;
+pub mod replay;
+pub mod resume;
+pub mod run;
+pub mod runs;
+pub mod show;
+pub mod stop;

@@ -15,6 +15,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 
 use self::remote::Message;
 use crate::journal::{CallDetails, FORMAT, Header, Parent, Record, Settings, Writer};
+use crate::time::Clock;
 use crate::{Lock, Observer, Replay, Reuse, Run, RunId, Store, StoreError, Time};
 
 /// Whatever acts on requests.
@@ -79,6 +80,7 @@ pub struct Driver {
     _lock: Lock,
     id: RunId,
     began: Time,
+    clock: Clock,
     machine: Machine,
     limits: Limits,
     settings: Settings,
@@ -96,7 +98,8 @@ pub struct Driven {
     pub end: End,
     /// The files that hold unmerged diffs.
     pub diffs: Vec<PathBuf>,
-    pub took: Duration,
+    /// With that of earlier stretches.
+    pub worked: Duration,
     /// Why the journal or the result is not all on disk.
     pub unsaved: Option<StoreError>,
 }
@@ -117,7 +120,8 @@ impl Driver {
         });
         let (_lock, journal) = made.inspect_err(|_| drop(std::fs::remove_dir_all(&run.folder)))?;
         let (Header { id, at: began, limits, settings, .. }, (remote, inbox)) = (header, Remote::new());
-        Ok(Self { run, _lock, id, began, machine, limits, settings, journal, start, reuse: None, remote, inbox })
+        let clock = Clock::new(began);
+        Ok(Self { run, _lock, id, began, clock, machine, limits, settings, journal, start, reuse: None, remote, inbox })
     }
 
     /// Goes on with a run whose journal has been played to its end under `lock`.
@@ -130,8 +134,8 @@ impl Driver {
     ) -> Result<Self, StoreError> {
         let journal = Writer::reopen(&run.journal, replay.tail()).map_err(|error| cannot_write(&run.journal, error))?;
         let (id, began, (remote, inbox)) = (replay.header().id.clone(), replay.header().at, Remote::new());
-        let (machine, start, reuse) = (replay.machine, None, None);
-        Ok(Self { run, _lock: lock, id, began, machine, limits, settings, journal, start, reuse, remote, inbox })
+        let (clock, machine, start, reuse) = (replay.clock, replay.machine, None, None);
+        Ok(Self { run, _lock: lock, id, began, clock, machine, limits, settings, journal, start, reuse, remote, inbox })
     }
 
     /// Answers requests from an older run where it can.
@@ -141,6 +145,10 @@ impl Driver {
 
     pub fn id(&self) -> &RunId {
         &self.id
+    }
+
+    pub fn program(&self) -> &Verified {
+        self.machine.program()
     }
 
     pub fn run(&self) -> &Run {

@@ -39,7 +39,7 @@ impl<'a> Turns<'a> {
     }
 
     pub async fn run(mut self, world: &impl World) -> Result<Driven, Unexpected> {
-        let (remote, began) = (&self.driver.remote(), self.now);
+        let remote = &self.driver.remote();
         let mut flight = FuturesUnordered::new();
         let mut ticks = tokio::time::interval_at(Instant::now() + TICK, TICK);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
@@ -74,7 +74,7 @@ impl<'a> Turns<'a> {
             }
         };
         let diffs = if remote.cancel().is_at_once() { Vec::new() } else { world.close(&end, remote).await };
-        Ok(self.close(end, diffs, began))
+        Ok(self.close(end, diffs))
     }
 
     fn at_now(&mut self) -> &mut Self {
@@ -88,6 +88,7 @@ impl<'a> Turns<'a> {
     }
 
     fn record(&mut self, record: &Record) {
+        self.driver.clock.pass(record);
         if let Err(error) = self.driver.journal.add(record) {
             self.driver.remote.stop(Halt::Setup(format!("cannot write the journal: {error}").into()));
         }
@@ -211,7 +212,7 @@ impl<'a> Turns<'a> {
         open.iter().try_for_each(|request| self.land(request, Outcome::Cut(Halt::Interrupted).into(), self.now))
     }
 
-    fn close(mut self, end: End, diffs: Vec<PathBuf>, began: Time) -> Driven {
+    fn close(mut self, end: End, diffs: Vec<PathBuf>) -> Driven {
         while let Ok(message) = self.driver.inbox.try_recv() {
             if let Message::Aside(aside) = message {
                 self.show(Happening::Live(&aside));
@@ -222,9 +223,9 @@ impl<'a> Turns<'a> {
         self.record(&Record::End(Box::new(Ending { at, status, plan, began: self.driver.began, totals, simulated })));
         self.show(Happening::Ended(&end));
         self.observer.rest();
-        let Driver { run, id, journal, _lock, .. } = self.driver;
+        let Driver { run, id, journal, clock, _lock, .. } = self.driver;
         let result = run.keep_result(&RunResult::new(&id, &end, simulated));
         let unsaved = journal.close().map_err(|error| cannot_write(&run.journal, error)).and(result).err();
-        Driven { end, diffs, took: at.since(began), unsaved }
+        Driven { end, diffs, worked: clock.worked, unsaved }
     }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::{Ending, FORMAT, Header, Record, line};
+use super::{Ending, FORMAT, Header, Record, Settings, line};
 
 #[derive(Debug, thiserror::Error)]
 pub enum JournalError {
@@ -53,6 +53,18 @@ impl Journal {
             Ok(record) => Ok(Some(record)),
             Err(error) => Err(self.lines.damaged(0, error)),
         }
+    }
+
+    /// Those of the last resume, else of the header. It parses no other line.
+    pub fn latest_settings(mut self) -> Result<Settings, JournalError> {
+        while let Some(json) = self.lines.next_json()? {
+            if let Some(Ok(Record::Resume { settings, .. })) =
+                json.starts_with(b"{\"resume\"").then(|| serde_json::from_slice(json))
+            {
+                self.header.settings = *settings;
+            }
+        }
+        Ok(self.header.settings)
     }
 
     pub fn path(&self) -> &Path {

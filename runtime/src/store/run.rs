@@ -59,6 +59,26 @@ impl Run {
         }
     }
 
+    /// Its folder's, which in the store is its id.
+    pub fn name(&self) -> String {
+        self.folder.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    /// The files that hold its unmerged diffs.
+    pub fn diffs(&self) -> Vec<PathBuf> {
+        let files = fs::read_dir(self.folder.join("diffs")).into_iter().flatten().flatten().map(|file| file.path());
+        let mut diffs: Vec<_> = files.filter(|path| path.extension().is_some_and(|kind| kind == "patch")).collect();
+        diffs.sort();
+        diffs
+    }
+
+    /// Deletes all of it, worktrees and diffs too.
+    pub fn delete(&self) -> Result<(), StoreError> {
+        let _lock = self.lock()?;
+        planc_workspace::remove_folder(&self.folder)
+            .map_err(|error| cannot("delete", &self.folder)(std::io::Error::other(error)))
+    }
+
     pub fn lock(&self) -> Result<Lock, StoreError> {
         let path = self.folder.join("lock");
         private_folder().recursive(true).create(&self.folder).map_err(cannot("write to", &self.folder))?;
@@ -75,7 +95,7 @@ impl Run {
                 Err(TryLockError::Error(error)) => return Err(cannot("lock", &path)(error)),
             }
         }
-        Err(StoreError::Busy(self.folder.file_name().unwrap_or_default().to_string_lossy().into_owned()))
+        Err(StoreError::Busy(self.name()))
     }
 
     /// Whether a process is driving it.

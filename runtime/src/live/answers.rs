@@ -1,0 +1,137 @@
+//! Answers given ahead, with `--answer`. Each is used for one visit of one question.
+
+use std::cell::RefCell;
+
+use planc_vm::{Answer, Field, Instruction, Program, Question, Request, Text, Value};
+
+use crate::address::{first_attempt, within};
+
+#[derive(Debug, thiserror::Error)]
+pub enum AnswerError {
+    #[error("`--answer {0}` must be STEP=ACTION or STEP.FIELD=VALUE")]
+    Malformed(String),
+    #[error("`--answer {key}=…` names no question of the plan; {known}")]
+    Unknown { key: String, known: String },
+    #[error("`--answer {key}=…` could mean {}; give the one that you mean", quoted(.addresses))]
+    Ambiguous { key: String, addresses: Vec<Text> },
+    #[error("`{key}` cannot be answered with `{given}`; it takes one of {}", quoted(.offered))]
+    NotOffered { key: String, given: String, offered: Vec<Text> },
+    #[error("`{address}` also needs `--answer {address}.{}=…`, with one of {}", .field.name, quoted(&.field.options))]
+    Lacks { address: Text, field: Field },
+}
+
+fn quoted(words: &[Text]) -> String {
+    words.iter().map(|word| format!("`{word}`")).collect::<Vec<_>>().join(", ")
+}
+
+/// The answers that have not been used yet, each as a key and a value.
+#[derive(Clone, Debug, Default)]
+pub struct Answers(RefCell<Vec<(String, String)>>);
+
+impl Answers {
+    /// Refuses an answer that no step of the plan could take.
+    pub fn parse(flags: &[String], program: &Program) -> Result<Self, AnswerError> {
+        let pair = |flag: &String| {
+            let (key, value) = flag.split_once('=').ok_or_else(|| AnswerError::Malformed(flag.clone()))?;
+            let questions = questions(program);
+            if questions.iter().any(|(step, fields)| could_mean(key, step, fields)) {
+                return Ok((key.into(), value.into()));
+            }
+            let names = questions.iter().flat_map(|(step, fields)| {
+                let fields = fields.iter().map(move |field| format!("{step}.{}", field.name).into());
+                std::iter::once(Text::clone(step)).chain(fields)
+            });
+            let names: Vec<_> = names.collect();
+            let known = if names.is_empty() { "it asks none".into() } else { format!("it has {}", quoted(&names)) };
+            Err(AnswerError::Unknown { key: key.into(), known })
+        };
+        Ok(Self(RefCell::new(flags.iter().map(pair).collect::<Result<_, _>>()?)))
+    }
+
+    /// Tries the answers on the questions that wait, so that a mistake is refused before the run goes on.
+    pub fn check(&self, program: &Program, waiting: &[(&Request, Question)]) -> Result<(), AnswerError> {
+        for (key, _) in self.0.borrow().iter() {
+            let named = waiting.iter().filter(|(request, _)| *program.steps[request.step.index()].name == **key);
+            let addresses: Vec<_> = named.map(|(request, _)| request.address.clone()).collect();
+            if addresses.len() > 1 && !addresses.iter().any(|address| **address == **key) {
+                return Err(AnswerError::Ambiguous { key: key.clone(), addresses });
+            }
+        }
+        let trial = self.clone();
+        waiting.iter().try_for_each(|(request, question)| trial.take(program, request, question).map(drop))
+    }
+
+    /// Whether anything was given for a question, right or wrong.
+    pub fn has(&self, program: &Program, request: &Request, question: &Question) -> bool {
+        !matches!(self.clone().take(program, request, question), Ok(None))
+    }
+
+    /// Uses up the answer to a question, if one was given.
+    pub fn take(
+        &self,
+        program: &Program,
+        request: &Request,
+        question: &Question,
+    ) -> Result<Option<Answer>, AnswerError> {
+        let address = &request.address;
+        let names = [address, first_attempt(address), &program.steps[request.step.index()].name];
+        let mut left = self.0.borrow().clone();
+        let mut given = |suffix: &str| {
+            let at = |name: &&str| left.iter().position(|(key, _)| key.strip_suffix(suffix) == Some(name));
+            names.iter().find_map(at).map(|index| left.remove(index))
+        };
+        let labels: Vec<_> = question.choices.iter().map(|choice| choice.label.clone()).collect();
+        let fields: Vec<_> =
+            question.settings.fields.iter().map(|field| (field, given(&format!(".{}", field.name)))).collect();
+        let action = match (given(""), &labels[..]) {
+            (Some(action), _) => one_of(action, &labels)?,
+            (None, [only]) if fields.iter().any(|(_, value)| value.is_some()) => only.clone(),
+            (None, _) => return Ok(None),
+        };
+        let fields = fields.into_iter().map(|(field, given)| {
+            let value = match given {
+                given if field.options.is_empty() => given.unwrap_or_default().1.into(),
+                Some(given) => one_of(given, &field.options)?,
+                None => return Err(AnswerError::Lacks { address: address.clone(), field: field.clone() }),
+            };
+            Ok((field.name.clone(), Value::Text(value)))
+        });
+        let fields = fields.collect::<Result<_, _>>()?;
+        self.0.replace(left);
+        Ok(Some(Answer { action: Some(action), fields }))
+    }
+
+    /// Each as it was given.
+    pub fn unused(&self) -> Vec<String> {
+        self.0.borrow().iter().map(|(key, value)| format!("{key}={value}")).collect()
+    }
+}
+
+/// The offered word that was meant, in whatever letter case.
+fn one_of((key, given): (String, String), offered: &[Text]) -> Result<Text, AnswerError> {
+    let alike = || offered.iter().find(|word| word.to_lowercase() == given.trim().to_lowercase());
+    let found = offered.iter().find(|word| ***word == *given).or_else(alike).cloned();
+    found.ok_or_else(|| AnswerError::NotOffered { key, given, offered: offered.to_vec() })
+}
+
+/// The steps that can wait for a person, each with its fields.
+fn questions(program: &Program) -> Vec<(&Text, &[Field])> {
+    let sites = program.code.iter().zip(&program.origins).filter_map(|(instruction, origin)| {
+        let fields = match instruction {
+            Instruction::Ask(site) => &site.settings.fields[..],
+            Instruction::Command(site) if site.settings.once => &[],
+            _ => return None,
+        };
+        Some((&program.steps[origin.step.index()].name, fields))
+    });
+    sites.collect()
+}
+
+fn could_mean(key: &str, step: &str, fields: &[Field]) -> bool {
+    let without_field = fields.iter().filter_map(|field| key.strip_suffix(&*field.name)?.strip_suffix('.'));
+    std::iter::once(key).chain(without_field).any(|address| {
+        let last = address.rsplit('/').next().unwrap_or(address);
+        // A name with a mark of addresses in it stands there in quotes.
+        address == step || within(last, step) || address.contains(&Value::from(step).json())
+    })
+}

@@ -1,0 +1,132 @@
+//! One call of an agent, from the machine's request to its outcome.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use planc_backends::{Activity, Context, Failure, Response};
+use planc_vm::{Agent, Call, Halt, Money, Outcome, Reply, Request, Text, Turn, Usage};
+use tokio::time::Instant;
+
+use super::backoff::Advice;
+use super::prompt::Outgoing;
+use super::{Live, Setup, setup_fault};
+use crate::journal::CallDetails;
+use crate::{Aside, Performed, Remote};
+
+impl Setup {
+    /// The strongest of `--model M`, the step's own, `--model AGENT=M`, the agent's and the default.
+    pub(super) fn model_for<'a>(&'a self, agent: &'a Agent, of_step: Option<&'a Text>) -> Option<&'a Text> {
+        let flags = &self.settings;
+        flags
+            .model
+            .as_ref()
+            .or(of_step)
+            .or(flags.models.get(&agent.name))
+            .or(agent.model.as_ref())
+            .or(self.model.as_ref())
+    }
+}
+
+impl Live<'_> {
+    /// Words a call, has `send` make each attempt at it, and judges the reply. An error is an outcome too, of a call
+    /// that was never made.
+    pub async fn call_through(
+        &self,
+        request: &Arc<Request>,
+        call: &Call,
+        remote: &Remote,
+        send: impl AsyncFn(&planc_backends::Call, Context<'_>) -> Response,
+    ) -> Result<Performed, Outcome> {
+        let member = self.setup.roster.member_for(&call.settings.agent).map_err(setup_fault)?;
+        let site = self.site(request, call.settings.workdir.as_deref()).await?;
+        let prompt = Outgoing { live: self, call, member, directory: &site.directory, remote }.prompt().await?;
+        let ready = planc_backends::Call {
+            run: self.id.as_str().into(),
+            address: request.address.clone(),
+            step: self.program.steps[request.step.index()].name.clone(),
+            label: call.label.clone(),
+            model: self.setup.model_for(&call.settings.agent, call.model.as_ref()).cloned(),
+            opening: prompt.opening,
+            follows_up: matches!(call.turn, Turn::Repair(_) | Turn::Remind),
+            has_todo: !call.todo.is_empty(),
+            session: call.session.clone(),
+            unset: site.unset.iter().map(|&name| name.into()).collect(),
+            budget: call.budget,
+            trusted: self.setup.trusted,
+            ..planc_backends::Call::new(call.settings.clone(), prompt.message, site.directory.clone())
+        };
+        let tools = AtomicU64::new(0);
+        let watcher = |activity| remote.tell(aside(activity, request, &tools));
+        let context = Context { folder: &self.folder, cancel: remote.cancel(), watcher: &watcher };
+        let response = self.patiently(&member.name, remote, async || send(&ready, context).await).await;
+        let details = CallDetails {
+            backend: member.name.as_str().into(),
+            tools: tools.load(Ordering::Relaxed),
+            denied: response.denied.iter().map(|denial| denial.to_string().into()).collect(),
+            sent: prompt.altered.then(|| self.setup.roster.scrub(&ready.message).into()),
+            model: ready.model,
+        };
+        let usage = response.usage;
+        Ok(Performed { outcome: self.outcome(call, response), usage, call: Some(Box::new(details)) })
+    }
+
+    /// Tries again after each transient failure, for as long as the run's patience lasts.
+    async fn patiently(&self, backend: &str, remote: &Remote, attempt: impl AsyncFn() -> Response) -> Response {
+        let (mut usage, mut first_refused) = (Usage::default(), None);
+        loop {
+            while let Some(until) = self.backoff.paused_until(backend) {
+                tokio::select! {
+                    () = tokio::time::sleep_until(until) => {}
+                    () = remote.halted() => return Response { result: Err(Failure::Cancelled), usage, denied: vec![] },
+                }
+            }
+            let mut response = attempt().await;
+            usage += response.usage;
+            response.usage = usage;
+            let Err(Failure::Transient { message, retry_after }) = &mut response.result else {
+                self.backoff.answered(backend);
+                return response;
+            };
+            match self.backoff.refused(backend, *first_refused.get_or_insert_with(Instant::now), *retry_after) {
+                Advice::Join => {}
+                Advice::Pause(pause) => {
+                    let pause = pause.as_secs_f64();
+                    remote.tell(Aside::Remark(format!("waiting {pause:.0}s for `{backend}`: {message}")));
+                }
+                Advice::GiveUp => {
+                    *message = format!("`{backend}` stayed unavailable for longer than `--patience` allows: {message}");
+                    return response;
+                }
+            }
+        }
+    }
+
+    fn outcome(&self, call: &Call, response: Response) -> Outcome {
+        match response.result {
+            Ok(said) => {
+                let verdict = call.settings.schema.as_ref().map(|schema| self.judge.verdict(schema, &said.text));
+                Outcome::Reply(Reply { text: said.text, verdict, session: said.session })
+            }
+            Err(Failure::Step(message)) => Outcome::Failed(message.into()),
+            Err(Failure::Setup(message)) => setup_fault(message),
+            Err(Failure::Transient { message, .. }) => Outcome::Cut(Halt::Unavailable(message.into())),
+            Err(Failure::Cancelled) => Outcome::Cut(Halt::Requested),
+            Err(Failure::Budget) => {
+                let limit = self.setup.limits.max_cost.unwrap_or_default();
+                let before = limit.0.saturating_sub(call.budget.unwrap_or_default().0);
+                let spent = Money(before.saturating_add(response.usage.cost.unwrap_or_default().0));
+                Outcome::Cut(Halt::Budget { spent, limit })
+            }
+        }
+    }
+}
+
+fn aside(activity: Activity, request: &Request, tools: &AtomicU64) -> Aside {
+    match activity {
+        Activity::Tool(tool) => {
+            tools.fetch_add(1, Ordering::Relaxed);
+            Aside::Tool { address: request.address.clone(), tool }
+        }
+        Activity::Note(note) => Aside::Warning(format!("{}: {note}", request.address)),
+    }
+}

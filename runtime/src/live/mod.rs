@@ -1,0 +1,181 @@
+//! The real world of a run: agents, commands, people and git.
+
+mod answers;
+mod backoff;
+mod call;
+mod command;
+mod past;
+mod preflight;
+mod prompt;
+mod question;
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub use answers::{AnswerError, Answers};
+pub use past::Past;
+use planc_backends::Roster;
+use planc_reply::Judge;
+use planc_vm::{Action, Address, End, Halt, Limits, Outcome, Request, Status, Text, Verified};
+use planc_workspace::{Checkpoint, Workspace};
+pub use prompt::Pipe;
+pub use question::{Nobody, Person, consent_question};
+use rustc_hash::FxHashMap;
+
+use self::backoff::Backoff;
+use crate::journal::Settings;
+use crate::{Aside, Driver, Performed, Remote, RunId, World};
+
+/// What the configuration and the flags give a run.
+pub struct Setup {
+    /// Where agents and commands work.
+    pub directory: PathBuf,
+    pub settings: Settings,
+    pub limits: Limits,
+    pub roster: Roster,
+    /// The model of agents that have none.
+    pub model: Option<Text>,
+    pub test_command: Option<Text>,
+    pub save_dir: Option<PathBuf>,
+    /// The body of each skill that the plan names and that exists.
+    pub skills: BTreeMap<Text, Text>,
+    pub pipes: Vec<Pipe>,
+    /// Whether the project's own hooks for an agent's program may take effect.
+    pub trusted: bool,
+}
+
+/// Acts on requests for real.
+pub struct Live<'a> {
+    setup: Setup,
+    program: Verified,
+    id: RunId,
+    folder: PathBuf,
+    workspace: Arc<Workspace>,
+    judge: Judge,
+    past: Past,
+    answers: &'a Answers,
+    person: &'a dyn Person,
+    backoff: Backoff,
+    /// The first prompt of each agent session as its pipes left it, so that they need not run again.
+    openings: RefCell<FxHashMap<Address, Text>>,
+}
+
+/// Where a call or a command works.
+struct Site {
+    directory: PathBuf,
+    /// The variables that would lead git out of a worktree.
+    unset: &'static [&'static str],
+    _checkpoint: Checkpoint,
+}
+
+fn setup_fault(why: impl ToString) -> Outcome {
+    Outcome::Cut(Halt::Setup(why.to_string().into()))
+}
+
+impl<'a> Live<'a> {
+    pub fn new(setup: Setup, driver: &Driver, past: Past, answers: &'a Answers, person: &'a dyn Person) -> Self {
+        let (id, folder, program) = (driver.id().clone(), driver.run().folder.clone(), driver.program().clone());
+        let workspace = Arc::new(
+            Workspace::new(planc_workspace::Settings {
+                cwd: setup.directory.clone(),
+                run_folder: folder.clone(),
+                run_id: id.to_string(),
+                save_dir: setup.save_dir.clone(),
+            })
+            .with_test_command(setup.test_command.clone()),
+        );
+        let (backoff, (judge, openings)) = (Backoff::new(setup.settings.patience()), Default::default());
+        Self { setup, program, id, folder, workspace, judge, past, answers, person, backoff, openings }
+    }
+
+    pub fn workspace(&self) -> &Arc<Workspace> {
+        &self.workspace
+    }
+
+    /// Git blocks, so it gets a thread.
+    async fn in_workspace<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Workspace) -> Result<T, planc_workspace::Error> + Send + 'static,
+    ) -> Result<T, Outcome> {
+        let workspace = self.workspace.clone();
+        tokio::task::spawn_blocking(move || work(&workspace)).await.map_err(setup_fault)?.map_err(setup_fault)
+    }
+
+    /// Brings over the worktrees of a request that were opened by the run whose outcomes this one reuses.
+    async fn inherit_trees(&self, request: &Request) -> Result<(), Outcome> {
+        let (trees, folders) = self.past.inherited(request);
+        if trees.is_empty() {
+            return Ok(());
+        }
+        let adopt = move |workspace: &Workspace| {
+            trees.iter().try_for_each(|(tree, parent)| workspace.adopt(tree, parent.as_deref(), &folders))
+        };
+        self.in_workspace(adopt).await
+    }
+
+    async fn site(&self, request: &Arc<Request>, workdir: Option<&str>) -> Result<Site, Outcome> {
+        let mut site = if request.tree.is_some() {
+            let request = request.clone();
+            let enter = move |workspace: &Workspace| {
+                let (_checkpoint, unset) =
+                    (workspace.checkpoint(&request)?, &planc_workspace::GIT_LOCATION_VARIABLES[..]);
+                Ok(Site { directory: workspace.dir(request.tree.as_deref())?, unset, _checkpoint })
+            };
+            self.in_workspace(enter).await?
+        } else {
+            Site { directory: self.setup.directory.clone(), unset: &[], _checkpoint: Checkpoint::default() }
+        };
+        if let Some(workdir) = workdir {
+            site.directory.push(workdir);
+            if !site.directory.is_dir() {
+                return Err(setup_fault(format!("the `workdir` of `{}`, `{workdir}`, is no folder", request.address)));
+            }
+        }
+        Ok(site)
+    }
+
+    async fn see_through(&self, request: &Arc<Request>, remote: &Remote) -> Result<Performed, Outcome> {
+        self.inherit_trees(request).await?;
+        match &request.action {
+            Action::Call(call) => {
+                self.call_through(request, call, remote, async |call, context| {
+                    self.setup.roster.call(call, context).await
+                })
+                .await
+            }
+            // Boxed, so that the many calls do not each carry room for these.
+            Action::Command(command) => Box::pin(self.command(request, command, remote)).await.map(Into::into),
+            Action::Ask(question) => Ok(Box::pin(self.ask(request, question, remote)).await.into()),
+            _ => {
+                let request = request.clone();
+                let outcome = self.in_workspace(move |workspace| Ok(workspace.perform(&request))).await?;
+                Ok(outcome.unwrap_or_else(|| setup_fault("nothing can act on this request")).into())
+            }
+        }
+    }
+}
+
+impl World for Live<'_> {
+    fn at_once(&self, _: &Request) -> Option<Performed> {
+        None
+    }
+
+    async fn perform(&self, request: &Arc<Request>, remote: &Remote) -> Performed {
+        self.see_through(request, remote).await.unwrap_or_else(Performed::from)
+    }
+
+    async fn close(&self, end: &End, remote: &Remote) -> Vec<PathBuf> {
+        if !self.folder.join("trees").exists() && !self.folder.join("diffs").exists() {
+            return Vec::new();
+        }
+        let resumable = !matches!(end.status, Status::Done | Status::Blocked);
+        match self.in_workspace(move |workspace| workspace.finish(resumable)).await {
+            Ok(kept) => return kept.into_iter().map(|kept| kept.patch).collect(),
+            Err(Outcome::Cut(why)) => remote.tell(Aside::Warning(format!("cannot keep the unmerged diffs: {why}"))),
+            Err(_) => {}
+        }
+        Vec::new()
+    }
+}

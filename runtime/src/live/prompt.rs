@@ -1,0 +1,138 @@
+//! What the runtime adds to a plan's text: file excerpts, skills, and the work of pipes.
+
+use std::path::Path;
+
+use planc_backends::Member;
+use planc_process::{Ending, Job};
+use planc_vm::{Call, Halt, Outcome, Text, Turn};
+
+use super::{Live, setup_fault};
+use crate::Remote;
+
+/// A command that gets a prompt on stdin, and whose stdout replaces it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Pipe {
+    pub name: Text,
+    pub command: Text,
+    /// Where it runs.
+    pub directory: std::path::PathBuf,
+    /// Whether it sees only the first prompt of an agent session.
+    pub first_only: bool,
+    /// The agents that it applies to, or all if empty. `developer` stands for `developer:brief` too.
+    pub roles: Vec<Text>,
+    /// Whether it comes from Octomind's own file, which that back end reads itself.
+    pub is_octominds: bool,
+}
+
+impl Pipe {
+    fn applies_to(&self, agent: &str) -> bool {
+        let covers =
+            |role: &Text| agent.strip_prefix(&**role).is_some_and(|rest| rest.is_empty() || rest.starts_with(':'));
+        self.roles.is_empty() || self.roles.iter().any(covers)
+    }
+}
+
+/// The words of one turn.
+pub(super) struct Prompt {
+    pub message: Text,
+    /// For an agent that has forgotten its session.
+    pub opening: Option<Text>,
+    /// Whether the message is more than the plan and planc's wording make it.
+    pub altered: bool,
+}
+
+/// One call on its way to a back end.
+pub(super) struct Outgoing<'a> {
+    pub live: &'a Live<'a>,
+    pub call: &'a Call,
+    pub member: &'a Member,
+    pub directory: &'a Path,
+    pub remote: &'a Remote,
+}
+
+impl Outgoing<'_> {
+    pub async fn prompt(&self) -> Result<Prompt, Outcome> {
+        let call = self.call;
+        let first = call.session.as_ref().is_none_or(|session| session.history.is_none());
+        let (text, opening) = match &call.turn {
+            Turn::Prompt => (self.remember(self.full_prompt(first).await?), None),
+            Turn::Forward(text) => (self.piped(text.clone(), false).await?, Some(self.opening().await?)),
+            Turn::Repair(_) | Turn::Remind => (Text::default(), Some(self.opening().await?)),
+        };
+        let altered = planc_reply::plan_text(call).is_some_and(|plain| !Text::ptr_eq(plain, &text) && *plain != text);
+        let message = match planc_reply::message_around(call, &text) {
+            std::borrow::Cow::Borrowed(_) => text.clone(),
+            std::borrow::Cow::Owned(message) => message.into(),
+        };
+        Ok(Prompt { message, opening, altered })
+    }
+
+    fn remember(&self, prompt: Text) -> Text {
+        if let Some(session) = self.call.session.as_ref().filter(|_| !self.live.setup.pipes.is_empty()) {
+            self.live.openings.borrow_mut().insert(session.id.clone(), prompt.clone());
+        }
+        prompt
+    }
+
+    async fn opening(&self) -> Result<Text, Outcome> {
+        let known =
+            self.call.session.as_ref().and_then(|session| self.live.openings.borrow().get(&session.id).cloned());
+        match known {
+            Some(opening) => Ok(opening),
+            None => Ok(self.remember(self.full_prompt(true).await?)),
+        }
+    }
+
+    async fn full_prompt(&self, first: bool) -> Result<Text, Outcome> {
+        let mut text = self.call.prompt.clone();
+        if self.call.settings.expands_context && text.contains("<context>") {
+            let directory = self.directory.to_owned();
+            text =
+                self.live.in_workspace(move |_| Ok(planc_workspace::expand_context(&text, &directory).into())).await?;
+        }
+        let skills = &self.call.settings.skills;
+        if !skills.is_empty() && !self.member.abilities().applies_skills_and_pipes {
+            let bodies = skills.iter().map(|name| match self.live.setup.skills.get(name) {
+                Some(body) => format!("{}\n\n", body.trim()),
+                None => format!("The skill `{name}` was not found.\n\n"),
+            });
+            text = (bodies.collect::<String>() + &text).into();
+        }
+        self.piped(text, first).await
+    }
+
+    async fn piped(&self, mut text: Text, first: bool) -> Result<Text, Outcome> {
+        for pipe in &self.live.setup.pipes {
+            let left_to_back_end = pipe.is_octominds && self.member.abilities().applies_skills_and_pipes;
+            if (first || !pipe.first_only) && pipe.applies_to(&self.call.settings.agent.name) && !left_to_back_end {
+                text = Box::pin(self.through(pipe, &text)).await?;
+            }
+        }
+        Ok(text)
+    }
+
+    async fn through(&self, pipe: &Pipe, text: &str) -> Result<Text, Outcome> {
+        let timeout = self.call.settings.timeout_secs.map(std::time::Duration::from_secs);
+        let job = Job::shell(&pipe.command).directory(&pipe.directory).stdin(text).timeout(timeout);
+        let job = job.env("PLANC_AGENT", &*self.call.settings.agent.name).of_run(self.live.id.as_str());
+        let finished = job.run(self.remote.cancel()).await.map_err(setup_fault)?;
+        let refusal = |how: &dyn std::fmt::Display| {
+            let said = self.live.setup.roster.scrub(finished.stderr().trim()).chars().take(2000).collect::<String>();
+            format!(
+                "the pipe `{}` refused the call: it {how}{}{said}",
+                pipe.name,
+                if said.is_empty() { "" } else { ": " }
+            )
+        };
+        match finished.ending {
+            Ending::Cancelled => Err(Outcome::Cut(Halt::Requested)),
+            Ending::Exited(0) if finished.stdout().trim().is_empty() => {
+                Err(Outcome::Failed(refusal(&"wrote nothing").into()))
+            }
+            Ending::Exited(0) => Ok(finished.stdout().into()),
+            // The shell's codes for a program that cannot be run, or is not there.
+            Ending::Exited(126 | 127) => Err(setup_fault(refusal(&finished.ending))),
+            ending => Err(Outcome::Failed(refusal(&ending).into())),
+        }
+    }
+}

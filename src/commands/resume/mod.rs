@@ -1,0 +1,158 @@
+//! `planc resume`
+
+mod fork;
+
+use std::path::{Path, PathBuf};
+
+use planc_compiler::phrase::{counted, listed};
+use planc_runtime::journal::{Header, Settings, State, last_ending};
+use planc_runtime::{Driver, Replay, Run};
+use planc_testing::Start;
+use planc_vm::{Effect, End, Event, Limits, Status, printable};
+
+use super::replay;
+use crate::exit::{Exit, Trouble};
+use crate::output;
+use crate::running::{self, Cast, Conduct, Given, Launch, Surroundings, detach};
+use crate::watch::{Watch, wording};
+
+const EXAMPLES: &str = "\
+Examples:
+  planc resume last                                 Go on where the latest run stopped
+  planc resume last --max-cost 5                    Go on with a larger budget
+  planc resume last --answer ship=Approve           Answer the question that it waits for
+  planc resume last --plan review.toml --dry-run    See what an edited plan would reuse
+  planc resume last --from report                   Run again from one step, as a new run";
+
+/// Go on with a run, without repeating what it has finished
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// A run's id or the start of it, `last`, or a journal's path
+    run: String,
+    /// Go on with this edited plan, as a new run that reuses what is still valid
+    #[arg(long, value_name = "FILE")]
+    plan: Option<PathBuf>,
+    /// Run this step and what follows it again, as a new run
+    #[arg(long, value_name = "STEP")]
+    from: Option<String>,
+    #[command(flatten)]
+    given: Given,
+    #[command(flatten)]
+    conduct: Conduct,
+}
+
+pub fn run(args: Args) -> Result<Exit, Trouble> {
+    if args.conduct.detach && !args.conduct.detached {
+        return detach::spawn();
+    }
+    let run = running::find(&args.run)?;
+    if args.plan.is_some() || args.from.is_some() {
+        return fork::run(&args, &run);
+    }
+    if !args.given.is_empty() {
+        return Err(Trouble::usage(
+            "a run keeps its input and arguments; `--plan` or `--from` makes a new run with others",
+        ));
+    }
+    go_on(&args.conduct, run)
+}
+
+fn go_on(conduct: &Conduct, run: Run) -> Result<Exit, Trouble> {
+    let mut replay = Replay::open(&run.journal)?;
+    let lock = run.lock()?;
+    let settings = conduct.over(replay.latest_settings()?);
+    keep_simulation_apart(&replay.header().settings, &settings, false)?;
+    let mut cast = Cast::default();
+    let mut reuse = fork::reuse_of(replay.header(), &mut cast.past);
+    if replay.header().parent.is_some() {
+        cast.past.fork(fork::lineage(replay.header()));
+    }
+    let Header { input, args, limits, .. } = replay.header().clone();
+    if !is_over(&run) {
+        cast.stand_in = running::stand_in(&settings, &replay.program, &mut Start { input, args, limits })?;
+    }
+    let mut watch = Watch::new(conduct.view, &replay.program, limits, true);
+    watch.catch_up(true);
+    replay.play(&mut ((&mut watch, &mut reuse), (&mut cast.past, &mut cast.stand_in)))?;
+    if is_over(&run) && !conduct.dry_run {
+        watch.say(&nothing_left(&replay));
+        return replay::conclude(&run, &replay, watch);
+    }
+    output::stderr(replay::torn_note(&run, &replay));
+    let surroundings = enter(replay.header(), &settings, conduct)?;
+    let limits = surroundings.limits(&replay.program, &settings);
+    if conduct.dry_run {
+        return output::stdout(&*printable(&outlook(&replay, limits))).map(|()| Exit::Done);
+    }
+    let launch =
+        Launch::prepare(conduct, &surroundings, (&replay.compilation, &replay.program), &settings, Some(&run))?;
+    launch.answers.check(&replay.program, &watch.waiting.questions()).map_err(Trouble::usage)?;
+    if !conduct.view.quiet {
+        output::stderr(printable(&outlook(&replay, limits)));
+    }
+    end_survivors(&replay)?;
+    let compilation = replay.compilation.clone();
+    launch.go(Driver::resume(run, lock, replay, limits, settings)?.reusing(reuse), cast, watch, &compilation)
+}
+
+/// Whether the run has ended in a way that no resume changes.
+fn is_over(run: &Run) -> bool {
+    last_ending(&run.journal).is_some_and(|end| matches!(end.status, State::Done | State::Blocked))
+}
+
+fn nothing_left(replay: &Replay) -> String {
+    let (id, state) = (&replay.header().id, replay.end.as_ref().map_or("over", |end| end.status.word()));
+    format!("run {id} is {state}, and stays so; `--from STEP` or `--plan FILE` makes a new run from it\n")
+}
+
+/// Made-up outcomes must never steer real work, nor enter a real run's journal.
+fn keep_simulation_apart(earlier: &Settings, now: &Settings, as_new_run: bool) -> Result<(), Trouble> {
+    match (earlier.is_simulated(), now.is_simulated()) {
+        (true, false) => {
+            Err(Trouble::usage("that run was simulated, so it cannot go on for real; start one with `planc run`"))
+        }
+        (false, true) if !as_new_run => {
+            Err(Trouble::usage("a real run cannot go on simulated; with `--plan` or `--from`, a copy of it can"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Goes to where the run works, wherever the resume was started.
+fn enter(header: &Header, settings: &Settings, conduct: &Conduct) -> Result<Surroundings, Trouble> {
+    let directory = Path::new(&*header.directory);
+    if let Err(error) = std::env::set_current_dir(directory) {
+        return Err(Trouble::usage(format!(
+            "the run works in {}, which cannot be entered: {error}",
+            directory.display()
+        )));
+    }
+    Surroundings::here(settings, conduct.trust)
+}
+
+/// The children of a process that was killed may still be at work.
+fn end_survivors(replay: &Replay) -> Result<(), Trouble> {
+    if replay.end.is_none() {
+        running::runtime()?.block_on(planc_process::end_survivors(replay.header().id.as_str()));
+    }
+    Ok(())
+}
+
+/// What a resume keeps, and what it begins with.
+fn outlook(replay: &Replay, limits: Limits) -> String {
+    let mut machine = replay.machine.clone();
+    let effects = machine.step(Event::Resume { limits }).unwrap_or_default();
+    if effects.iter().any(|effect| matches!(effect, Effect::End(End { status: Status::Done | Status::Blocked, .. }))) {
+        return nothing_left(replay);
+    }
+    let next: Vec<_> = machine.requests().map(|request| &request.address).collect();
+    let next = if next.is_empty() { String::new() } else { format!("; next: {}", listed(next, "and")) };
+    let totals = machine.totals();
+    format!(
+        "{}: {} kept, {}{next}\n",
+        replay.program.name,
+        counted(totals.calls, "finished call"),
+        wording::cost(&totals)
+    )
+}

@@ -1,0 +1,120 @@
+//! `planc runs`
+
+use std::time::Duration;
+
+use planc_compiler::phrase::{counted, one_line, shortened};
+use planc_runtime::journal::State;
+use planc_runtime::{Glance, Run, RunId, Store, Time};
+use serde::Serialize;
+
+use crate::exit::{Exit, Trouble};
+use crate::watch::wording::{cost, moment};
+use crate::{output, running};
+
+const EXAMPLES: &str = "\
+Examples:
+  planc runs                            List every run, the newest first
+  planc runs -n 5 --format json         The latest five, one JSON object a line
+  planc runs --prune                    Delete the runs that are done or blocked
+  planc runs --prune --older-than 30d   Delete all runs that have lain still for 30 days";
+
+/// List runs, or delete old ones
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// How to print them
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// List only the newest N
+    #[arg(short = 'n', long, value_name = "N", conflicts_with = "prune")]
+    limit: Option<usize>,
+    /// Delete the runs that cannot be resumed and keep no unmerged diff
+    #[arg(long)]
+    prune: bool,
+    /// With --prune: delete every run that has lain still for this long, resumable or not
+    #[arg(long, value_name = "TIME", requires = "prune", value_parser = running::duration)]
+    older_than: Option<Duration>,
+    /// With --prune: list what would be deleted, and delete nothing
+    #[arg(long, requires = "prune")]
+    dry_run: bool,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Format {
+    /// A table
+    #[default]
+    Human,
+    /// One object a line
+    Json,
+}
+
+pub fn run(args: Args) -> Result<Exit, Trouble> {
+    let store = Store::locate()?;
+    let runs = store.ids()?.into_iter().filter_map(|id| store.run(&id).glance().map(|glance| (id, glance)));
+    let mut runs: Vec<_> = runs.take(args.limit.unwrap_or(usize::MAX)).collect();
+    let all = runs.len();
+    if args.prune {
+        runs.retain(|(id, glance)| is_spent(&store.run(id), glance, args.older_than));
+    }
+    if args.prune && !args.dry_run {
+        runs.iter().try_for_each(|(id, _)| store.run(id).delete())?;
+    }
+    output::stdout(match args.format {
+        Format::Human => table(&runs),
+        Format::Json => runs.iter().map(|(id, glance)| json(id, glance) + "\n").collect(),
+    })?;
+    if args.prune {
+        let verb = if args.dry_run { "would delete" } else { "deleted" };
+        output::say(format_args!("{verb} {}, leaving {}", counted(runs.len() as u64, "run"), all - runs.len()));
+    } else if runs.is_empty() {
+        output::say("there is no run yet");
+    }
+    Ok(Exit::Done)
+}
+
+/// Without an age, nothing is deleted that holds paid work which is of further use.
+fn is_spent(run: &Run, glance: &Glance, older_than: Option<Duration>) -> bool {
+    let spent = match older_than {
+        Some(age) => Time::now().since(glance.latest) >= age,
+        None => glance.simulated || (matches!(glance.state, State::Done | State::Blocked) && run.diffs().is_empty()),
+    };
+    spent && !run.is_live()
+}
+
+fn table(runs: &[(RunId, Glance)]) -> String {
+    let zone = jiff::tz::TimeZone::system();
+    let head = ["RUN", "STATUS", "PLAN", "STARTED", "CALLS", "COST"].map(String::from);
+    let rows = runs.iter().map(|(id, glance)| {
+        let cost =
+            if glance.simulated { "simulated".into() } else { cost(&glance.totals).replace("cost unknown", "unknown") };
+        let (plan, began) = (shortened(&one_line(&glance.plan), 40), moment(glance.began, &zone).to_string());
+        [one_line(id.as_str()), glance.state.word().into(), plan, began, glance.totals.calls.to_string(), cost]
+    });
+    if runs.is_empty() {
+        String::new()
+    } else {
+        crate::watch::wording::table(&[head].into_iter().chain(rows).collect::<Vec<_>>())
+    }
+}
+
+fn json(id: &RunId, glance: &Glance) -> String {
+    #[derive(Serialize)]
+    struct Row<'a> {
+        run: &'a RunId,
+        status: State,
+        plan: &'a str,
+        started: String,
+        updated: String,
+        calls: u64,
+        /// Null if it is unknown.
+        cost: Option<f64>,
+        tokens: u64,
+        simulated: bool,
+    }
+    let Glance { state: status, plan, began, latest, totals, simulated } = glance;
+    let cost = totals.usage.cost.or((totals.unpriced == 0).then(Default::default)).map(|cost| cost.dollars());
+    let (started, updated) = (began.timestamp().to_string(), latest.timestamp().to_string());
+    let (calls, tokens) = (totals.calls, totals.usage.tokens());
+    let row = Row { run: id, status: *status, plan, started, updated, calls, cost, tokens, simulated: *simulated };
+    serde_json::to_string(&row).unwrap_or_default()
+}

@@ -1,0 +1,145 @@
+//! What `run` and `resume` share: their flags, the set-up of a run, and seeing it through.
+
+pub mod detach;
+mod flags;
+mod given;
+mod setup;
+mod signals;
+
+pub use flags::{Conduct, duration};
+pub use given::Given;
+use planc_compiler::{Compilation, Needs};
+use planc_runtime::journal::{Agents, Settings};
+use planc_runtime::{Answers, Driver, Live, Past, ReplayError, Run, Setup, StandIn, Store, StoreError, WithStandIn};
+use planc_vm::Verified;
+pub use setup::{Surroundings, stand_in};
+
+use crate::exit::{Exit, Trouble};
+use crate::output;
+use crate::watch::{Conclusion, Watch};
+
+impl From<StoreError> for Trouble {
+    fn from(error: StoreError) -> Self {
+        Self::usage(error)
+    }
+}
+
+impl From<ReplayError> for Trouble {
+    fn from(error: ReplayError) -> Self {
+        use planc_runtime::journal::JournalError::{Foreign, Newer, Unreadable};
+        match error {
+            ReplayError::Journal(Unreadable { .. } | Foreign(_) | Newer { .. }) => Self::usage(error),
+            _ => Self::failed(error),
+        }
+    }
+}
+
+/// The run that a `RUN` argument means.
+pub fn find(name: &str) -> Result<Run, Trouble> {
+    Ok(Store::locate()?.find(name)?)
+}
+
+/// The command that resumes a run, by its id if the store has it.
+pub fn resume_command(run: &Run, id: &planc_runtime::RunId) -> String {
+    let stored = Store::locate().is_ok_and(|store| store.run(id) == *run);
+    let name = if stored { id.to_string() } else { crate::watch::wording::for_shell(&run.journal.to_string_lossy()) };
+    format!("planc resume {}", planc_vm::printable(&name))
+}
+
+/// All that a stretch of a run needs, checked, so that only the run itself is left to go wrong.
+pub struct Launch<'a> {
+    conduct: &'a Conduct,
+    agent_command: Option<String>,
+    setup: Setup,
+    pub answers: Answers,
+    /// Which back end was chosen for the user, if one was.
+    chosen: Option<String>,
+}
+
+impl<'a> Launch<'a> {
+    /// The preflight. `earlier` is the run that is resumed, which may keep an agent command.
+    pub fn prepare(
+        conduct: &'a Conduct,
+        surroundings: &Surroundings,
+        (compilation, program): (&Compilation, &Verified),
+        settings: &Settings,
+        earlier: Option<&Run>,
+    ) -> Result<Self, Trouble> {
+        let agent_command = match &settings.agents {
+            Agents::Command => {
+                Some(conduct.agent_command.clone().or_else(|| earlier?.agent_command()).ok_or_else(|| {
+                    Trouble::usage("the run used `--agent-command`, which a journal does not hold: give it again")
+                })?)
+            }
+            _ => None,
+        };
+        let answers = Answers::parse(&conduct.answer, program).map_err(Trouble::usage)?;
+        let needs = Needs::of(&compilation.plans);
+        let setup = surroundings.setup(&needs, program, settings, agent_command.clone())?;
+        let problems = setup.preflight(&needs);
+        if !problems.is_empty() {
+            return Err(Trouble::usage(problems.join("\nerror: ")));
+        }
+        let by_default = needs.calls.iter().any(|call| call.agent.backend.is_none());
+        let member = (settings.agents == Agents::Configured && by_default).then(|| setup.roster.default_member().ok());
+        let chosen = member.flatten().map(|member| {
+            format!(
+                "{}{}",
+                member.name,
+                if setup.roster.default_is_found() { ", the first agent found on PATH" } else { "" }
+            )
+        });
+        Ok(Self { conduct, agent_command, setup, answers, chosen })
+    }
+
+    /// Drives a run until it ends, and reports on it.
+    pub fn go(self, driver: Driver, cast: Cast, mut watch: Watch, compilation: &Compilation) -> Result<Exit, Trouble> {
+        let (id, run, program) = (driver.id().clone(), driver.run().clone(), driver.program().clone());
+        if let Some(line) = &self.agent_command {
+            run.keep_agent_command(line)?;
+        }
+        let (simulated, limits) = (self.setup.settings.is_simulated(), self.setup.limits);
+        if simulated {
+            output::say(format_args!("run {id}, simulated: no agent or command runs, and every reply is made up"));
+        } else if !self.conduct.view.quiet {
+            output::say(format_args!("run {id}{}", self.chosen.map(|name| format!(" on {name}")).unwrap_or_default()));
+        }
+        watch.name_run(&id);
+        watch.catch_up(false);
+        let terminal = watch.terminal();
+        let live = Live::new(self.setup, &driver, cast.past, &self.answers, &terminal);
+        let world = WithStandIn::new(cast.stand_in, &self.answers, live);
+        let runtime = runtime()?;
+        let driven = runtime.block_on(async {
+            signals::relay(driver.remote());
+            if self.conduct.detached {
+                detach::release(&id);
+            }
+            driver.drive(&world, &mut watch).await
+        });
+        // After a second Ctrl-C, git may still be at work on a thread.
+        runtime.shutdown_background();
+        let driven = driven.map_err(|fault| Trouble::failed(format!("planc has a bug: {fault}")))?;
+        let unused = self.answers.unused().into_iter();
+        let unused: String = unused.map(|answer| format!("warning: `--answer {answer}` was not used\n")).collect();
+        watch.say(&unused);
+        let resume = format!("{}{}", resume_command(&run, &id), if self.conduct.trust { " --trust" } else { "" });
+        let (id, run, program, sources, end) = (&id, &run, &*program, &compilation.sources, &driven.end);
+        let (worked, diffs) = (driven.worked, &driven.diffs[..]);
+        let conclusion = Conclusion { id, run, program, sources, limits, end, worked, diffs, simulated, resume };
+        let exit = watch.conclude(&conclusion)?;
+        driven.unsaved.filter(|_| exit != Exit::Usage).map_or(Ok(exit), |error| Err(error.into()))
+    }
+}
+
+/// What must see the earlier stretches of a run before it goes on.
+#[derive(Default)]
+pub struct Cast {
+    pub past: Past,
+    pub stand_in: Option<StandIn>,
+}
+
+pub fn runtime() -> Result<tokio::runtime::Runtime, Trouble> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    runtime.map_err(|error| Trouble::usage(format!("cannot set up the run: {error}")))
+}

@@ -1,0 +1,61 @@
+//! Turns signals into a clean stop.
+
+use planc_runtime::{Aside, Remote};
+use planc_vm::Halt;
+
+/// The first signal stops the run, ending its children with a grace period. The second waits for nothing.
+pub fn relay(remote: Remote) {
+    let Ok(mut signals) = Signals::listen() else { return };
+    tokio::spawn(async move {
+        let why = signals.next().await;
+        remote.stop(why.clone());
+        if why == Halt::Interrupted {
+            remote.tell(Aside::Remark("ending what is running; Ctrl-C again does not wait for it".into()));
+        }
+        remote.stop_at_once(signals.next().await);
+    });
+}
+
+#[cfg(unix)]
+struct Signals {
+    interrupt: tokio::signal::unix::Signal,
+    terminate: tokio::signal::unix::Signal,
+    hangup: Option<tokio::signal::unix::Signal>,
+}
+
+#[cfg(unix)]
+impl Signals {
+    fn listen() -> std::io::Result<Self> {
+        use std::io::IsTerminal;
+
+        use tokio::signal::unix::{SignalKind, signal};
+        // With a handler, a file that outgrows `ulimit -f` is a failed write like any other, not the end of the process.
+        drop(signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
+        // `nohup` takes stderr off the terminal, and a handler would undo its work.
+        let hangup = std::io::stderr().is_terminal().then(|| signal(SignalKind::hangup())).transpose()?;
+        Ok(Self { interrupt: signal(SignalKind::interrupt())?, terminate: signal(SignalKind::terminate())?, hangup })
+    }
+
+    async fn next(&mut self) -> Halt {
+        tokio::select! {
+            _ = self.interrupt.recv() => Halt::Interrupted,
+            _ = self.terminate.recv() => Halt::Requested,
+            Some(()) = async { self.hangup.as_mut()?.recv().await } => Halt::Interrupted,
+        }
+    }
+}
+
+#[cfg(windows)]
+struct Signals(tokio::signal::windows::CtrlC);
+
+#[cfg(windows)]
+impl Signals {
+    fn listen() -> std::io::Result<Self> {
+        tokio::signal::windows::ctrl_c().map(Self)
+    }
+
+    async fn next(&mut self) -> Halt {
+        self.0.recv().await;
+        Halt::Interrupted
+    }
+}

@@ -1,0 +1,115 @@
+//! The live view on a terminal: what is running, how far each fan-out is, and what has been spent.
+
+use std::collections::BTreeMap;
+
+use console::{measure_text_width, truncate_str};
+use planc_compiler::phrase::{counted, one_line};
+use planc_runtime::{Aside, Happening, Observer, Time};
+use planc_vm::{Action, Address, Limits, Note, Text, Totals, Verified};
+
+use super::screen::Size;
+use super::wording::{Lasted, Tokens};
+
+const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
+const MOST_FANS: usize = 3;
+
+pub struct Board {
+    plan: Text,
+    limits: Limits,
+    since: Time,
+    totals: Totals,
+    running: BTreeMap<Address, Running>,
+    /// How many fibers of each block have ended, and how many it has.
+    fans: BTreeMap<Address, (u64, u64)>,
+}
+
+struct Running {
+    since: Time,
+    doing: String,
+}
+
+impl Board {
+    pub fn new(program: &Verified, limits: Limits) -> Self {
+        let (totals, running, fans) = Default::default();
+        Self { plan: program.name.clone(), limits, since: Time::now(), totals, running, fans }
+    }
+
+    /// No line is as wide as the terminal, and it takes at most half of the rows.
+    pub fn draw(&self, size: Size) -> String {
+        let now = Time::now();
+        let mut fans: Vec<_> = self.fans.iter().collect();
+        fans.sort_by_key(|(address, _)| address.len());
+        let mut rows: Vec<_> =
+            fans.into_iter().take(MOST_FANS).map(|(address, fan)| fan_row(address, *fan, size)).collect();
+        let mut running: Vec<_> = self.running.iter().collect();
+        running.sort_by_key(|(_, running)| running.since);
+        let room = (size.rows / 2).saturating_sub(rows.len() + 1).max(1);
+        let shown = if running.len() > room { room - 1 } else { room };
+        let widest = running.iter().take(shown).map(|(address, _)| measure_text_width(address)).max();
+        let width = widest.unwrap_or_default().min(size.columns.saturating_sub(12));
+        let spinner = SPINNER[(now.0 / 100) as usize % SPINNER.len()];
+        rows.extend(running.iter().take(shown).map(|(address, running)| {
+            let address = one_line(address);
+            let address = console::pad_str(&address, width, console::Alignment::Left, Some("…"));
+            format!("{spinner} {address} {:>6}  {}", Lasted(now.since(running.since)).to_string(), running.doing)
+        }));
+        rows.extend((running.len() > shown).then(|| format!("  and {} more", running.len() - shown)));
+        rows.push(self.summary(now));
+        let fitted = rows.iter().map(|row| truncate_str(row.trim_end(), size.columns.saturating_sub(1), "…"));
+        fitted.collect::<Vec<_>>().join("\n")
+    }
+
+    /// What matters most comes first, since a narrow terminal cuts the rest.
+    fn summary(&self, now: Time) -> String {
+        let spent = match (self.totals.usage.cost, self.limits.max_cost) {
+            (spent, Some(limit)) => Some(format!("{} of {limit}", spent.unwrap_or_default())),
+            (spent, None) => spent.map(|spent| spent.to_string()),
+        };
+        let tokens = Some(self.totals.usage.tokens()).filter(|&tokens| tokens > 0);
+        let parts = [
+            Some(Lasted(now.since(self.since)).to_string()),
+            spent,
+            Some(counted(self.totals.calls, "call")),
+            tokens.map(|tokens| format!("{} tokens", Tokens(tokens))),
+            Some(one_line(&self.plan)),
+        ];
+        parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+    }
+}
+
+fn fan_row(address: &str, (done, of): (u64, u64), size: Size) -> String {
+    let text = format!("  {} {done} of {of} ", one_line(address));
+    let cells = size.columns.saturating_sub(measure_text_width(&text) + 1).min(30);
+    let full = (u128::from(done) * cells as u128 / u128::from(of.max(1))) as usize;
+    format!("{text}{}{}", "█".repeat(full), "░".repeat(cells.saturating_sub(full)))
+}
+
+impl Observer for Board {
+    fn see(&mut self, at: Time, happening: Happening<'_>) {
+        match happening {
+            Happening::Started(request) => {
+                let doing = match &request.action {
+                    Action::Call(call) => one_line(&call.settings.agent.name),
+                    Action::Ask(_) => "waits for an answer".into(),
+                    _ => String::new(),
+                };
+                self.running.insert(request.address.clone(), Running { since: at, doing });
+            }
+            Happening::Finished(request, finish) => {
+                self.running.remove(&request.address);
+                self.totals.usage += finish.usage;
+                self.totals.calls += u64::from(matches!(request.action, Action::Call(_)) && finish.is_final());
+            }
+            Happening::Notice(notice) => match notice.note {
+                Note::FanOut { done, of } if done < of => drop(self.fans.insert(notice.address.clone(), (done, of))),
+                Note::FanOut { .. } => drop(self.fans.remove(&notice.address)),
+                _ => {}
+            },
+            Happening::Live(Aside::Tool { address, tool }) => {
+                self.running.get_mut(address).into_iter().for_each(|running| running.doing = one_line(tool));
+            }
+            Happening::Resumed(limits) => (self.limits, self.running) = (limits, BTreeMap::new()),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,211 @@
+//! The lines on stderr that tell what a run has done.
+
+use std::fmt::{Display, Write};
+use std::sync::Arc;
+use std::time::Duration;
+
+use console::{Color, style};
+use planc_compiler::phrase::{counted, one_line, shortened};
+use planc_runtime::journal::Finish;
+use planc_runtime::{Aside, Happening, Observer, RunId, Time, went_wrong};
+use planc_vm::{Action, Exit, Note, Notice, Outcome, Request, Verdict, Verified, printable};
+
+use super::wording::{Lasted, Used, for_shell, quote};
+use crate::output;
+
+/// How much of a reply or of a command's output is shown. `planc show --step` has the rest.
+const MOST_LINES: usize = 20;
+const MOST_BYTES: usize = 4000;
+
+pub struct Progress {
+    program: Verified,
+    run: String,
+    quiet: bool,
+    colour: bool,
+    /// The requests that began since the last rest, if starts are shown. One that is over by then needs no line.
+    started: Option<Vec<Arc<Request>>>,
+    lines: String,
+}
+
+impl Progress {
+    pub fn new(program: &Verified, quiet: bool, shows_starts: bool) -> Self {
+        let (run, lines, started) = (String::new(), String::new(), (shows_starts && !quiet).then(Vec::new));
+        Self { program: program.clone(), run, quiet, colour: output::stderr_colour(), started, lines }
+    }
+
+    pub fn name_run(&mut self, id: &RunId) {
+        self.run = id.to_string();
+    }
+
+    /// What is ready to be written. The caller empties it.
+    pub fn lines(&mut self) -> &mut String {
+        for request in self.started.as_mut().map(std::mem::take).unwrap_or_default() {
+            self.line("▸", Color::Cyan, format_args!("{}", Named(&request)));
+        }
+        &mut self.lines
+    }
+
+    fn line(&mut self, mark: &str, colour: Color, text: impl Display) {
+        // Writing to memory cannot fail.
+        let _ = match self.colour {
+            true => write!(self.lines, "{} ", style(mark).fg(colour).force_styling(true)),
+            false => write!(self.lines, "{mark} "),
+        };
+        let start = self.lines.len();
+        let _ = write!(self.lines, "{text}");
+        if !self.lines[start..].bytes().all(|byte| matches!(byte, b' '..=b'~' | 0xc2 | 0xb7)) {
+            let safe = one_line(&self.lines[start..]);
+            self.lines.replace_range(start.., &safe);
+        }
+        self.lines.push('\n');
+    }
+
+    fn remark(&mut self, text: impl Display) {
+        self.line("·", Color::Blue, text);
+    }
+
+    fn warn(&mut self, text: impl Display) {
+        self.line("warning:", Color::Yellow, text);
+    }
+
+    fn finished(&mut self, request: &Request, finish: &Finish) {
+        match (&finish.outcome, &request.action) {
+            (Outcome::Reply(reply), _) => {
+                match &reply.verdict {
+                    Some(Verdict::Misses(ways)) => {
+                        self.ended(request, finish, Some(&format!("misses its schema: {}", ways.join("; "))))
+                    }
+                    _ => self.ended(request, finish, None),
+                }
+                self.excerpt(request, &reply.text, false);
+            }
+            (Outcome::Exit(exit), _) => {
+                let fault = went_wrong(request, &finish.outcome).then(|| why_not_passed(exit));
+                self.ended(request, finish, fault.as_deref());
+                self.excerpt(request, exit.output(), true);
+            }
+            (Outcome::Failed(message), _) => self.ended(request, finish, Some(message)),
+            (Outcome::Answer(answer), _) => {
+                self.remark(format_args!("{}: {}", request.address, answer.action.as_deref().unwrap_or("timed out")));
+            }
+            (Outcome::Cut(_), _) => {
+                self.remark(format_args!("{} did not finish{}", request.address, Used(finish.usage)))
+            }
+            (Outcome::Deferred, _) => self.remark(format_args!("{} waits for an answer", request.address)),
+            (Outcome::Done(_), Action::Merge { .. }) => self.ended(request, finish, None),
+            (Outcome::Done(path), Action::Save { .. }) => self.remark(format_args!("{}: {path}", request.address)),
+            (Outcome::Done(_), _) => {}
+        }
+    }
+
+    fn ended(&mut self, request: &Request, finish: &Finish, fault: Option<&str>) {
+        let (name, time, used) = (Named(request), Lasted(Duration::from_millis(finish.millis)), Used(finish.usage));
+        let tools = finish.call.as_ref().filter(|call| call.tools > 0);
+        let tools = tools.map(|call| format!(" · {}", counted(call.tools, "tool use"))).unwrap_or_default();
+        match fault {
+            None => self.line("✓", Color::Green, format_args!("{name}  {time}{used}{tools}")),
+            Some(fault) => {
+                self.line("✗", Color::Red, format_args!("{name}  {time}{used}{tools} · {}", shortened(fault, 600)));
+            }
+        }
+    }
+
+    /// The start of a reply, or the end of a command's output, where its verdict is.
+    fn excerpt(&mut self, request: &Request, text: &str, from_end: bool) {
+        let text = text.trim_end();
+        let part = if from_end {
+            let part = &text[text.ceil_char_boundary(text.len().saturating_sub(MOST_BYTES))..];
+            part.rmatch_indices('\n').nth(MOST_LINES - 1).map_or(part, |(cut, _)| &part[cut + 1..])
+        } else {
+            let part = &text[..text.floor_char_boundary(MOST_BYTES)];
+            part.match_indices('\n').nth(MOST_LINES - 1).map_or(part, |(cut, _)| &part[..cut])
+        };
+        quote(&mut self.lines, part);
+        if part.len() < text.len() {
+            let step = for_shell(&printable(&request.address));
+            let _ = writeln!(self.lines, "  … `planc show {} --step {step}` has all of it", self.run);
+        }
+    }
+
+    fn notice(&mut self, notice: &Notice) {
+        let (program, Notice { address, value, .. }) = (self.program.clone(), notice);
+        let step = &program.steps[notice.step.index()].name;
+        // A loop's notices carry the address of the step that ran last in it, which tells the item.
+        let block =
+            || address.rsplit_once('/').map_or_else(|| step.to_string(), |(outer, _)| format!("{outer}/{step}"));
+        match &notice.note {
+            Note::Route { to } => self.remark(format_args!("route: {address} → {to}")),
+            Note::Pass { of } => self.remark(format_args!("{}: pass {value} of at most {of}", block())),
+            Note::Branch { matched: true } => self.remark(format_args!("{address}: the condition holds")),
+            Note::Branch { matched: false } => self.remark(format_args!("{address}: the condition does not hold")),
+            Note::Guard { held: false } => self.remark(format_args!("{address} is skipped")),
+            Note::Absorbed => self.remark(format_args!("{address} failed, and the plan goes on")),
+            Note::FanOut { done: 0, of } => self.remark(format_args!("{address}: {of} side by side")),
+            _ => {}
+        }
+    }
+
+    /// What is shown even with `--quiet`.
+    fn warnings(&mut self, happening: Happening<'_>) {
+        match happening {
+            Happening::Notice(Notice { note: Note::Warning, address, value, .. }) => {
+                self.warn(format_args!("{address}: {value}"))
+            }
+            Happening::Notice(Notice { note: Note::Exhausted, step, .. }) => {
+                let name = self.program.steps[step.index()].name.clone();
+                self.warn(format_args!("`{name}` used up its passes before its condition held"));
+            }
+            Happening::Finished(request, Finish { call: Some(call), reused: None, .. }) => {
+                call.denied.iter().for_each(|denial| self.warn(format_args!("{}: {denial}", request.address)));
+            }
+            Happening::Live(Aside::Warning(warning)) => self.warn(warning),
+            _ => {}
+        }
+    }
+}
+
+fn why_not_passed(exit: &Exit) -> String {
+    match (exit.code, &exit.verdict) {
+        (None, _) => "it was ended".into(),
+        (Some(0), Some(Verdict::Misses(ways))) => format!("misses its schema: {}", ways.join("; ")),
+        (Some(0), _) => "its output lacks what `expect` names".into(),
+        (Some(code), _) => format!("exit {code}"),
+    }
+}
+
+/// A request's address, and its label where that says more.
+struct Named<'a>(&'a Request);
+
+impl Display for Named<'_> {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let address = &self.0.address;
+        match &self.0.action {
+            Action::Call(call) if !address.contains(call.label.split(" #").next().unwrap_or_default()) => {
+                write!(out, "{address} ({})", shortened(&call.label, 60))
+            }
+            _ => out.write_str(address),
+        }
+    }
+}
+
+impl Observer for Progress {
+    fn see(&mut self, _: Time, happening: Happening<'_>) {
+        match happening {
+            _ if self.quiet => {}
+            Happening::Started(request) if matches!(request.action, Action::Call(_) | Action::Command(_)) => {
+                self.started.iter_mut().for_each(|started| started.push(request.clone()));
+            }
+            Happening::Finished(request, finish) => {
+                self.started.iter_mut().for_each(|started| started.retain(|other| !Arc::ptr_eq(other, request)));
+                if finish.reused.is_none() {
+                    self.finished(request, finish);
+                }
+            }
+            Happening::Notice(notice) => self.notice(notice),
+            Happening::Halted(why) => self.remark(format_args!("{why}: nothing more is started")),
+            Happening::Live(Aside::Remark(remark)) => self.remark(remark),
+            _ => {}
+        }
+        self.warnings(happening);
+    }
+}

@@ -1,0 +1,133 @@
+//! Asks the person at the terminal, also when stdin carried the input.
+
+use std::cell::RefCell;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, IsTerminal, Write};
+use std::pin::Pin;
+use std::rc::Rc;
+
+use planc_compiler::phrase::one_line;
+use planc_runtime::Person;
+use planc_vm::{Answer, Fields, Question, Request, Text};
+use tokio::sync::{Mutex, oneshot};
+
+use super::screen::Screen;
+use super::wording::{Lasted, asking, choices, has_numbers, quote};
+
+const DEVICES: [&str; 2] = if cfg!(windows) { ["CONIN$", "CONOUT$"] } else { ["/dev/tty"; 2] };
+
+pub struct Terminal {
+    screen: Rc<Screen>,
+    /// Questions are put one at a time.
+    turn: Mutex<()>,
+    /// A read cannot be taken back, so one that a question left behind serves the next.
+    reading: RefCell<Option<oneshot::Receiver<Option<String>>>>,
+}
+
+impl Terminal {
+    pub(super) fn new(screen: Rc<Screen>) -> Self {
+        Self { screen, turn: Mutex::default(), reading: RefCell::default() }
+    }
+
+    async fn interview(&self, request: &Request, question: &Question) -> Option<Answer> {
+        // A program that captures every stream may still have a terminal, with nobody looking at it.
+        if !io::stderr().is_terminal() && !io::stdin().is_terminal() && !io::stdout().is_terminal() {
+            return None;
+        }
+        let _turn = self.turn.lock().await;
+        let mut out = File::options().write(true).open(DEVICES[1]).ok()?;
+        let _way = self.screen.give_way();
+        // What was typed for a question that timed out is no answer to this one.
+        self.reading.borrow_mut().take_if(|reading| reading.try_recv().is_ok());
+        let limit = question.settings.timeout_secs.map(std::time::Duration::from_secs);
+        let limit = limit.map(|limit| format!(" (it times out after {})", Lasted(limit))).unwrap_or_default();
+        let mut text = format!("\n{} asks{limit}:\n", one_line(&request.address));
+        quote(&mut text, &asking(question));
+        if question.choices.iter().any(|choice| choice.detail.is_some()) {
+            quote(&mut text, &choices(question));
+        }
+        out.write_all(text.as_bytes()).ok()?;
+        let mut fields = Fields::new();
+        for field in &question.settings.fields {
+            let value = match &field.options[..] {
+                [] => self.line(&mut out, &format!("{}:", field.name)).await?.into(),
+                options => self.choose(&mut out, &field.name, options).await?,
+            };
+            fields.insert(field.name.clone(), value.into());
+        }
+        let labels: Vec<_> = question.choices.iter().map(|choice| choice.label.clone()).collect();
+        Some(Answer { action: Some(self.choose(&mut out, "your answer", &labels).await?), fields })
+    }
+
+    /// Asks until it gets one of the labels. There is no default: a stray Enter must approve nothing.
+    async fn choose(&self, out: &mut File, what: &str, labels: &[Text]) -> Option<Text> {
+        let numbered = !has_numbers(labels);
+        let offered = labels.iter().enumerate().map(|(index, label)| match numbered {
+            true => format!("{} {label}", index + 1),
+            false => label.to_string(),
+        });
+        let prompt = format!("{what} [{}]:", offered.collect::<Vec<_>>().join(", "));
+        loop {
+            if let Some(label) = meant(&self.line(out, &prompt).await?, labels, numbered) {
+                return Some(label.clone());
+            }
+        }
+    }
+
+    /// `None` after Ctrl-D, which leaves the question for later.
+    async fn line(&self, out: &mut File, prompt: &str) -> Option<String> {
+        write!(out, "{} ", one_line(prompt)).ok()?;
+        self.reading.borrow_mut().get_or_insert_with(|| {
+            let (sender, receiver) = oneshot::channel();
+            std::thread::spawn(move || sender.send(read_line()));
+            receiver
+        });
+        let read = std::future::poll_fn(|context| match self.reading.borrow_mut().as_mut() {
+            Some(reading) => Pin::new(reading).poll(context).map(|line| line.ok().flatten()),
+            None => None.into(),
+        });
+        let line = read.await;
+        self.reading.take();
+        line
+    }
+}
+
+/// A byte at a time, so that lines typed ahead stay with the terminal.
+fn read_line() -> Option<String> {
+    let mut line = Vec::new();
+    let read = BufReader::with_capacity(1, File::open(DEVICES[0]).ok()?).read_until(b'\n', &mut line).ok()?;
+    (read > 0).then(|| String::from_utf8_lossy(&line).trim().into())
+}
+
+/// The label that was typed in any letter case, or by its number, or by a start that no other has.
+fn meant<'a>(typed: &str, labels: &'a [Text], numbered: bool) -> Option<&'a Text> {
+    let typed = typed.to_lowercase();
+    if let Ok(number) = typed.parse::<usize>() {
+        return if numbered {
+            labels.get(number.checked_sub(1)?)
+        } else {
+            labels.iter().find(|label| ***label == typed)
+        };
+    }
+    let begun: Vec<_> =
+        labels.iter().filter(|label| !typed.is_empty() && label.to_lowercase().starts_with(&typed)).collect();
+    begun.iter().find(|label| begun.len() == 1 || label.to_lowercase() == typed).copied()
+}
+
+impl Person for Terminal {
+    fn ask<'a>(
+        &'a self,
+        request: &'a Request,
+        question: &'a Question,
+    ) -> Pin<Box<dyn Future<Output = Option<Answer>> + 'a>> {
+        Box::pin(self.interview(request, question))
+    }
+}
+
+#[test]
+fn a_label_is_typed_whole_by_number_or_by_a_start_of_its_own() {
+    let labels = ["Ship", "Ship later", "Stop"].map(Text::from);
+    let meant = |typed| meant(typed, &labels, true).map(|label| &**label);
+    assert_eq!(["ship", "2", "st", "ship l"].map(meant), ["Ship", "Ship later", "Stop", "Ship later"].map(Some));
+    assert_eq!(["", "s", "0", "4"].map(meant), [None; 4]);
+}
