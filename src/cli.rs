@@ -23,6 +23,7 @@ enum Command {
     Runs(commands::runs::Args),
     Show(commands::show::Args),
     Stop(commands::stop::Args),
+    Test(commands::test::Args),
 }
 
 pub fn run() -> Result<Exit, Trouble> {
@@ -34,5 +35,6 @@ pub fn run() -> Result<Exit, Trouble> {
         Command::Runs(args) => commands::runs::run(args),
         Command::Show(args) => commands::show::run(args),
         Command::Stop(args) => commands::stop::run(args),
+        Command::Test(args) => commands::test::run(args),
     }
 }

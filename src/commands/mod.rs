@@ -7,3 +7,4 @@ pub mod run;
 pub mod runs;
 pub mod show;
 pub mod stop;
+pub mod test;

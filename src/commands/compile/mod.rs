@@ -1,6 +1,6 @@
 //! `planc compile`: checks plans, and repairs, describes or stores them.
 
-mod files;
+pub mod files;
 mod findings;
 
 use std::path::{Path, PathBuf};

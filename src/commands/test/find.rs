@@ -1,0 +1,78 @@
+//! Finds test files, and the plans that they are about.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use planc_grammar::Format;
+
+use crate::exit::Trouble;
+
+const EXTENSIONS: [&str; 5] = ["toml", "yaml", "yml", "json", "jsonc"];
+
+/// The test files that the arguments mean, none twice, and every other file in the folders among them.
+pub fn tests(arguments: &[PathBuf]) -> Result<(Vec<PathBuf>, Vec<PathBuf>), Trouble> {
+    let (mut tests, mut others) = (Vec::new(), Vec::new());
+    for argument in arguments {
+        let before = tests.len();
+        if argument.is_dir() {
+            for file in walk(argument)? {
+                if is_test(&file) && !is_foreign(&file) { tests.push(file) } else { others.push(file) }
+            }
+        } else if !argument.exists() {
+            return Err(Trouble::usage(format!("there is no file {}", argument.display())));
+        } else if is_test(argument) {
+            tests.push(argument.clone());
+        } else {
+            tests.extend(beside(argument, &format!("{}.test", stem(argument))));
+        }
+        if tests.len() == before {
+            let place = if argument.is_dir() { "in" } else { "for" };
+            return Err(Trouble::usage(format!(
+                "there is no test file {place} {}; write NAME.test.toml beside a plan, or try `planc test --explore`",
+                argument.display()
+            )));
+        }
+    }
+    let mut seen = BTreeSet::new();
+    tests.retain(|test| seen.insert(test.canonicalize().unwrap_or_else(|_| test.clone())));
+    Ok((tests, others))
+}
+
+/// Hidden folders are searched, since `.planc` is one; what git ignores is not.
+fn walk(folder: &Path) -> Result<Vec<PathBuf>, Trouble> {
+    let mut walk = ignore::WalkBuilder::new(folder);
+    walk.hidden(false)
+        .sort_by_file_name(Ord::cmp)
+        .filter_entry(|entry| entry.file_name() != ".git" && entry.file_name() != "node_modules");
+    let entries = walk.build().collect::<Result<Vec<_>, _>>();
+    let entries = entries.map_err(|error| Trouble::usage(format!("cannot search {}: {error}", folder.display())))?;
+    let paths = entries.iter().map(|entry| entry.path().strip_prefix(".").unwrap_or(entry.path()));
+    Ok(paths.filter(|path| path.is_file()).map(Path::to_owned).collect())
+}
+
+pub fn is_test(path: &Path) -> bool {
+    Format::from_extension(&path.to_string_lossy()).is_some() && stem(path).to_lowercase().ends_with(".test")
+}
+
+/// Other tools have such names too, as in `tsconfig.test.json` and `compose.test.yaml`.
+fn is_foreign(path: &Path) -> bool {
+    let text = std::fs::read(path).map(|bytes| String::from_utf8_lossy(&bytes).replace('\0', ""));
+    text.is_ok_and(|text| !["cases", "replies"].iter().any(|word| text.contains(word)))
+}
+
+/// The plan that a test file is named after.
+pub fn namesake(test: &Path) -> Option<PathBuf> {
+    let stem = stem(test);
+    beside(test, stem.rsplit_once('.')?.0).next()
+}
+
+fn beside(path: &Path, stem: &str) -> impl Iterator<Item = PathBuf> + use<> {
+    EXTENSIONS
+        .map(|extension| path.with_file_name(format!("{stem}.{extension}")))
+        .into_iter()
+        .filter(|path| path.is_file())
+}
+
+fn stem(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}

@@ -1,0 +1,96 @@
+//! `planc test`: runs plans on scripted or made-up replies. No agent and no command runs.
+
+mod explore;
+mod find;
+mod human;
+mod junit;
+mod plans;
+mod record;
+mod results;
+mod snapshots;
+mod suite;
+
+use std::path::PathBuf;
+
+use clap::ValueEnum;
+
+use self::results::Results;
+use self::snapshots::Writing;
+use crate::exit::{Exit, Trouble};
+use crate::output;
+
+const EXAMPLES: &str = "\
+Examples:
+  planc test                                  Run every NAME.test.toml in this folder and below
+  planc test tidy.test.toml --coverage        Show what its cases never take
+  planc test --update                         Accept the transcripts as the new snapshots
+  planc test --explore tidy.toml              Try every branch on made-up replies
+  planc test --record last tidy.test.toml     Add the last run as a case";
+
+/// Test plans on scripted replies, without running an agent or a command
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// A test file, a plan with one beside it, or a folder [default: .]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Rewrite the snapshots of cases whose `expect` holds, and remove stale ones
+    #[arg(long)]
+    update: bool,
+    /// Show the steps, edges, branches and loop exits that no case takes
+    #[arg(long)]
+    coverage: bool,
+    /// As --coverage, and fail if anything is not taken
+    #[arg(long)]
+    deny_uncovered: bool,
+    /// Make up replies that take every branch of the plans, and look for run errors
+    #[arg(long, conflicts_with = "update")]
+    explore: bool,
+    /// Turn a run into a case: at the end of the test file PATH, or else on stdout
+    #[arg(long, value_name = "RUN", conflicts_with_all = ["update", "coverage", "deny_uncovered", "explore", "format"])]
+    record: Option<String>,
+    /// How to print the results on stdout
+    #[arg(long, value_enum, default_value_t = Format::Human)]
+    format: Format,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Human,
+    /// One JSON object
+    Json,
+    /// JUnit XML
+    Junit,
+}
+
+pub fn run(args: Args) -> Result<Exit, Trouble> {
+    if let Some(run) = &args.record {
+        return record::record(run, &args.paths);
+    }
+    let paths = if args.paths.is_empty() { vec![PathBuf::from(".")] } else { args.paths.clone() };
+    let mut results = Results::default();
+    if args.explore {
+        explore::explore(&paths, &mut results)?;
+    } else {
+        suite::run(&paths, args.writing(), args.coverage || args.deny_uncovered, &mut results)?;
+    }
+    results.conclude(args.deny_uncovered);
+    output::stdout(match args.format {
+        Format::Human => human::report(&results),
+        Format::Json => format!("{}\n", serde_json::to_string(&results).map_err(Trouble::failed)?),
+        Format::Junit => junit::report(&results),
+    })?;
+    Ok(if results.ok { Exit::Done } else { Exit::Failed })
+}
+
+impl Args {
+    fn writing(&self) -> Writing {
+        // In CI, a snapshot that nobody committed would otherwise be written and lost on every run.
+        let in_ci = std::env::var_os("CI").is_some_and(|value| !["", "0", "false"].iter().any(|no| value == *no));
+        match (self.update, in_ci) {
+            (true, _) => Writing::All,
+            (false, false) => Writing::New,
+            (false, true) => Writing::Nothing,
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! `planc test --record`
+
+use std::collections::{BTreeMap, VecDeque};
+use std::path::{Path, PathBuf};
+
+use planc_compiler::Source;
+use planc_grammar::Format;
+use planc_runtime::address::first_attempt;
+use planc_runtime::journal::Header;
+use planc_runtime::{Happening, Observer, Replay, Store, Time};
+use planc_testing::{Cue, Expecting, Rehearsal, Response, Start, TestFile, rehearse};
+use planc_vm::{Action, Outcome, Request, Status, Value};
+
+use super::find;
+use crate::commands::compile::files;
+use crate::exit::{Exit, Trouble};
+use crate::{load, output};
+
+pub fn record(run: &str, paths: &[PathBuf]) -> Result<Exit, Trouble> {
+    let is_toml_test =
+        |path: &Path| find::is_test(path) && Format::from_extension(&path.to_string_lossy()) == Some(Format::Toml);
+    if paths.len() > 1 || !paths.iter().all(|path| is_toml_test(path)) {
+        return Err(Trouble::usage("--record takes one file called NAME.test.toml, or none to print the case"));
+    }
+    let journal = Store::locate().and_then(|store| store.find(run)).map_err(Trouble::usage)?.journal;
+    let (mut replay, mut takes) = (Replay::open(&journal).map_err(Trouble::failed)?, Takes::default());
+    replay.play(&mut takes).map_err(Trouble::failed)?;
+    let header = replay.header();
+    let name = format!("run {}", header.id.as_str());
+    // Facts hold dates and paths, which a snapshot is better without; but a route may depend on them.
+    let rehearsal = takes.rehearse(&replay, false).or_else(|_| takes.rehearse(&replay, true))?;
+    let case = rehearsal.case(&name, Expecting::TheSame);
+    match paths.first() {
+        Some(path) => append(path, &case, &name, header)?,
+        None => output::untrusted(&format!("{}{case}", heading(header, Path::new("."))))?,
+    }
+    Ok(Exit::Done)
+}
+
+/// The final outcomes of a run, by the address of their first attempt.
+#[derive(Default)]
+struct Takes {
+    outcomes: BTreeMap<String, (usize, VecDeque<Response>)>,
+    /// How often the run has ended as failed. What was tried again after that replaces what had failed.
+    failures: usize,
+}
+
+impl Observer for Takes {
+    fn see(&mut self, _: Time, happening: Happening<'_>) {
+        match happening {
+            Happening::Ended(end) if end.status == Status::Failed => self.failures += 1,
+            Happening::Finished(request, finish) if finish.is_final() => {
+                let (failures, responses) = self.outcomes.entry(first_attempt(&request.address).into()).or_default();
+                if std::mem::replace(failures, self.failures) < self.failures {
+                    responses.clear();
+                }
+                responses.push_back(Response { usage: finish.usage, ..Response::free(finish.outcome.clone()) });
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Takes {
+    /// The run once more, in one go and in virtual time.
+    fn rehearse(&self, replay: &Replay, with_facts: bool) -> Result<Rehearsal, Trouble> {
+        let (header, mut left) = (replay.header(), self.outcomes.clone());
+        let start = Start { input: header.input.clone(), args: header.args.clone(), limits: replay.limits };
+        let respond = |request: &Request| {
+            let taken = left.get_mut(first_attempt(&request.address)).and_then(|(_, responses)| responses.pop_front());
+            let taken = taken.ok_or_else(|| format!("it has no outcome for `{}`; resume it first", request.address))?;
+            let is_local =
+                matches!(request.action, Action::Save { .. } | Action::Keep | Action::Open | Action::Merge { .. })
+                    || (matches!(request.action, Action::Facts { .. }) && !with_facts);
+            match taken.outcome {
+                Outcome::Done(_) if is_local => {
+                    Cue::default().perform(request, &Default::default()).map_err(|why| why.to_string())
+                }
+                _ => Ok(taken),
+            }
+        };
+        rehearse(&replay.program, start, respond)
+            .map_err(|why| Trouble::usage(format!("run {} cannot become a case: {why}", header.id.as_str())))
+    }
+}
+
+/// The `plan` line of a test file in `folder`.
+fn heading(header: &Header, folder: &Path) -> String {
+    let plan = Path::new(&*header.directory).join(&*header.bundle.plan.path).canonicalize();
+    let relative =
+        plan.ok().zip(folder.canonicalize().ok()).and_then(|(plan, folder)| pathdiff::diff_paths(plan, folder));
+    let plan = relative
+        .map_or_else(|| header.plan.to_string(), |path| path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"));
+    format!("plan = {}\n\n", Value::from(plan).json())
+}
+
+fn append(path: &Path, case: &str, name: &str, header: &Header) -> Result<(), Trouble> {
+    let shown = path.to_string_lossy();
+    let before = match path.exists() {
+        true => {
+            String::from_utf8(load::read_file(path)?).map_err(|_| Trouble::usage(format!("{shown} is not UTF-8")))?
+        }
+        false => heading(header, &path.with_file_name(".")),
+    };
+    let text = format!("{}\n\n{case}", before.trim_end());
+    let text = if before.contains("\r\n") { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text };
+    if let Err(findings) = TestFile::read(&Source::new(&*shown, &*text)) {
+        let why = findings.first().map(|finding| finding.message.as_str()).unwrap_or_default();
+        return Err(Trouble::failed(format!(
+            "{shown} is left as it is, since it would not be valid with the case: {why}"
+        )));
+    }
+    files::replace(path, text.as_bytes())?;
+    output::say(format_args!("added the case `{name}` to {shown}"));
+    Ok(())
+}
