@@ -24,6 +24,8 @@ enum Command {
     Show(commands::show::Args),
     Stop(commands::stop::Args),
     Test(commands::test::Args),
+    Schema(commands::schema::Args),
+    Trust(commands::trust::Args),
 }
 
 pub fn run() -> Result<Exit, Trouble> {
@@ -36,5 +38,7 @@ pub fn run() -> Result<Exit, Trouble> {
         Command::Show(args) => commands::show::run(args),
         Command::Stop(args) => commands::stop::run(args),
         Command::Test(args) => commands::test::run(args),
+        Command::Schema(args) => commands::schema::run(args),
+        Command::Trust(args) => commands::trust::run(args),
     }
 }

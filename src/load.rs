@@ -6,7 +6,7 @@ use std::path::Path;
 
 use planc_compiler::render::{self, Tally};
 use planc_compiler::{Code, Compilation, Finding, Host, Options, Source, Sources, Undecodable, compiled};
-use planc_grammar::{Format, MAX_BYTES};
+use planc_grammar::MAX_BYTES;
 use planc_vm::Verified;
 
 use crate::exit::Trouble;
@@ -86,9 +86,7 @@ pub fn open(argument: &Path, host: &dyn Host, options: &Options) -> Result<Opene
 }
 
 fn is_name(argument: &str) -> bool {
-    !argument.contains(std::path::is_separator)
-        && Format::from_extension(argument).is_none()
-        && !argument.to_lowercase().ends_with(".pbc")
+    planc_project::is_plan_name(argument) && !argument.to_lowercase().ends_with(".pbc")
 }
 
 fn unknown_name(name: &str, why: &str, host: &dyn Host) -> Trouble {

@@ -5,6 +5,7 @@ mod commands;
 mod exit;
 mod load;
 mod output;
+mod project;
 mod running;
 mod watch;
 

@@ -43,13 +43,17 @@ pub fn entries(folder: &Path) -> Vec<PathBuf> {
 }
 
 /// A file, or the files in and below a folder. Links may form a cycle, so each folder is entered once.
+/// Installed packages are left out: agent CLIs put them there themselves.
 pub fn below(path: &Path) -> Vec<PathBuf> {
     let (mut files, mut waiting, mut entered) =
         (Vec::new(), vec![(path.to_owned(), 0)], std::collections::BTreeSet::new());
     while let Some((path, depth)) = waiting.pop() {
         if path.is_file() {
             files.push(path);
-        } else if depth < 8 && path.canonicalize().is_ok_and(|real| entered.insert(real)) {
+        } else if depth < 8
+            && !path.ends_with("node_modules")
+            && path.canonicalize().is_ok_and(|real| entered.insert(real))
+        {
             waiting.extend(entries(&path).into_iter().rev().map(|entry| (entry, depth + 1)));
         }
     }

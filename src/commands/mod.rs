@@ -5,6 +5,8 @@ pub mod replay;
 pub mod resume;
 pub mod run;
 pub mod runs;
+pub mod schema;
 pub mod show;
 pub mod stop;
 pub mod test;
+pub mod trust;

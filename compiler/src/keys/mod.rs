@@ -24,14 +24,21 @@
 //! ```
 
 mod fit;
+mod json_schema;
+mod reference;
 mod tables;
 mod typed;
 mod values;
 
+pub use json_schema::json_schema;
 use planc_grammar::{Node, Value};
+pub use reference::reference;
 pub use typed::{Field, Item, Table};
 
 use crate::Report;
+
+/// Any file may begin with this key, which tells an editor where its JSON Schema is.
+const SCHEMA_KEY: &str = "$schema";
 
 /// Holds a document to a declaration. `None`, for a document that is no table, has been reported.
 pub fn read<'a>(root: &'a Node<'a>, keys: &'static Keys, report: &mut Report) -> Option<Table<'a>> {
@@ -244,4 +251,26 @@ pub fn one_of<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
 fn in_a_row(mut phrases: Vec<String>, conjunction: &str) -> String {
     let last = phrases.pop().unwrap_or_default();
     if phrases.is_empty() { last } else { format!("{} {conjunction} {last}", phrases.join(", ")) }
+}
+
+fn without_article(noun: &str) -> &str {
+    ["a ", "an ", "the "].into_iter().find_map(|article| noun.strip_prefix(article)).unwrap_or(noun)
+}
+
+/// These tables and all that can stand in them, each once, in the order in which they are declared.
+fn tables_within(roots: &[&'static Keys]) -> Vec<&'static Keys> {
+    fn visit(kind: &Type, found: &mut Vec<&'static Keys>) {
+        match kind {
+            Type::Table(keys) if !found.iter().any(|known| std::ptr::eq(*known, *keys)) => {
+                found.push(keys);
+                keys.all().for_each(|key| visit(&key.kind, found));
+            }
+            Type::List(item) | Type::Map(item) => visit(item, found),
+            Type::Either(kinds) => kinds.iter().for_each(|kind| visit(kind, found)),
+            _ => {}
+        }
+    }
+    let mut found = Vec::new();
+    roots.iter().for_each(|root| visit(&Type::Table(root), &mut found));
+    found
 }

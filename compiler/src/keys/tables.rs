@@ -17,6 +17,7 @@ impl<'a> Reader<'a, '_> {
                 Some(key) if !key.required && says_nothing(key, entry) => {}
                 Some(key) => self.add(&mut table, key, entry),
                 None if keys.all().any(|key| key.is_called(&entry.key.text) && says_nothing(key, entry)) => {}
+                None if entry.key.text == super::SCHEMA_KEY && std::ptr::eq(keys, self.root_keys) => {}
                 None => unknown.push(entry),
             }
         }

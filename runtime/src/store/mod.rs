@@ -94,6 +94,11 @@ impl Store {
         Ok(Self::at(&home))
     }
 
+    /// The folder of all that planc keeps between runs.
+    pub fn home(&self) -> &Path {
+        self.runs.parent().unwrap_or(&self.runs)
+    }
+
     pub fn at(home: &Path) -> Self {
         Self { runs: home.join("runs") }
     }

@@ -6,13 +6,14 @@ mod findings;
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
-use planc_compiler::{Alone, Code, Compilation, Host, Options, Source, compiled, emit, fix, summary};
+use planc_compiler::{Code, Compilation, Host, Options, Source, compiled, emit, fix, summary};
 use planc_vm::Limits;
 
 use self::findings::{Findings, Format};
 use crate::exit::{Exit, Trouble};
 use crate::load::{self, Opened};
 use crate::output;
+use crate::project::{self, ProjectFlags};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -50,6 +51,8 @@ pub struct Args {
     /// Start steps early and end votes early, where that cannot change the result
     #[arg(long)]
     optimize: bool,
+    #[command(flatten)]
+    project: ProjectFlags,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -66,8 +69,18 @@ pub fn run(args: Args) -> Result<Exit, Trouble> {
     let plans = files::plans(&args.plans)?;
     args.validate(&plans)?;
     let options = Options { allow: args.allow.clone(), lints_off: false, optimize: args.optimize };
-    let findings = Findings::new(args.format, args.deny_warnings);
-    let mut job = Job { args: &args, host: &Alone, limits: Limits::default(), options, findings };
+    let mut findings = Findings::new(args.format, args.deny_warnings);
+    let project = match args.project.try_open()? {
+        Ok(project) => project,
+        Err(invalid) => {
+            findings.add(&invalid.findings, &invalid.sources)?;
+            if args.format != Format::Human {
+                findings.finish()?;
+            }
+            return Err(project::unusable_configuration());
+        }
+    };
+    let mut job = Job { args: &args, host: &project, limits: project.limits(), options, findings };
     if let [only] = &plans[..] {
         job.check(only)?;
     } else {
