@@ -17,6 +17,7 @@ pub struct Cli {
 enum Command {
     #[command(visible_alias = "check")]
     Compile(commands::compile::Args),
+    Explain(commands::explain::Args),
     Run(commands::run::Args),
     Replay(commands::replay::Args),
     Resume(commands::resume::Args),
@@ -31,6 +32,7 @@ enum Command {
 pub fn run() -> Result<Exit, Trouble> {
     match Cli::parse().command {
         Command::Compile(args) => commands::compile::run(args),
+        Command::Explain(args) => commands::explain::run(args),
         Command::Run(args) => commands::run::run(args),
         Command::Replay(args) => commands::replay::run(args),
         Command::Resume(args) => commands::resume::run(args),

@@ -8,6 +8,7 @@ mod codegen;
 mod compile;
 pub mod compiled;
 pub mod emit;
+pub mod explain;
 mod finding;
 pub mod fix;
 pub mod flow;

@@ -1,6 +1,7 @@
 //! One module for each command.
 
 pub mod compile;
+pub mod explain;
 pub mod replay;
 pub mod resume;
 pub mod run;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::evidence::near_field;
 use super::unknown_field::field_paths;
 use super::{Paths, Subject};
-use crate::ir::{Access, Span};
+use crate::ir::{Access, Name, Span};
 use crate::phrase::listed;
 use crate::reads::{Content, Form, Read};
 use crate::types::{Lookup, Trouble, Type};
@@ -46,11 +46,11 @@ pub(super) fn check(subject: &Subject<'_>, paths: &Paths, report: &mut Report) {
             .for_each(|finding| report.add(finding));
     }
     for (id, _) in subject.plan.all() {
-        let doubt = |owner: &str, of: &Type, found: &Lookup, name: &crate::ir::Name, report: &mut Report| {
+        let doubt = |owner: &str, of: &Type, found: &Lookup, name: &Name| {
             let finding = matches!(found, Lookup::Unlisted).then(|| unlisted(of, owner, &name.value, name.span));
             finding.flatten().into_iter().for_each(|finding| report.add(finding));
         };
-        field_paths(subject, id, doubt, report);
+        field_paths(subject, id, doubt);
     }
 }
 

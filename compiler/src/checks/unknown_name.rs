@@ -3,7 +3,7 @@
 use super::{Strays, Subject};
 use crate::ir::{Kind, StepId, Unknown};
 use crate::phrase::{listed, placeholder};
-use crate::reads::{Form, Read};
+use crate::reads::{Form, Moment, Read};
 use crate::scope::{Meaning, Point};
 use crate::{Code, Finding, Map, Near, Report};
 
@@ -55,7 +55,14 @@ fn suggestion<'a>(subject: &Subject<'a>, read: &Read<'_>, report: &Report) -> Op
         .scopes
         .visible(read.point())
         .filter(|(_, meaning)| read.path.is_empty() || !matches!(meaning, Meaning::Fact(_)));
-    subject.nearest(&read.name.value, fitting.map(|(name, _)| name), report)
+    let words: &[&str] = match (read.form, read.moment) {
+        (Form::Expression, Moment::Finish(block)) if matches!(subject.plan[block].kind, Kind::Each(_)) => {
+            &["pick", "true", "false"]
+        }
+        (Form::Expression, _) if read.path.is_empty() => &["true", "false", "null"],
+        _ => &[],
+    };
+    subject.nearest(&read.name.value, fitting.map(|(name, _)| name).chain(words.iter().copied()), report)
 }
 
 fn with_suggestion(subject: &Subject<'_>, finding: Finding, near: Near<'_>) -> Finding {

@@ -2,7 +2,7 @@
 
 use super::unknown_name::hidden_at;
 use super::{Strays, Subject};
-use crate::ir::{END, Kind, Merge, Name, Over, StepId};
+use crate::ir::{END, Expr, ExprKind, Kind, Merge, Name, Over, StepId};
 use crate::phrase::listed;
 use crate::reads::Form;
 use crate::scope::Point;
@@ -122,7 +122,7 @@ fn objection(subject: &Subject<'_>, role: Role, id: StepId) -> Option<(String, S
         }
         (Role::Session(_), _) => fixed("calls no agent, so it has no session", "name a step with a `prompt`"),
         (Role::Pick(_), Kind::Each(each))
-            if each.worktree.as_ref().is_some_and(|tree| matches!(tree.merge, Merge::Pick)) =>
+            if each.worktree.as_ref().is_some_and(|tree| waits(subject, id, &tree.merge)) =>
         {
             None
         }
@@ -135,5 +135,15 @@ fn objection(subject: &Subject<'_>, role: Role, id: StepId) -> Option<(String, S
         ),
         (Role::Across(_), Kind::Each(each)) if matches!(each.over, Over::Copies { .. }) => None,
         (Role::Across(_), _) => fixed("has no copies to run in", "name a parallel of copies with `isolate: copy`"),
+    }
+}
+
+/// A `merge` that is one unknown word is reported as that: it may be a mistyped `pick`.
+fn waits(subject: &Subject<'_>, block: StepId, merge: &Merge) -> bool {
+    match merge {
+        Merge::If(Expr { kind: ExprKind::Select(word), .. }) => {
+            subject.scopes.meaning(&word.root.value, Point::Within(block)).is_none()
+        }
+        merge => matches!(merge, Merge::Pick),
     }
 }

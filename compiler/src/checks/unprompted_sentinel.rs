@@ -32,24 +32,28 @@ pub(super) fn check(subject: &Subject<'_>, sentinels: &Sentinels<'_>, report: &m
         report.add(
             Finding::warning(Code::UnpromptedSentinel, place, format!("`{name}` is never asked to say `{word}`"))
                 .label("the condition waits for it")
-                .related(subject.plan[sentinel.step].name.span, "its prompt does not have that word")
+                .related(subject.plan[sentinel.step].name.span, "its prompt does not have it")
                 .help(format!("say in the prompt when to reply `{word}`, or test for a word that it does ask for")),
         );
     }
 }
 
-/// The first word in capitals that neither the prompt nor the agent's system text has. Other words may come
-/// without being asked for, as a topic does.
+/// The text, if it has a word in capitals that neither the prompt nor the agent's system text has. Other words may
+/// come without being asked for, as a topic does.
 fn unsaid<'t>(sentinel: &Sentinel<'_>, text: &'t str) -> Option<&'t str> {
+    let agent = &sentinel.call.agent.agent;
+    // A special role that is defined elsewhere may have a report format of its own, with lines like `STATUS: READY`.
+    let is_specialist = !agent.defined && agent.name.split_once(':').is_some_and(|(_, trade)| trade != "general");
     let written = sentinel
         .call
         .prompt
         .parts
         .iter()
         .filter_map(|part| if let Part::Text(text) = part { Some(&*text.value) } else { None });
-    let instructions = written.chain(sentinel.call.agent.agent.system.as_deref());
+    let instructions = written.chain(agent.system.as_deref());
     let mut words = text
         .split(|c: char| !c.is_alphanumeric())
         .filter(|word| word.len() > 1 && word.chars().all(char::is_uppercase));
-    words.find(|word| !instructions.clone().any(|text| text.contains(word)))
+    let is_unsaid = words.any(|word| !instructions.clone().any(|text| text.contains(word)));
+    (is_unsaid && !(is_specialist && text.contains(':'))).then_some(text.trim())
 }

@@ -11,7 +11,7 @@ use std::cell::{Cell, OnceCell};
 pub(super) use gaps::{Gap, Gaps, Need};
 pub(super) use paths::{Paths, Snag, near_field};
 pub(super) use sentinels::{Sentinel, Sentinels};
-pub(super) use strays::Strays;
+pub(super) use strays::{Strays, occurrences, with_places};
 
 use crate::flow::Flow;
 use crate::ir::{Call, Edge, Kind, Plan, PlanId, StepId, TextTest};

@@ -3,8 +3,9 @@
 use memchr::memmem;
 
 use super::Subject;
-use crate::ir::{Kind, Name, Span, StepId};
+use crate::ir::{Kind, Name, Plan, Span, StepId};
 use crate::reads::{Form, Read};
+use crate::scope::Point;
 use crate::targets::Role;
 use crate::{Code, Finding, Map, Report, Severity, phrase};
 
@@ -48,7 +49,9 @@ impl<'a> Strays<'a> {
         for (spelling, stray) in strays.spellings.iter_mut().take(Report::SHOWN) {
             stray.places.sort_unstable();
             stray.places.dedup();
-            stray.settled = (is_broken && was_lost(subject, spelling, report))
+            stray.settled = (is_broken
+                && (was_lost(subject, spelling, report)
+                    || stray.places.iter().all(|&place| follows_unknown_key(subject, place, report))))
                 || blame_step(subject, spelling, stray, &mentioned, report);
         }
         strays
@@ -77,7 +80,7 @@ fn is_meant_as_name(read: &Read<'_>) -> bool {
     }
 }
 
-fn with_places(finding: Finding, places: &[Span], label: &str) -> Finding {
+pub(crate) fn with_places(finding: Finding, places: &[Span], label: &str) -> Finding {
     let finding = places.iter().take(3).fold(finding, |finding, &place| finding.related(place, label));
     match places.len().saturating_sub(3) {
         0 => finding,
@@ -102,8 +105,17 @@ fn was_lost(subject: &Subject<'_>, spelling: &str, report: &Report) -> bool {
         || near().and_then(|near| subject.scopes.step(near.word)).is_some_and(is_flagged)
 }
 
+/// Whether a place is in the value of a key that was only guessed at.
+fn follows_unknown_key(subject: &Subject<'_>, place: Span, report: &Report) -> bool {
+    let mut keys = report.findings().iter().filter(|finding| finding.code == Code::UnknownKey).take(Report::SHOWN);
+    keys.any(|key| {
+        let between = subject.sources.text(Span::new(key.span.end, place.start));
+        between.is_some_and(|between| between.len() < 200 && !between.contains(['\n', ',']))
+    })
+}
+
 /// Where a text has this word, whole.
-fn occurrences<'t>(text: &'t str, word: &'t str) -> impl Iterator<Item = usize> + 't {
+pub(crate) fn occurrences<'t>(text: &'t str, word: &'t str) -> impl Iterator<Item = usize> + 't {
     let is_part = |c: char| c.is_alphanumeric() || c == '_';
     let is_whole = move |&at: &usize| {
         !word.is_empty() && !text[..at].ends_with(is_part) && !text[at + word.len()..].starts_with(is_part)
@@ -117,7 +129,7 @@ fn blame_step(subject: &Subject<'_>, spelling: &str, stray: &Stray, mentioned: &
     let Some(id) = meant_step(subject, spelling, stray, mentioned, report) else { return false };
     let (name, word) = (&subject.plan[id].name, subject.word());
     let text = subject.sources.text(subject.plan.span).unwrap_or_default().to_lowercase();
-    let recurs = |word: &str| occurrences(&text, &word.to_lowercase()).nth(1).is_some();
+    let recurs = |name: &str| name.to_lowercase().split('-').all(|word| occurrences(&text, word).nth(1).is_some());
     if stray.places.len() == 1 && (recurs(&name.value) || !recurs(spelling)) {
         return false;
     }
@@ -143,10 +155,16 @@ fn meant_step(
         _ => !GATES.contains(&&*plan[id].name.value),
     };
     let is_first = |id: StepId| subject.scopes.step(&plan[id].name.value) == Some(id);
-    let unused = || plan.all().filter(|&(id, _)| !mentioned[id.index()] && is_first(id) && has_own_name(id));
+    let is_in_sight = |id: StepId| {
+        let closed = subject.scopes.hidden_by(id, Point::Top);
+        closed.is_none_or(|block| {
+            stray.places.iter().all(|place| plan[block].span.to(last_inside(plan, block)).touches(place.start))
+        })
+    };
+    let candidates = || plan.all().filter(|&(id, _)| is_first(id) && is_in_sight(id));
+    let unused = || candidates().filter(|&(id, _)| !mentioned[id.index()] && has_own_name(id));
     // `{{inptu}}` in three prompts is no reason to rename a step called `inputs`.
-    let known = subject.scopes.visible(crate::scope::Point::Top).map(|(name, _)| name);
-    let known = known.chain(plan.steps.iter().filter(|step| step.named).map(|step| &*step.name.value));
+    let known = candidates().map(|(_, step)| &*step.name.value).chain(["input", "args", "item", "prev"]);
     match subject.nearest(spelling, known, report) {
         Some(near) if near.alone => unused().find(|(_, step)| &*step.name.value == near.word).map(|(id, _)| id),
         Some(_) => {
@@ -160,4 +178,9 @@ fn meant_step(
             loose.next().filter(|_| loose.next().is_none()).map(|(id, _)| id)
         }
     }
+}
+
+/// The place of the last step in a block, which the block's own place may end before.
+fn last_inside(plan: &Plan, block: StepId) -> Span {
+    plan[block].kind.steps().last().map_or(plan[block].span, |&last| last_inside(plan, last))
 }
