@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use planc_compiler::{Code, Options, optimize, summary};
+use planc_compiler::{Code, Needs, Options, optimize, summary};
 use planc_runtime::journal::Settings;
 use planc_runtime::{Beginning, Driver, Store};
 use planc_testing::Start;
@@ -49,7 +49,7 @@ pub fn run(args: Args) -> Result<Exit, Trouble> {
         return detach::spawn();
     }
     let settings = conduct.over(Settings::default());
-    let surroundings = Surroundings::here(&settings, conduct.trust)?;
+    let surroundings = Surroundings::here(&settings, conduct.project.trust)?;
     let options = Options { allow: args.allow.clone(), lints_off: false, optimize: args.optimize };
     let Loaded { compilation, program } = load::plan(&args.plan, surroundings.host(), &options)?;
     let limits = surroundings.limits(&program, &settings);
@@ -57,9 +57,10 @@ pub fn run(args: Args) -> Result<Exit, Trouble> {
         return output::stdout(summary::full(&compilation.plans, limits) + &optimize::summary(&compilation))
             .map(|()| Exit::Done);
     }
-    let mut start = Start { args: given.args(&program, Fields::new())?, input: given.input(&program, "")?, limits };
+    let needs = Needs::of(&compilation.plans);
+    let mut start = Start { args: given.args(&program, Fields::new())?, input: given.input(&needs, None)?, limits };
     let cast = Cast { stand_in: running::stand_in(&settings, &program, &mut start)?, ..Cast::default() };
-    let launch = Launch::prepare(conduct, &surroundings, (&compilation, &program), &settings, None)?;
+    let launch = Launch::prepare(conduct, &surroundings, (&needs, &program), &settings, None)?;
     if !conduct.view.quiet {
         output::stderr(summary::brief(&compilation.plans, limits));
     }

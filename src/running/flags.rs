@@ -7,6 +7,7 @@ use clap::value_parser;
 use planc_runtime::journal::{Agents, Budget, Settings};
 use planc_vm::Money;
 
+use crate::project::ProjectFlags;
 use crate::watch::View;
 
 const AGENTS: &str = "Who answers";
@@ -28,12 +29,8 @@ pub struct Conduct {
     /// This process is the one that `--detach` left behind.
     #[arg(long, hide = true)]
     pub detached: bool,
-    /// Trust this project's pipes, back ends and hooks, this once
-    #[arg(long)]
-    pub trust: bool,
-    /// Ignore the project's configuration, agents and skills
-    #[arg(long, conflicts_with = "trust")]
-    pub no_project: bool,
+    #[command(flatten)]
+    pub project: ProjectFlags,
 
     /// The back end for agents that name none
     #[arg(long, value_name = "NAME", group = "agents", help_heading = AGENTS)]
@@ -87,7 +84,7 @@ impl Conduct {
             max_agents: self.max_agents.or(settings.max_agents),
             max_cost: self.max_cost.or(settings.max_cost),
             patience_millis: patience_millis.or(settings.patience_millis),
-            no_project: self.no_project || settings.no_project,
+            no_project: self.project.no_project || settings.no_project,
             ..settings
         }
     }

@@ -3,6 +3,7 @@
 use std::io::{self, IsTerminal, Read};
 use std::path::Path;
 
+use planc_compiler::Needs;
 use planc_runtime::Replay;
 use planc_vm::{Fields, MAX_TEXT, Program, Text, Value};
 
@@ -28,20 +29,20 @@ impl Given {
     }
 
     /// From the flag, else from an earlier run, else from stdin.
-    pub fn input(&self, program: &Program, earlier: &str) -> Result<Text, Trouble> {
+    pub fn input(&self, needs: &Needs, earlier: Option<&str>) -> Result<Text, Trouble> {
+        let wanted = earlier.map_or(needs.takes_input, |earlier| needs.input && earlier.is_empty());
         let input = match &self.input {
             Some(input) => input.trim().into(),
-            None if program.reads_input && earlier.is_empty() && !io::stdin().is_terminal() => read_stdin()?,
-            None => Text::from(earlier),
+            None if wanted && !io::stdin().is_terminal() => read_stdin()?,
+            None => Text::from(earlier.unwrap_or_default()),
         };
-        match (program.reads_input, input.is_empty()) {
-            (true, true) => {
-                return Err(Trouble::usage(
-                    "the plan reads `input`, and there is none: give `--input TEXT`, or pipe it in",
-                ));
-            }
-            (false, false) if self.input.is_some() => output::say("warning: the plan does not read its input"),
-            _ => {}
+        if needs.input && input.is_empty() {
+            return Err(Trouble::usage(
+                "the plan reads `input`, and there is none: give `--input TEXT`, or pipe it in",
+            ));
+        }
+        if !needs.takes_input && self.input.is_some() {
+            output::say("warning: the plan does not read its input");
         }
         Ok(input)
     }

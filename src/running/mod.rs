@@ -4,7 +4,7 @@ pub mod detach;
 mod flags;
 mod given;
 mod setup;
-mod signals;
+pub mod signals;
 
 pub use flags::{Conduct, duration};
 pub use given::Given;
@@ -61,7 +61,7 @@ impl<'a> Launch<'a> {
     pub fn prepare(
         conduct: &'a Conduct,
         surroundings: &Surroundings,
-        (compilation, program): (&Compilation, &Verified),
+        (needs, program): (&Needs, &Verified),
         settings: &Settings,
         earlier: Option<&Run>,
     ) -> Result<Self, Trouble> {
@@ -74,9 +74,8 @@ impl<'a> Launch<'a> {
             _ => None,
         };
         let answers = Answers::parse(&conduct.answer, program).map_err(Trouble::usage)?;
-        let needs = Needs::of(&compilation.plans);
-        let setup = surroundings.setup(&needs, program, settings, agent_command.clone())?;
-        let problems = setup.preflight(&needs);
+        let setup = surroundings.setup(needs, program, settings, agent_command.clone())?;
+        let problems = setup.preflight(needs);
         if !problems.is_empty() {
             return Err(Trouble::usage(problems.join("\nerror: ")));
         }
@@ -123,7 +122,8 @@ impl<'a> Launch<'a> {
         let unused = self.answers.unused().into_iter();
         let unused: String = unused.map(|answer| format!("warning: `--answer {answer}` was not used\n")).collect();
         watch.say(&unused);
-        let resume = format!("{}{}", resume_command(&run, &id), if self.conduct.trust { " --trust" } else { "" });
+        let resume =
+            format!("{}{}", resume_command(&run, &id), if self.conduct.project.trust { " --trust" } else { "" });
         let (id, run, program, sources, end) = (&id, &run, &*program, &compilation.sources, &driven.end);
         let (worked, diffs) = (driven.worked, &driven.diffs[..]);
         let conclusion = Conclusion { id, run, program, sources, limits, end, worked, diffs, simulated, resume };

@@ -3,60 +3,84 @@
 use std::path::{Path, PathBuf};
 
 use planc_backends::{Choice, Roster};
-use planc_compiler::{Alone, Host, Needs, Source};
+use planc_compiler::{Host, Needs, Source};
+use planc_project::{Project, Runner};
 use planc_runtime::journal::{Agents, Settings};
 use planc_runtime::{Setup, StandIn};
 use planc_testing::{Script, Simulation, Start};
-use planc_vm::{Limits, Program, Verified};
+use planc_vm::{Limits, Program, Text, Verified};
 
 use crate::exit::Trouble;
-use crate::load;
+use crate::project::{ProjectFlags, misconfigured};
+use crate::{load, output};
 
 /// The project that a run works in.
 pub struct Surroundings {
     pub directory: PathBuf,
-    trusted: bool,
+    pub project: Project,
 }
 
 impl Surroundings {
-    pub fn here(_settings: &Settings, trust: bool) -> Result<Self, Trouble> {
-        let directory = std::env::current_dir()
-            .map_err(|error| Trouble::usage(format!("cannot tell the working directory: {error}")))?;
-        Ok(Self { directory, trusted: trust })
+    pub fn here(settings: &Settings, trust: bool) -> Result<Self, Trouble> {
+        Ok(ProjectFlags { trust, no_project: settings.no_project }.open()?.into())
     }
 
     pub fn host(&self) -> &dyn Host {
-        &Alone
+        &self.project
     }
 
     /// The configuration's, as the plan lowers them and the flags change them.
     pub fn limits(&self, program: &Program, settings: &Settings) -> Limits {
-        settings.limits(Limits::default().lowered_by(program.limits))
+        settings.limits(self.project.limits().lowered_by(program.limits))
+    }
+
+    /// The configured back ends, with the flags' choice among them.
+    pub fn roster(&self, backend: Option<&str>, agent_command: Option<String>) -> Roster {
+        let backend = backend.map(String::from).or_else(|| self.project.backend().as_deref().map(String::from));
+        Roster::new(Choice { agent_command, backend, backends: self.project.backends(), prices: self.project.prices() })
     }
 
     pub(super) fn setup(
         &self,
-        _needs: &Needs,
+        needs: &Needs,
         program: &Program,
         settings: &Settings,
         agent_command: Option<String>,
     ) -> Result<Setup, Trouble> {
-        let backend = match &settings.agents {
-            Agents::Backend(name) => Some(name.to_string()),
-            _ => None,
+        let (project, agents) = (&self.project, || needs.calls.iter().map(|call| &*call.agent));
+        let (runner, backend) = match &settings.agents {
+            Agents::Configured => (Some(Runner::Configured), None),
+            Agents::Backend(name) => (Some(Runner::Named(name)), Some(&**name)),
+            Agents::Command | Agents::Temporal(_) => (Some(Runner::Command), None),
+            // A stand-in uses no pipe and no back end.
+            Agents::Replies(_) | Agents::Simulated => (None, None),
         };
+        let pipes = runner.map(|runner| {
+            project.clear(agents(), runner)?;
+            project.pipes().map_err(|invalid| misconfigured(&invalid))
+        });
+        let pipes = pipes.transpose()?.unwrap_or_default();
+        project.unheeded(agents()).into_iter().for_each(|unheeded| output::say(format_args!("warning: {unheeded}")));
+        let skill = |name: &Text| project.skill(name).transpose().map(|body| Ok((name.clone(), body?)));
         Ok(Setup {
             directory: self.directory.clone(),
             settings: settings.clone(),
             limits: self.limits(program, settings),
-            roster: Roster::new(Choice { agent_command, backend, ..Choice::default() }),
-            model: None,
-            test_command: None,
-            save_dir: None,
-            skills: Default::default(),
-            pipes: Vec::new(),
-            trusted: self.trusted,
+            roster: self.roster(backend, agent_command),
+            workers: None,
+            model: project.model(),
+            test_command: project.test_command(),
+            save_dir: project.save_dir(),
+            skills: needs.skills.iter().filter_map(skill).collect::<Result<_, String>>().map_err(Trouble::usage)?,
+            pipes,
+            trusted: project.is_trusted(),
         })
+    }
+}
+
+impl From<Project> for Surroundings {
+    fn from(project: Project) -> Self {
+        Self { directory: project.places().directory.clone(), project }
     }
 }
 

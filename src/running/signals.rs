@@ -17,7 +17,7 @@ pub fn relay(remote: Remote) {
 }
 
 #[cfg(unix)]
-struct Signals {
+pub struct Signals {
     interrupt: tokio::signal::unix::Signal,
     terminate: tokio::signal::unix::Signal,
     hangup: Option<tokio::signal::unix::Signal>,
@@ -25,7 +25,7 @@ struct Signals {
 
 #[cfg(unix)]
 impl Signals {
-    fn listen() -> std::io::Result<Self> {
+    pub fn listen() -> std::io::Result<Self> {
         use std::io::IsTerminal;
 
         use tokio::signal::unix::{SignalKind, signal};
@@ -36,7 +36,7 @@ impl Signals {
         Ok(Self { interrupt: signal(SignalKind::interrupt())?, terminate: signal(SignalKind::terminate())?, hangup })
     }
 
-    async fn next(&mut self) -> Halt {
+    pub async fn next(&mut self) -> Halt {
         tokio::select! {
             _ = self.interrupt.recv() => Halt::Interrupted,
             _ = self.terminate.recv() => Halt::Requested,
@@ -46,15 +46,15 @@ impl Signals {
 }
 
 #[cfg(windows)]
-struct Signals(tokio::signal::windows::CtrlC);
+pub struct Signals(tokio::signal::windows::CtrlC);
 
 #[cfg(windows)]
 impl Signals {
-    fn listen() -> std::io::Result<Self> {
+    pub fn listen() -> std::io::Result<Self> {
         tokio::signal::windows::ctrl_c().map(Self)
     }
 
-    async fn next(&mut self) -> Halt {
+    pub async fn next(&mut self) -> Halt {
         self.0.recv().await;
         Halt::Interrupted
     }

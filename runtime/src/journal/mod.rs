@@ -1,10 +1,12 @@
 //! The journal: one append-only JSON Lines file for each run. `docs/journal.md` describes the format.
 
+mod cluster;
 mod line;
 mod reader;
 mod record;
 mod writer;
 
+pub use cluster::Cluster;
 pub use reader::{Journal, JournalError, Tail, last_ending};
 pub use record::*;
 pub use writer::Writer;

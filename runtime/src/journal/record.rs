@@ -8,6 +8,7 @@ use planc_compiler::Bundle;
 use planc_vm::{Address, Event, Halt, Limits, Money, Outcome, Request, Status, Text, Totals, Usage, Value};
 use serde::{Deserialize, Serialize};
 
+use super::Cluster;
 use crate::{RunId, Time};
 
 /// One line.
@@ -114,6 +115,8 @@ pub enum Agents {
     /// A file of scripted replies.
     Replies(PathBuf),
     Simulated,
+    /// Workers on other machines.
+    Temporal(Box<Cluster>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use super::backoff::Advice;
 use super::prompt::Outgoing;
-use super::{Live, Setup, setup_fault};
+use super::{Errand, Live, Setup, setup_fault};
 use crate::journal::CallDetails;
 use crate::{Aside, Performed, Remote};
 
@@ -28,18 +28,20 @@ impl Setup {
 }
 
 impl Live<'_> {
-    /// Words a call, has `send` make each attempt at it, and judges the reply. An error is an outcome too, of a call
-    /// that was never made.
-    pub async fn call_through(
+    /// Words a call, makes it, and judges the reply. An error is an outcome too, of a call that was never made.
+    pub(super) async fn call(
         &self,
         request: &Arc<Request>,
         call: &Call,
         remote: &Remote,
-        send: impl AsyncFn(&planc_backends::Call, Context<'_>) -> Response,
     ) -> Result<Performed, Outcome> {
-        let member = self.setup.roster.member_for(&call.settings.agent).map_err(setup_fault)?;
+        let Setup { roster, workers, .. } = &self.setup;
+        let member =
+            workers.is_none().then(|| roster.member_for(&call.settings.agent)).transpose().map_err(setup_fault)?;
+        let backend = member.map_or("temporal", |member| &member.name);
+        let on_octomind = member.is_some_and(|member| member.abilities().applies_skills_and_pipes);
         let site = self.site(request, call.settings.workdir.as_deref()).await?;
-        let prompt = Outgoing { live: self, call, member, directory: &site.directory, remote }.prompt().await?;
+        let prompt = Outgoing { live: self, call, on_octomind, directory: &site.directory, remote }.prompt().await?;
         let ready = planc_backends::Call {
             run: self.id.as_str().into(),
             address: request.address.clone(),
@@ -58,9 +60,14 @@ impl Live<'_> {
         let tools = AtomicU64::new(0);
         let watcher = |activity| remote.tell(aside(activity, request, &tools));
         let context = Context { folder: &self.folder, cancel: remote.cancel(), watcher: &watcher };
-        let response = self.patiently(&member.name, remote, async || send(&ready, context).await).await;
+        let errand = Errand { call: &ready, context, request, workspace: &self.workspace, remote };
+        let attempt = async || match workers {
+            Some(workers) => workers.call(errand).await,
+            None => roster.call(&ready, context).await,
+        };
+        let response = self.patiently(backend, remote, attempt).await;
         let details = CallDetails {
-            backend: member.name.as_str().into(),
+            backend: backend.into(),
             tools: tools.load(Ordering::Relaxed),
             denied: response.denied.iter().map(|denial| denial.to_string().into()).collect(),
             sent: prompt.altered.then(|| self.setup.roster.scrub(&ready.message).into()),

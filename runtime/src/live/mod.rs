@@ -8,6 +8,7 @@ mod past;
 mod preflight;
 mod prompt;
 mod question;
+mod workers;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -17,12 +18,13 @@ use std::sync::Arc;
 pub use answers::{AnswerError, Answers};
 pub use past::Past;
 use planc_backends::Roster;
+use planc_project::Pipe;
 use planc_reply::Judge;
 use planc_vm::{Action, Address, End, Halt, Limits, Outcome, Request, Status, Text, Verified};
 use planc_workspace::{Checkpoint, Workspace};
-pub use prompt::Pipe;
 pub use question::{Nobody, Person, consent_question};
 use rustc_hash::FxHashMap;
+pub use workers::{Errand, Workers};
 
 use self::backoff::Backoff;
 use crate::journal::Settings;
@@ -35,6 +37,8 @@ pub struct Setup {
     pub settings: Settings,
     pub limits: Limits,
     pub roster: Roster,
+    /// Who answers the calls instead of the roster.
+    pub workers: Option<Box<dyn Workers>>,
     /// The model of agents that have none.
     pub model: Option<Text>,
     pub test_command: Option<Text>,
@@ -90,10 +94,6 @@ impl<'a> Live<'a> {
         Self { setup, program, id, folder, workspace, judge, past, answers, person, backoff, openings }
     }
 
-    pub fn workspace(&self) -> &Arc<Workspace> {
-        &self.workspace
-    }
-
     /// Git blocks, so it gets a thread.
     async fn in_workspace<T: Send + 'static>(
         &self,
@@ -139,12 +139,7 @@ impl<'a> Live<'a> {
     async fn see_through(&self, request: &Arc<Request>, remote: &Remote) -> Result<Performed, Outcome> {
         self.inherit_trees(request).await?;
         match &request.action {
-            Action::Call(call) => {
-                self.call_through(request, call, remote, async |call, context| {
-                    self.setup.roster.call(call, context).await
-                })
-                .await
-            }
+            Action::Call(call) => self.call(request, call, remote).await,
             // Boxed, so that the many calls do not each carry room for these.
             Action::Command(command) => Box::pin(self.command(request, command, remote)).await.map(Into::into),
             Action::Ask(question) => Ok(Box::pin(self.ask(request, question, remote)).await.into()),

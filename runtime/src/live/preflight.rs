@@ -13,7 +13,8 @@ impl Setup {
         let agents = &self.settings.agents;
         let mut problems = match agents {
             Agents::Simulated => return Vec::new(),
-            Agents::Replies(_) => Vec::new(),
+            // Each worker checks its own back ends.
+            Agents::Replies(_) | Agents::Temporal(_) => Vec::new(),
             _ => self.roster.preflight(self.calls(needs), self.limits.max_cost.is_some(), self.trusted),
         };
         let strangers =
@@ -23,7 +24,7 @@ impl Setup {
         if needs.test_command && self.test_command.is_none() && !matches!(agents, Agents::Replies(_)) {
             problems.push(NO_TEST_COMMAND.into());
         }
-        if needs.git {
+        if needs.git || self.workers.is_some() {
             problems.extend(planc_workspace::check_repository(&self.directory).err().map(|error| error.to_string()));
         }
         problems

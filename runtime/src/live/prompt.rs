@@ -2,35 +2,12 @@
 
 use std::path::Path;
 
-use planc_backends::Member;
 use planc_process::{Ending, Job};
+use planc_project::Pipe;
 use planc_vm::{Call, Halt, Outcome, Text, Turn};
 
 use super::{Live, setup_fault};
 use crate::Remote;
-
-/// A command that gets a prompt on stdin, and whose stdout replaces it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Pipe {
-    pub name: Text,
-    pub command: Text,
-    /// Where it runs.
-    pub directory: std::path::PathBuf,
-    /// Whether it sees only the first prompt of an agent session.
-    pub first_only: bool,
-    /// The agents that it applies to, or all if empty. `developer` stands for `developer:brief` too.
-    pub roles: Vec<Text>,
-    /// Whether it comes from Octomind's own file, which that back end reads itself.
-    pub is_octominds: bool,
-}
-
-impl Pipe {
-    fn applies_to(&self, agent: &str) -> bool {
-        let covers =
-            |role: &Text| agent.strip_prefix(&**role).is_some_and(|rest| rest.is_empty() || rest.starts_with(':'));
-        self.roles.is_empty() || self.roles.iter().any(covers)
-    }
-}
 
 /// The words of one turn.
 pub(super) struct Prompt {
@@ -45,7 +22,8 @@ pub(super) struct Prompt {
 pub(super) struct Outgoing<'a> {
     pub live: &'a Live<'a>,
     pub call: &'a Call,
-    pub member: &'a Member,
+    /// Whether the back end loads skills and applies Octomind's pipes itself.
+    pub on_octomind: bool,
     pub directory: &'a Path,
     pub remote: &'a Remote,
 }
@@ -91,7 +69,7 @@ impl Outgoing<'_> {
                 self.live.in_workspace(move |_| Ok(planc_workspace::expand_context(&text, &directory).into())).await?;
         }
         let skills = &self.call.settings.skills;
-        if !skills.is_empty() && !self.member.abilities().applies_skills_and_pipes {
+        if !skills.is_empty() && !self.on_octomind {
             let bodies = skills.iter().map(|name| match self.live.setup.skills.get(name) {
                 Some(body) => format!("{}\n\n", body.trim()),
                 None => format!("The skill `{name}` was not found.\n\n"),
@@ -103,8 +81,8 @@ impl Outgoing<'_> {
 
     async fn piped(&self, mut text: Text, first: bool) -> Result<Text, Outcome> {
         for pipe in &self.live.setup.pipes {
-            let left_to_back_end = pipe.is_octominds && self.member.abilities().applies_skills_and_pipes;
-            if (first || !pipe.first_only) && pipe.applies_to(&self.call.settings.agent.name) && !left_to_back_end {
+            let left_to_back_end = pipe.is_octominds && self.on_octomind;
+            if pipe.takes(&self.call.settings.agent.name, &text, first) && !left_to_back_end {
                 text = Box::pin(self.through(pipe, &text)).await?;
             }
         }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use planc_compiler::Options;
 use planc_compiler::phrase::{counted, listed};
+use planc_compiler::{Needs, Options};
 use planc_runtime::journal::{Header, Journal, Parent};
 use planc_runtime::{Beginning, Driver, Fate, Forecast, History, Past, Replay, Reuse, Run, Store, StoreError};
 use planc_testing::{Simulation, Start};
@@ -31,12 +31,13 @@ pub fn run(args: &Args, run: &Run) -> Result<Exit, Trouble> {
     let Loaded { compilation, program } = match &args.plan {
         Some(plan) => {
             let options = Options { optimize: header.optimize, ..Options::default() };
-            load::plan(plan, Surroundings::here(&settings, conduct.trust)?.host(), &options)?
+            load::plan(plan, Surroundings::here(&settings, conduct.project.trust)?.host(), &options)?
         }
         None => Loaded { compilation: old.compilation.clone(), program: old.program.clone() },
     };
+    let needs = Needs::of(&compilation.plans);
     let (input, arguments) =
-        (given.input(&program, &header.input)?, given.args(&program, Given::inherited(&old, &program))?);
+        (given.input(&needs, Some(&header.input))?, given.args(&program, Given::inherited(&old, &program))?);
     let surroundings = enter(header, &settings, conduct)?;
     let mut start = Start { input, args: arguments, limits: surroundings.limits(&program, &settings) };
     cast.stand_in = running::stand_in(&settings, &program, &mut start)?;
@@ -61,7 +62,7 @@ pub fn run(args: &Args, run: &Run) -> Result<Exit, Trouble> {
     if conduct.dry_run {
         return output::stdout(forecast).map(|()| Exit::Done);
     }
-    let launch = Launch::prepare(conduct, &surroundings, (&compilation, &program), &settings, Some(run))?;
+    let launch = Launch::prepare(conduct, &surroundings, (&needs, &program), &settings, Some(run))?;
     output::stderr(forecast);
     end_survivors(&old)?;
     cast.past.fork(std::iter::once(run.clone()).chain(lineage(header)));

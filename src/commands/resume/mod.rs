@@ -4,6 +4,7 @@ mod fork;
 
 use std::path::{Path, PathBuf};
 
+use planc_compiler::Needs;
 use planc_compiler::phrase::{counted, listed};
 use planc_runtime::journal::{Header, Settings, State, last_ending};
 use planc_runtime::{Driver, Replay, Run};
@@ -85,8 +86,13 @@ fn go_on(conduct: &Conduct, run: Run) -> Result<Exit, Trouble> {
     if conduct.dry_run {
         return output::stdout(&*printable(&outlook(&replay, limits))).map(|()| Exit::Done);
     }
-    let launch =
-        Launch::prepare(conduct, &surroundings, (&replay.compilation, &replay.program), &settings, Some(&run))?;
+    let launch = Launch::prepare(
+        conduct,
+        &surroundings,
+        (&Needs::of(&replay.compilation.plans), &replay.program),
+        &settings,
+        Some(&run),
+    )?;
     launch.answers.check(&replay.program, &watch.waiting.questions()).map_err(Trouble::usage)?;
     if !conduct.view.quiet {
         output::stderr(printable(&outlook(&replay, limits)));
@@ -128,7 +134,7 @@ fn enter(header: &Header, settings: &Settings, conduct: &Conduct) -> Result<Surr
             directory.display()
         )));
     }
-    Surroundings::here(settings, conduct.trust)
+    Surroundings::here(settings, conduct.project.trust)
 }
 
 /// The children of a process that was killed may still be at work.
