@@ -73,6 +73,7 @@ impl<'a> Launch<'a> {
             }
             _ => None,
         };
+        signals::survive_size_limit();
         let answers = Answers::parse(&conduct.answer, program).map_err(Trouble::usage)?;
         let setup = surroundings.setup(needs, program, settings, agent_command.clone())?;
         let problems = setup.preflight(needs);

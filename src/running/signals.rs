@@ -16,6 +16,16 @@ pub fn relay(remote: Remote) {
     });
 }
 
+/// Makes a file that outgrows `ulimit -f` a failed write like any other, and not the end of the process.
+pub fn survive_size_limit() {
+    // The handler outlives the runtime that installs it.
+    #[cfg(unix)]
+    if let Ok(runtime) = tokio::runtime::Builder::new_current_thread().enable_io().build() {
+        let _inside = runtime.enter();
+        let _ = tokio::signal::unix::signal(rustix::process::Signal::XFSZ.as_raw().into());
+    }
+}
+
 #[cfg(unix)]
 pub struct Signals {
     interrupt: tokio::signal::unix::Signal,
@@ -29,8 +39,6 @@ impl Signals {
         use std::io::IsTerminal;
 
         use tokio::signal::unix::{SignalKind, signal};
-        // With a handler, a file that outgrows `ulimit -f` is a failed write like any other, not the end of the process.
-        drop(signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
         // `nohup` takes stderr off the terminal, and a handler would undo its work.
         let hangup = std::io::stderr().is_terminal().then(|| signal(SignalKind::hangup())).transpose()?;
         Ok(Self { interrupt: signal(SignalKind::interrupt())?, terminate: signal(SignalKind::terminate())?, hangup })
