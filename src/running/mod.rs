@@ -10,7 +10,10 @@ pub use flags::{Conduct, duration};
 pub use given::Given;
 use planc_compiler::{Compilation, Needs};
 use planc_runtime::journal::{Agents, Settings};
-use planc_runtime::{Answers, Driver, Live, Past, ReplayError, Run, Setup, StandIn, Store, StoreError, WithStandIn};
+use planc_runtime::{
+    Answers, Driven, Driver, Live, Observer, Past, Person, Remote, ReplayError, Run, Setup, StandIn, Store, StoreError,
+    WithStandIn,
+};
 use planc_vm::Verified;
 pub use setup::{Surroundings, stand_in};
 
@@ -95,41 +98,59 @@ impl<'a> Launch<'a> {
     /// Drives a run until it ends, and reports on it.
     pub fn go(self, driver: Driver, cast: Cast, mut watch: Watch, compilation: &Compilation) -> Result<Exit, Trouble> {
         let (id, run, program) = (driver.id().clone(), driver.run().clone(), driver.program().clone());
-        if let Some(line) = &self.agent_command {
-            run.keep_agent_command(line)?;
-        }
         let (simulated, limits) = (self.setup.settings.is_simulated(), self.setup.limits);
         if simulated {
             output::say(format_args!("run {id}, simulated: no agent or command runs, and every reply is made up"));
         } else if !self.conduct.view.quiet {
-            output::say(format_args!("run {id}{}", self.chosen.map(|name| format!(" on {name}")).unwrap_or_default()));
+            output::say(format_args!(
+                "run {id}{}",
+                self.chosen.as_ref().map(|name| format!(" on {name}")).unwrap_or_default()
+            ));
         }
         watch.name_run(&id);
         watch.catch_up(false);
         let terminal = watch.terminal();
-        let live = Live::new(self.setup, &driver, cast.past, &self.answers, &terminal);
-        let world = WithStandIn::new(cast.stand_in, &self.answers, live);
-        let runtime = runtime()?;
-        let driven = runtime.block_on(async {
-            signals::relay(driver.remote());
-            if self.conduct.detached {
+        let conduct = self.conduct;
+        let (driven, answers) = self.drive(driver, cast, &terminal, &mut watch, |remote| {
+            signals::relay(remote);
+            if conduct.detached {
                 detach::release(&id);
             }
-            driver.drive(&world, &mut watch).await
-        });
-        // After a second Ctrl-C, git may still be at work on a thread.
-        runtime.shutdown_background();
-        let driven = driven.map_err(|fault| Trouble::failed(format!("planc has a bug: {fault}")))?;
-        let unused = self.answers.unused().into_iter();
+        })?;
+        let unused = answers.unused().into_iter();
         let unused: String = unused.map(|answer| format!("warning: `--answer {answer}` was not used\n")).collect();
         watch.say(&unused);
-        let resume =
-            format!("{}{}", resume_command(&run, &id), if self.conduct.project.trust { " --trust" } else { "" });
+        let resume = format!("{}{}", resume_command(&run, &id), if conduct.project.trust { " --trust" } else { "" });
         let (id, run, program, sources, end) = (&id, &run, &*program, &compilation.sources, &driven.end);
         let (worked, diffs) = (driven.worked, &driven.diffs[..]);
         let conclusion = Conclusion { id, run, program, sources, limits, end, worked, diffs, simulated, resume };
         let exit = watch.conclude(&conclusion)?;
         driven.unsaved.filter(|_| exit != Exit::Usage).map_or(Ok(exit), |error| Err(error.into()))
+    }
+
+    /// Drives a run until it ends, and shows nothing. `started` is called first, where it can spawn tasks.
+    pub fn drive(
+        self,
+        driver: Driver,
+        cast: Cast,
+        person: &dyn Person,
+        observer: &mut dyn Observer,
+        started: impl FnOnce(Remote),
+    ) -> Result<(Driven, Answers), Trouble> {
+        if let Some(line) = &self.agent_command {
+            driver.run().keep_agent_command(line)?;
+        }
+        let live = Live::new(self.setup, &driver, cast.past, &self.answers, person);
+        let world = WithStandIn::new(cast.stand_in, &self.answers, live);
+        let runtime = runtime()?;
+        let driven = runtime.block_on(async {
+            started(driver.remote());
+            driver.drive(&world, observer).await
+        });
+        // After a second Ctrl-C, git may still be at work on a thread.
+        runtime.shutdown_background();
+        drop(world);
+        Ok((driven.map_err(|fault| Trouble::failed(format!("planc has a bug: {fault}")))?, self.answers))
     }
 }
 

@@ -2,7 +2,7 @@
 
 mod board;
 mod conclusion;
-mod envelope;
+pub mod envelope;
 mod events;
 mod progress;
 mod screen;

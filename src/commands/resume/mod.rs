@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use planc_compiler::Needs;
 use planc_compiler::phrase::{counted, listed};
 use planc_runtime::journal::{Header, Settings, State, last_ending};
-use planc_runtime::{Driver, Replay, Run};
+use planc_runtime::{Driver, Lock, Observer, Replay, Reuse, Run};
 use planc_testing::Start;
 use planc_vm::{Effect, End, Event, Limits, Status, printable};
 
@@ -59,51 +59,75 @@ pub fn run(args: Args) -> Result<Exit, Trouble> {
     go_on(&args.conduct, run)
 }
 
+/// A run that is locked, and is being made ready to go on.
+pub struct TakenUp {
+    pub run: Run,
+    pub replay: Replay,
+    pub settings: Settings,
+    lock: Lock,
+    cast: Cast,
+    reuse: Option<Reuse>,
+}
+
+impl TakenUp {
+    pub fn open(conduct: &Conduct, run: Run) -> Result<Self, Trouble> {
+        let replay = Replay::open(&run.journal)?;
+        let lock = run.lock()?;
+        let settings = conduct.over(replay.latest_settings()?);
+        keep_simulation_apart(&replay.header().settings, &settings, false)?;
+        let mut cast = Cast::default();
+        let reuse = fork::reuse_of(replay.header(), &mut cast.past);
+        if replay.header().parent.is_some() {
+            cast.past.fork(fork::lineage(replay.header()));
+        }
+        let Header { input, args, limits, .. } = replay.header().clone();
+        if !is_over(&run) {
+            cast.stand_in = running::stand_in(&settings, &replay.program, &mut Start { input, args, limits })?;
+        }
+        Ok(Self { run, replay, settings, lock, cast, reuse })
+    }
+
+    /// Plays the journal to its end.
+    pub fn catch_up(&mut self, observer: impl Observer) -> Result<(), Trouble> {
+        self.replay.play(&mut ((observer, &mut self.reuse), (&mut self.cast.past, &mut self.cast.stand_in)))?;
+        Ok(())
+    }
+
+    pub fn into_driver(self, limits: Limits) -> Result<(Driver, Cast), Trouble> {
+        end_survivors(&self.replay)?;
+        Ok((Driver::resume(self.run, self.lock, self.replay, limits, self.settings)?.reusing(self.reuse), self.cast))
+    }
+}
+
 fn go_on(conduct: &Conduct, run: Run) -> Result<Exit, Trouble> {
-    let mut replay = Replay::open(&run.journal)?;
-    let lock = run.lock()?;
-    let settings = conduct.over(replay.latest_settings()?);
-    keep_simulation_apart(&replay.header().settings, &settings, false)?;
-    let mut cast = Cast::default();
-    let mut reuse = fork::reuse_of(replay.header(), &mut cast.past);
-    if replay.header().parent.is_some() {
-        cast.past.fork(fork::lineage(replay.header()));
-    }
-    let Header { input, args, limits, .. } = replay.header().clone();
-    if !is_over(&run) {
-        cast.stand_in = running::stand_in(&settings, &replay.program, &mut Start { input, args, limits })?;
-    }
-    let mut watch = Watch::new(conduct.view, &replay.program, limits, true);
+    let mut taken = TakenUp::open(conduct, run)?;
+    let mut watch = Watch::new(conduct.view, &taken.replay.program, taken.replay.header().limits, true);
     watch.catch_up(true);
-    replay.play(&mut ((&mut watch, &mut reuse), (&mut cast.past, &mut cast.stand_in)))?;
-    if is_over(&run) && !conduct.dry_run {
-        watch.say(&nothing_left(&replay));
-        return replay::conclude(&run, &replay, watch);
+    taken.catch_up(&mut watch)?;
+    let TakenUp { run, replay, settings, .. } = &taken;
+    if is_over(run) && !conduct.dry_run {
+        watch.say(&nothing_left(replay));
+        return replay::conclude(run, replay, watch);
     }
-    output::stderr(replay::torn_note(&run, &replay));
-    let surroundings = enter(replay.header(), &settings, conduct)?;
-    let limits = surroundings.limits(&replay.program, &settings);
+    output::stderr(replay::torn_note(run, replay));
+    let surroundings = enter(replay.header(), settings, conduct)?;
+    let limits = surroundings.limits(&replay.program, settings);
     if conduct.dry_run {
-        return output::stdout(&*printable(&outlook(&replay, limits))).map(|()| Exit::Done);
+        return output::stdout(&*printable(&outlook(replay, limits))).map(|()| Exit::Done);
     }
-    let launch = Launch::prepare(
-        conduct,
-        &surroundings,
-        (&Needs::of(&replay.compilation.plans), &replay.program),
-        &settings,
-        Some(&run),
-    )?;
+    let needs = Needs::of(&replay.compilation.plans);
+    let launch = Launch::prepare(conduct, &surroundings, (&needs, &replay.program), settings, Some(run))?;
     launch.answers.check(&replay.program, &watch.waiting.questions()).map_err(Trouble::usage)?;
     if !conduct.view.quiet {
-        output::stderr(printable(&outlook(&replay, limits)));
+        output::stderr(printable(&outlook(replay, limits)));
     }
-    end_survivors(&replay)?;
     let compilation = replay.compilation.clone();
-    launch.go(Driver::resume(run, lock, replay, limits, settings)?.reusing(reuse), cast, watch, &compilation)
+    let (driver, cast) = taken.into_driver(limits)?;
+    launch.go(driver, cast, watch, &compilation)
 }
 
 /// Whether the run has ended in a way that no resume changes.
-fn is_over(run: &Run) -> bool {
+pub fn is_over(run: &Run) -> bool {
     last_ending(&run.journal).is_some_and(|end| matches!(end.status, State::Done | State::Blocked))
 }
 
