@@ -27,6 +27,7 @@ enum Command {
     Test(commands::test::Args),
     Schema(commands::schema::Args),
     Trust(commands::trust::Args),
+    Lsp(commands::lsp::Args),
 }
 
 pub fn run() -> Result<Exit, Trouble> {
@@ -42,5 +43,6 @@ pub fn run() -> Result<Exit, Trouble> {
         Command::Test(args) => commands::test::run(args),
         Command::Schema(args) => commands::schema::run(args),
         Command::Trust(args) => commands::trust::run(args),
+        Command::Lsp(args) => commands::lsp::run(args),
     }
 }

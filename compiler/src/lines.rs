@@ -36,11 +36,19 @@ impl Lines {
             ..start(index) + text[start(index)..start(index.saturating_add(1))].trim_end_matches(['\r', '\n']).len()
     }
 
+    /// The line that holds an offset.
+    pub fn around(&self, text: &str, offset: usize) -> Range<usize> {
+        self.range(text, self.index(offset))
+    }
+
+    /// What stands before an offset on its line.
+    pub fn before<'t>(&self, text: &'t str, offset: usize) -> &'t str {
+        let line = self.around(text, offset);
+        &text[line.start..text.floor_char_boundary(offset.clamp(line.start, line.end))]
+    }
+
     pub fn position(&self, text: &str, offset: usize) -> Position {
-        let index = self.index(offset);
-        let line = self.range(text, index);
-        let before = &text[line.start..text.floor_char_boundary(offset.clamp(line.start, line.end))];
-        Position { line: index + 1, column: before.chars().count() + 1 }
+        Position { line: self.index(offset) + 1, column: self.before(text, offset).chars().count() + 1 }
     }
 }
 

@@ -40,7 +40,7 @@ pub fn looks_like_plan(source: &Source) -> bool {
     }
     let is_cut_short =
         document.problems.iter().any(|problem| matches!(problem.kind, ProblemKind::Garbled | ProblemKind::TooLarge));
-    is_filed && (is_cut_short || steps(root).next().is_some() || root.get("name").is_some())
+    is_filed && (is_cut_short || steps(root).next().is_some() || root.get("name").is_some() || text.trim().is_empty())
         || has_telling_step(root)
         || is_named_list(root, format)
         || is_cut_short && LISTS.iter().any(|list| has_key(text, list)) && has_key(text, "prompt")

@@ -2,6 +2,7 @@
 
 pub mod compile;
 pub mod explain;
+pub mod lsp;
 pub mod replay;
 pub mod resume;
 pub mod run;

@@ -2,5 +2,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod compile;
+mod lsp;
 mod random;
 mod sandbox;

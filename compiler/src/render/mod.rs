@@ -13,7 +13,7 @@ pub use self::github::github;
 pub use self::human::{at_place, human};
 pub use self::json::{json, json_value};
 pub use self::mask::masked;
-pub use self::sarif::Sarif;
+pub use self::sarif::{Sarif, uri};
 use crate::{Finding, Report, Severity, Sources};
 
 /// The findings to show, in their order and with secrets masked. In a flood, errors have the first claim.

@@ -63,14 +63,18 @@ fn message(text: &str) -> Value {
 }
 
 fn artifact(location: Location<'_>) -> Value {
-    let path = if cfg!(windows) { location.path.replace('\\', "/") } else { location.path.into() };
+    json!({ "uri": uri(location.path) })
+}
+
+/// An absolute path as a `file:` URI, and any other as a relative reference.
+pub fn uri(path: &str) -> String {
+    let path = if cfg!(windows) { path.trim_start_matches(r"\\?\").replace('\\', "/") } else { path.into() };
     let encode = |path: &str| utf8_percent_encode(path, ESCAPED).to_string();
-    let uri = match path.split_once(":/").filter(|(drive, _)| cfg!(windows) && drive.len() == 1) {
+    match path.split_once(":/").filter(|(drive, _)| cfg!(windows) && drive.len() == 1) {
         Some((drive, rest)) => format!("file:///{drive}:/{}", encode(rest)),
         None if path.starts_with('/') => format!("file://{}", encode(&path)),
         None => encode(path.strip_prefix("./").unwrap_or(&path)),
-    };
-    json!({ "uri": uri })
+    }
 }
 
 fn region(Location { start, end, .. }: Location<'_>) -> Value {

@@ -6,6 +6,7 @@ pub(crate) mod steps;
 use planc_vm::{Agent, Limits};
 
 pub use headline::headline;
+pub use steps::what;
 
 use crate::flow::{By, Flow};
 use crate::ir::Plan;

@@ -30,7 +30,7 @@ pub(crate) fn title(step: &Step) -> String {
 }
 
 /// What kind of step it is.
-pub(crate) fn what(step: &Step) -> String {
+pub fn what(step: &Step) -> String {
     match &step.kind {
         Kind::Call(call) => call.agent.agent.name.to_string(),
         Kind::Command(command) => format!("runs {}", shortened(&Written(&command.line).to_string(), 60)),

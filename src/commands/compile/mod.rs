@@ -156,7 +156,9 @@ impl Job<'_> {
 
     fn deliver(&self, compilation: &Compilation) -> Result<(), Trouble> {
         let bytes = match self.args.emit {
-            Some(Emit::Summary) => summary::full(&compilation.plans, self.limits(compilation)).into_bytes(),
+            Some(Emit::Summary) => (summary::full(&compilation.plans, self.limits(compilation))
+                + &planc_compiler::optimize::summary(compilation))
+                .into_bytes(),
             Some(Emit::Ir) => emit::ir(compilation).into_bytes(),
             Some(Emit::Bytecode) => emit::bytecode(compilation).into_bytes(),
             None if self.args.output.is_some() => {

@@ -1,0 +1,19 @@
+//! The language server: a thin view over the compiler's findings, key declarations, scopes and types.
+//!
+//! It compiles a document again on every change, and executes nothing.
+
+mod completion;
+mod diagnostics;
+mod document;
+mod hover;
+mod mend;
+mod navigate;
+mod outline;
+mod places;
+mod server;
+mod spot;
+mod symbols;
+mod view;
+
+pub use lsp_server::Connection;
+pub use server::{Ending, Hosts, serve};

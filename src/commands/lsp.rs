@@ -1,0 +1,44 @@
+//! `planc lsp`: the language server, on stdin and stdout.
+
+use std::path::Path;
+
+use planc_compiler::{Alone, Host};
+use planc_lsp::{Connection, Ending};
+use planc_project::{Places, Project, Stance};
+
+use crate::exit::{Exit, Trouble};
+
+const EXAMPLES: &str = "\
+An editor starts this for TOML, YAML and JSON files. It says nothing about those that are not plans.
+
+Example, for Neovim:
+  vim.lsp.config('planc', { cmd = { 'planc', 'lsp' }, filetypes = { 'toml', 'yaml', 'json', 'jsonc' } })
+  vim.lsp.enable('planc')";
+
+/// Serve an editor: findings as you type, completion, hover, rename
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Changes nothing; some editors always pass it
+    #[arg(long, hide = true)]
+    stdio: bool,
+}
+
+pub fn run(_: Args) -> Result<Exit, Trouble> {
+    let (connection, threads) = Connection::stdio();
+    let served = planc_lsp::serve(&connection, &host);
+    drop(connection);
+    let ending = served.map_err(|error| Trouble::usage(format!("the editor did not start the protocol: {error}")))?;
+    threads.join().map_err(|error| Trouble::usage(format!("lost the editor: {error}")))?;
+    Ok(if ending == Ending::Orderly { Exit::Done } else { Exit::Failed })
+}
+
+/// Each plan has the project that it lies in, wherever the editor was started.
+fn host(plan: &Path) -> Box<dyn Host> {
+    let Ok(mut places) = Places::here(None) else { return Box::new(Alone) };
+    if let Some(folder) = plan.parent().filter(|folder| folder.is_absolute()) {
+        places.directory = folder.to_owned();
+    }
+    let project = Project::open(places.clone(), Stance::AsRecorded);
+    Box::new(project.unwrap_or_else(|_| Project::unconfigured(places, Stance::AsRecorded)))
+}
