@@ -3,6 +3,7 @@
 mod cli;
 mod commands;
 mod exit;
+mod files;
 mod load;
 mod output;
 mod project;

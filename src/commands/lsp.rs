@@ -4,7 +4,7 @@ use std::path::Path;
 
 use planc_compiler::{Alone, Host};
 use planc_lsp::{Connection, Ending};
-use planc_project::{Places, Project, Stance};
+use planc_project::{Project, Stance};
 
 use crate::exit::{Exit, Trouble};
 
@@ -35,7 +35,7 @@ pub fn run(_: Args) -> Result<Exit, Trouble> {
 
 /// Each plan has the project that it lies in, wherever the editor was started.
 fn host(plan: &Path) -> Box<dyn Host> {
-    let Ok(mut places) = Places::here(None) else { return Box::new(Alone) };
+    let Ok(mut places) = crate::project::places() else { return Box::new(Alone) };
     if let Some(folder) = plan.parent().filter(|folder| folder.is_absolute()) {
         places.directory = folder.to_owned();
     }

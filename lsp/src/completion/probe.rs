@@ -5,9 +5,10 @@
 
 use std::ops::Range;
 
-use planc_grammar::{Format, ProblemKind};
+use planc_compiler::ir::Dialect;
+use planc_grammar::{Document, Format, ProblemKind};
 
-use crate::mend;
+use crate::{mend, spot};
 
 pub const MARKER: &str = "planc_cursor";
 
@@ -38,11 +39,9 @@ pub fn finish(text: &str, format: Format, word: Range<usize>) -> Option<Probe> {
     for (others, end) in surroundings.flat_map(|others| endings(format).iter().map(move |end| (others, end))) {
         for (before, after, rest) in middles(format, rest) {
             let text = [&others[..line.start], head, before, MARKER, after, rest, end, &others[line.end..]].concat();
-            let problems = planc_grammar::parse(&text, format, 0).problems;
-            let weight = |kind| if kind == ProblemKind::Garbled { 100 } else { 1 };
-            let cost = problems.iter().map(|problem| weight(problem.kind)).sum();
+            let offset = (word.start + before.len()) as u32;
+            let cost = cost(&text, format, offset);
             if best.as_ref().is_none_or(|(least, _)| cost < *least) {
-                let offset = (word.start + before.len()) as u32;
                 best = Some((cost, Probe { text, offset, adds_quotes: !before.is_empty() }));
             }
             if cost == 0 {
@@ -51,6 +50,14 @@ pub fn finish(text: &str, format: Format, word: Range<usize>) -> Option<Probe> {
         }
     }
     best.map(|(_, probe)| probe)
+}
+
+/// How unlikely it is that the author means this text.
+fn cost(text: &str, format: Format, marker: u32) -> usize {
+    let Document { root, problems, .. } = planc_grammar::parse(text, format, 0);
+    let is_stray = Dialect::of(&root).is_some_and(|dialect| spot::at(&root, dialect.keys(), marker).is_none());
+    let weights = problems.iter().map(|problem| if problem.kind == ProblemKind::Garbled { 100 } else { 1 });
+    weights.sum::<usize>() + 2 * usize::from(is_stray)
 }
 
 /// What may go before and after the marker, and what is then left of the line.

@@ -1,6 +1,5 @@
 //! `planc compile`: checks plans, and repairs, describes or stores them.
 
-pub mod files;
 mod findings;
 
 use std::path::{Path, PathBuf};
@@ -11,6 +10,7 @@ use planc_vm::Limits;
 
 use self::findings::{Findings, Format};
 use crate::exit::{Exit, Trouble};
+use crate::files;
 use crate::load::{self, Opened};
 use crate::output;
 use crate::project::{self, ProjectFlags};

@@ -6,8 +6,8 @@ use planc_testing::{Expecting, Fault};
 
 use super::results::{Checked, Covered, Problem, Results, span};
 use super::{find, plans};
-use crate::commands::compile::files;
 use crate::exit::{Exit, Trouble};
+use crate::files;
 use crate::load::Loaded;
 
 pub fn explore(paths: &[PathBuf], results: &mut Results) -> Result<(), Trouble> {

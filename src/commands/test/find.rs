@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use planc_grammar::Format;
 
 use crate::exit::Trouble;
+use crate::files::walk;
 
 const EXTENSIONS: [&str; 5] = ["toml", "yaml", "yml", "json", "jsonc"];
 
@@ -36,18 +37,6 @@ pub fn tests(arguments: &[PathBuf]) -> Result<(Vec<PathBuf>, Vec<PathBuf>), Trou
     let mut seen = BTreeSet::new();
     tests.retain(|test| seen.insert(test.canonicalize().unwrap_or_else(|_| test.clone())));
     Ok((tests, others))
-}
-
-/// Hidden folders are searched, since `.planc` is one; what git ignores is not.
-fn walk(folder: &Path) -> Result<Vec<PathBuf>, Trouble> {
-    let mut walk = ignore::WalkBuilder::new(folder);
-    walk.hidden(false)
-        .sort_by_file_name(Ord::cmp)
-        .filter_entry(|entry| entry.file_name() != ".git" && entry.file_name() != "node_modules");
-    let entries = walk.build().collect::<Result<Vec<_>, _>>();
-    let entries = entries.map_err(|error| Trouble::usage(format!("cannot search {}: {error}", folder.display())))?;
-    let paths = entries.iter().map(|entry| entry.path().strip_prefix(".").unwrap_or(entry.path()));
-    Ok(paths.filter(|path| path.is_file()).map(Path::to_owned).collect())
 }
 
 pub fn is_test(path: &Path) -> bool {

@@ -12,8 +12,8 @@ use planc_testing::{Cue, Expecting, Rehearsal, Response, Start, TestFile, rehear
 use planc_vm::{Action, Outcome, Request, Status, Value};
 
 use super::find;
-use crate::commands::compile::files;
 use crate::exit::{Exit, Trouble};
+use crate::files;
 use crate::{load, output};
 
 pub fn record(run: &str, paths: &[PathBuf]) -> Result<Exit, Trouble> {

@@ -21,25 +21,24 @@ pub fn plans(arguments: &[PathBuf]) -> Result<Vec<PathBuf>, Trouble> {
     Ok(plans)
 }
 
-/// Hidden folders are searched, since `.planc` is one; what git ignores is not.
 fn plans_in(folder: &Path) -> Result<Vec<PathBuf>, Trouble> {
-    let mut walk = ignore::WalkBuilder::new(folder);
-    walk.hidden(false).sort_by_file_name(Ord::cmp);
-    walk.filter_entry(|entry| {
-        entry.depth() == 0 || ![".git", "node_modules"].iter().any(|name| entry.file_name() == *name)
-    });
-    let mut plans = Vec::new();
-    for entry in walk.build() {
-        let entry = entry.map_err(|error| Trouble::usage(format!("cannot search {}: {error}", folder.display())))?;
-        let path = entry.path().strip_prefix(".").unwrap_or(entry.path());
-        if has_plan_extension(path) && path.is_file() && is_plan(path) {
-            plans.push(path.to_owned());
-        }
-    }
+    let mut plans = walk(folder)?;
+    plans.retain(|path| has_plan_extension(path) && is_plan(path));
     if plans.is_empty() {
         return Err(Trouble::usage(format!("there is no plan in the folder {}", folder.display())));
     }
     Ok(plans)
+}
+
+/// Every file below a folder, by name. Hidden folders are searched, since `.planc` is one; what git ignores is not.
+pub fn walk(folder: &Path) -> Result<Vec<PathBuf>, Trouble> {
+    let mut walk = ignore::WalkBuilder::new(folder);
+    walk.hidden(false).sort_by_file_name(Ord::cmp);
+    walk.filter_entry(|entry| entry.file_name() != ".git" && entry.file_name() != "node_modules");
+    let entries = walk.build().collect::<Result<Vec<_>, _>>();
+    let entries = entries.map_err(|error| Trouble::usage(format!("cannot search {}: {error}", folder.display())))?;
+    let paths = entries.iter().map(|entry| entry.path().strip_prefix(".").unwrap_or(entry.path()));
+    Ok(paths.filter(|path| path.is_file()).map(Path::to_owned).collect())
 }
 
 /// A file that cannot be read, or is in the wrong encoding, may be a plan all the same and must be reported.
