@@ -5,4 +5,5 @@
 mod compile;
 mod lsp;
 mod random;
+mod running;
 mod sandbox;

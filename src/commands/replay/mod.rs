@@ -45,7 +45,7 @@ pub fn run(args: Args) -> Result<Exit, Trouble> {
 
 /// Reports on a journal that has been played to its end, as its run did.
 pub fn conclude(run: &Run, replay: &Replay, mut watch: Watch) -> Result<Exit, Trouble> {
-    watch.say(&torn_note(run, replay));
+    watch.say(&torn_note(replay, run.is_live()));
     with_conclusion(run, replay, |conclusion| watch.conclude(conclusion))
 }
 
@@ -78,9 +78,11 @@ pub fn state(run: &Run, replay: &Replay) -> State {
     }
 }
 
-/// Empty unless the journal's last line is left out.
-pub fn torn_note(run: &Run, replay: &Replay) -> String {
+/// Empty unless the journal's last line is left out. While a run is live, that line is merely being written.
+pub fn torn_note(replay: &Replay, live: bool) -> String {
     let tail = replay.tail();
-    let note = || format!("note: the journal's last line, {}, is torn and is left out\n", tail.lines + 1);
-    (tail.torn && !run.is_live()).then(note).unwrap_or_default()
+    if !tail.torn || live {
+        return String::new();
+    }
+    format!("note: the journal's last line, {}, is torn and is left out\n", tail.lines + 1)
 }

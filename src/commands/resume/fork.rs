@@ -25,7 +25,7 @@ pub fn run(args: &Args, run: &Run) -> Result<Exit, Trouble> {
     }
     let (mut history, mut cast) = (History::default(), Cast::default());
     old.play(&mut (&mut history, &mut cast.past))?;
-    output::stderr(torn_note(run, &old));
+    output::stderr(torn_note(&old, false));
     let (header, settings) = (old.header(), conduct.over(old.settings.clone()));
     keep_simulation_apart(&old.settings, &settings, true)?;
     let Loaded { compilation, program } = match &args.plan {

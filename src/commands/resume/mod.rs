@@ -109,7 +109,7 @@ fn go_on(conduct: &Conduct, run: Run) -> Result<Exit, Trouble> {
         watch.say(&nothing_left(replay));
         return replay::conclude(run, replay, watch);
     }
-    output::stderr(replay::torn_note(run, replay));
+    output::stderr(replay::torn_note(replay, false));
     let surroundings = enter(replay.header(), settings, conduct)?;
     let limits = surroundings.limits(&replay.program, settings);
     if conduct.dry_run {

@@ -42,7 +42,7 @@ pub fn run(args: Args) -> Result<Exit, Trouble> {
     }
     let (mut history, mut waiting) = (History::default(), Waiting::default());
     replay.play(&mut (&mut history, &mut waiting))?;
-    output::stderr(replay::torn_note(&run, &replay));
+    output::stderr(replay::torn_note(&replay, run.is_live()));
     output::stdout(match &args.step {
         Some(step) => step::exchanges(&replay, &history, step)?,
         None => overview::of(&run, &replay, &history, &waiting),

@@ -1,0 +1,198 @@
+//! However a run dies, a resume ends with the uninterrupted result and repeats no finished call.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use planc_runtime::journal::Settings;
+use planc_runtime::{Beginning, Driver, History, Performed, Remote, Replay, Reuse, Run, Store};
+use planc_vm::{Address, End, Event, Request, Status};
+use proptest::prelude::*;
+
+use super::*;
+use crate::random::{self, Sample, samples};
+
+/// Answers by address alone, in an order that depends on `order`, and notes what it is asked.
+struct Shuffled {
+    world: random::World,
+    order: u32,
+    asked: RefCell<Vec<Address>>,
+}
+
+impl planc_runtime::World for Shuffled {
+    fn at_once(&self, _: &Request) -> Option<Performed> {
+        None
+    }
+
+    async fn perform(&self, request: &Arc<Request>, _: &Remote) -> Performed {
+        self.asked.borrow_mut().push(request.address.clone());
+        for _ in 0..(crc32fast::hash(request.address.as_bytes()) ^ self.order) % 4 {
+            tokio::task::yield_now().await;
+        }
+        let Event::Outcome { outcome, usage, .. } = self.world.event(request) else { unreachable!() };
+        Performed { outcome, usage, call: None }
+    }
+}
+
+/// How the run ended, and what it asked for.
+fn drive(driver: Driver, seed: u64, order: u32) -> (End, Vec<Address>) {
+    let world = Shuffled { world: random::World { seed }, order, asked: RefCell::default() };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
+    let driven = runtime.block_on(driver.drive(&world, &mut ())).unwrap();
+    assert!(driven.unsaved.is_none());
+    (driven.end, world.asked.take())
+}
+
+fn begin(sample: &Sample, home: &Path) -> Driver {
+    let beginning = Beginning {
+        program: sample.program.clone(),
+        bundle: sample.bundle().clone(),
+        optimize: false,
+        directory: home.into(),
+        input: "the input".into(),
+        args: Sample::args(),
+        limits: Sample::limits(3),
+        settings: Settings::default(),
+        parent: None,
+    };
+    Driver::begin(&Store::at(home), beginning).unwrap()
+}
+
+fn played(run: &Run) -> (Replay, History) {
+    let (mut replay, mut history) = (Replay::open(&run.journal).unwrap(), History::default());
+    replay.play(&mut history).unwrap();
+    (replay, history)
+}
+
+/// Memory, where there is such a folder: each of the many resumes waits for its disk.
+fn scratch() -> tempfile::TempDir {
+    tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap()
+}
+
+/// Resumes from the first bytes of a journal.
+fn check_cut(run: &Run, journal: &[u8], seed: u64, whole: &End) {
+    std::fs::write(&run.journal, journal).unwrap();
+    let (replay, history) = played(run);
+    let end = match replay.end.clone() {
+        // A resume would try the failure again, which the uninterrupted run did not.
+        Some(end) if end.status == Status::Failed => end,
+        _ => {
+            let (limits, lock) = (replay.limits, run.lock().unwrap());
+            let driver = Driver::resume(run.clone(), lock, replay, limits, Settings::default()).unwrap();
+            let (end, asked) = drive(driver, seed, journal.len() as u32);
+            let repeated =
+                asked.iter().find(|address| history.get(address).is_some_and(|entry| entry.settled().is_some()));
+            assert_eq!(repeated, None, "cut at {}", journal.len());
+            assert_eq!(played(run).0.end.as_ref(), Some(&end), "the resumed journal replays");
+            end
+        }
+    };
+    assert_eq!((&end.status, &end.output), (&whole.status, &whole.output), "cut at {}", journal.len());
+    if end.status == Status::Done && end.cause.is_none() {
+        assert_eq!(end.totals, whole.totals);
+    }
+}
+
+fn line_ends(journal: &[u8]) -> Vec<usize> {
+    journal.iter().enumerate().filter(|(_, byte)| **byte == b'\n').map(|(index, _)| index + 1).collect()
+}
+
+proptest! {
+    #![proptest_config(random::config(30))]
+
+    #[test]
+    fn a_crash_at_any_record_changes_nothing(sample in samples(), seed: u64) {
+        let home = scratch();
+        let driver = begin(&sample, home.path());
+        let run = driver.run().clone();
+        let (whole, asked) = drive(driver, seed, 0);
+        prop_assume!(asked.len() <= 40);
+        let journal = std::fs::read(&run.journal).unwrap();
+        line_ends(&journal).into_iter().for_each(|cut| check_cut(&run, &journal[..cut], seed, &whole));
+    }
+
+    #[test]
+    fn the_same_plan_as_a_new_run_asks_for_nothing(sample in samples(), seed: u64) {
+        let home = scratch();
+        let driver = begin(&sample, home.path());
+        let (run, id) = (driver.run().clone(), driver.id().clone());
+        let (whole, _) = drive(driver, seed, 0);
+        prop_assume!(whole.status != Status::Failed);
+        let (replay, history) = played(&run);
+        let start = replay.header().start();
+        prop_assert!(planc_runtime::first_difference(&replay, &history, &sample.program, start).is_none());
+        let reuse = Reuse::new(id, history, &sample.program, None).ok();
+        prop_assert_eq!(drive(begin(&sample, home.path()).reusing(reuse), seed, 1), (whole, Vec::new()));
+    }
+}
+
+proptest! {
+    #![proptest_config(random::config(4))]
+
+    #[test]
+    fn a_cut_at_any_byte_of_the_last_record_changes_nothing(sample in samples(), seed: u64, last: prop::sample::Index) {
+        let home = scratch();
+        let driver = begin(&sample, home.path());
+        let run = driver.run().clone();
+        let (whole, asked) = drive(driver, seed, 0);
+        prop_assume!((3..=20).contains(&asked.len()));
+        let journal = std::fs::read(&run.journal).unwrap();
+        let ends = line_ends(&journal);
+        let last = last.index(ends.len() - 1);
+        (ends[last]..=ends[last + 1]).for_each(|cut| check_cut(&run, &journal[..cut], seed, &whole));
+    }
+}
+
+const FAN_OUT: &str = r#"name = "fan"
+
+[[steps]]
+name = "items"
+each = "1000"
+
+  [[steps.run]]
+  name   = "work"
+  agent  = "explore"
+  prompt = "{{item}}"
+"#;
+
+/// The first call past `$LIMIT` kills planc, leaving a process in another session; the others past it wait to be ended.
+const KILLER: &str = r#"read -r item
+echo "$PLANC_CALL" >> "$HOME/calls"
+if [ "$item" -gt "$LIMIT" ]; then
+    echo $$ >> "$HOME/pids"
+    if mkdir "$HOME/killed-$LIMIT" 2> /dev/null; then
+        setsid sleep 600 > /dev/null 2>&1 &
+        echo $! >> "$HOME/pids"
+        kill -9 $PPID
+    fi
+    exec sleep 600
+fi
+echo "r$item""#;
+
+#[test]
+fn a_fan_out_that_is_killed_a_hundred_times_ends_whole() {
+    let sandbox = project(FAN_OUT);
+    sandbox.script("agent", KILLER);
+    let mut done = BTreeSet::new();
+    for round in 0..=100 {
+        let words: &[&str] =
+            if round == 0 { &["run", "plan.toml", "--agent-command", "agent"] } else { &["resume", "last"] };
+        let limit = if round == 100 { 1000 } else { round * 10 + 3 };
+        let ran = Ran::from(sandbox.command(words).arg("--quiet").env("LIMIT", limit.to_string()));
+        assert_eq!(sandbox.new_calls().into_iter().find(|call| done.contains(call)), None, "round {round}");
+        let journal = std::fs::read_to_string(sandbox.last_journal()).unwrap();
+        let finishes = journal.lines().filter_map(|line| line.strip_prefix(r#"{"finish":"#)?.split('"').nth(5));
+        done.extend(finishes.map(String::from));
+        if round < 100 {
+            ran.exits(-1);
+        } else {
+            let expected: Vec<_> = (1..=1000).map(|item| format!("r{item}")).collect();
+            assert_eq!(serde_json::from_str::<Vec<String>>(&ran.exits(0).stdout).unwrap(), expected);
+        }
+    }
+    assert!(done.len() == 1000 && done.contains("items[999]/work"));
+    let pids = sandbox.lines_of("pids");
+    assert!(pids.len() >= 200);
+    assert_eq!(pids.iter().find(|pid| is_alive(pid)), None);
+}

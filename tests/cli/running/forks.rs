@@ -1,0 +1,137 @@
+//! `resume --plan`, `resume --from` and `replay --plan`.
+
+use super::*;
+
+/// `look` and `note` only read, and depend on nothing. `edit` writes.
+const MIXED: &str = r#"name = "mixed"
+steps = [
+  { name = "look", agent = "explore", prompt = "look" },
+  { name = "note", agent = "explore", prompt = "note" },
+  { name = "edit", agent = "builder", prompt = "edit {{note}}" },
+  { name = "judge", agent = "judge", prompt = "judge" },
+]"#;
+
+fn after_a_run(plan: &str) -> Sandbox {
+    let sandbox = project(plan);
+    sandbox.run_plan(&["--input", "x"]).exits(0);
+    sandbox.new_calls();
+    sandbox
+}
+
+fn calls_with(sandbox: &Sandbox, plan: &str) -> Vec<String> {
+    sandbox.write("edited.toml", plan);
+    let ran = sandbox.resume(&["--plan", "edited.toml"]).exits(0);
+    assert_eq!(sandbox.planc(&["replay", "last"]).exits(0).stdout, ran.stdout);
+    sandbox.new_calls()
+}
+
+#[test]
+fn an_edit_costs_only_what_it_touches() {
+    let calls = |from, to| calls_with(&after_a_run(MIXED), &MIXED.replace(from, to));
+    assert_eq!(calls("prompt = \"look\"", "prompt = \"look twice\""), ["look"]);
+    assert_eq!(calls("prompt = \"note\"", "prompt = \"jot\""), ["note", "edit", "judge"]);
+    assert_eq!(calls("edit {{", "change {{"), ["edit", "judge"]);
+    assert_eq!(calls("steps = [", "steps = [{ name = 'new', agent = 'plan', prompt = 'p' },"), ["new"]);
+    assert_eq!(calls("steps = [", "steps = [{ name = 'new', command = 'true' },"), ["look", "note", "edit", "judge"]);
+    assert_eq!(calls("{ name = \"edit\"", "# "), ["judge"]);
+    assert_eq!(calls("mixed", "renamed"), [""; 0]);
+}
+
+#[test]
+fn a_dry_run_says_what_runs_again_and_why() {
+    let sandbox = after_a_run(MIXED);
+    sandbox
+        .write("edited.toml", MIXED.replace("prompt = \"look\"", "prompt = \"see\"").replace("edit {{", "change {{"));
+    insta::assert_snapshot!(sandbox.steady(&sandbox.resume(&["--plan", "edited.toml", "--dry-run"]).exits(0).stdout));
+    assert!(sandbox.new_calls().is_empty() && sandbox.planc(&["runs", "--format", "json"]).stdout.lines().count() == 1);
+}
+
+#[test]
+fn from_runs_a_step_and_what_follows_as_a_new_run() {
+    let sandbox = after_a_run(CHAIN);
+    let (parent, before) = (sandbox.last_journal(), sandbox.read(sandbox.last_journal()));
+    sandbox.resume(&["--from", "b"]).exits(0).says("reused: `a`");
+    assert_eq!(sandbox.new_calls(), ["b", "c"]);
+    assert!(sandbox.last_journal() != parent && sandbox.read(&parent) == before);
+    std::fs::remove_dir_all(parent.parent().unwrap()).unwrap();
+    sandbox.planc(&["replay", "last"]).exits(0);
+    sandbox.resume(&["--from", "z"]).exits(2).says("no step `z`");
+}
+
+#[test]
+fn from_one_item_leaves_the_others() {
+    let plan = r#"name = "fan"
+steps = [
+  { name = "items", each = "6", max_parallel = 2, run = [{ name = "a", agent = "explore", prompt = "{{item}}" }] },
+  { name = "sum", agent = "judge", prompt = "{{items}}" },
+]"#;
+    let sandbox = after_a_run(plan);
+    sandbox.resume(&["--from", "items[1]/a"]).exits(0);
+    assert_eq!(sandbox.new_calls(), ["items[1]/a", "sum"]);
+}
+
+#[test]
+fn the_failure_that_ended_a_run_is_not_copied_for_good() {
+    let sandbox = project(CHAIN);
+    sandbox.mark("fail-b");
+    sandbox.run_plan(&["--input", "x"]).exits(1);
+    sandbox.write("edited.toml", CHAIN.replace("C {{", "Sum up {{"));
+    sandbox.resume(&["--plan", "edited.toml"]).exits(1);
+    sandbox.unmark("fail-b");
+    sandbox.resume(&[]).exits(0);
+    assert_eq!(sandbox.new_calls(), ["a", "b", "b~2", "b~3", "c"]);
+    assert_eq!(calls_with(&sandbox, CHAIN), ["c"]);
+}
+
+#[test]
+fn a_fork_that_is_resumed_goes_on_reusing() {
+    let sandbox = after_a_run(MIXED);
+    sandbox.mark("fail-look");
+    sandbox.write("edited.toml", MIXED.replace("prompt = \"look\"", "prompt = \"see\""));
+    sandbox.resume(&["--plan", "edited.toml"]).exits(1);
+    sandbox.unmark("fail-look");
+    sandbox.resume(&[]).exits(0);
+    assert_eq!(sandbox.new_calls(), ["look", "look~2"]);
+}
+
+#[test]
+fn replay_shows_the_first_difference_at_its_place() {
+    let plan = r#"name = "graph"
+entry = "a"
+max_transitions = 5
+steps = [
+  { name = "a", agent = "explore", prompt = "Look at {{input}}.\nBe brief.\nSay OK." },
+  { name = "b", agent = "explore", prompt = "b" },
+]
+edges = [
+  { from = "a", to = "$end", when = { contains = "OK" } },
+  { from = "a", to = "b" },
+  { from = "b", to = "$end" },
+]"#;
+    let sandbox = after_a_run(plan);
+    assert!(sandbox.planc(&["replay", "last", "--plan", "plan.toml"]).exits(0).stdout.contains("the same requests"));
+    let edits = [
+        ("Be brief", "Be thorough"),
+        ("contains = \"OK\"", "contains = \"brief!\""),
+        ("name = \"a\",", "name = \"a\", model = \"m\","),
+    ];
+    let shown = edits.map(|(from, to)| {
+        sandbox.write("edited.toml", plan.replace(from, to));
+        sandbox.planc(&["replay", "last", "--plan", "edited.toml"]).exits(1).stdout
+    });
+    insta::assert_snapshot!(shown.join("\n"));
+    assert!(sandbox.new_calls().is_empty());
+}
+
+#[test]
+fn replay_tells_steps_that_are_added_or_dropped() {
+    let sandbox = after_a_run(MIXED);
+    let first_line = |plan: String| {
+        sandbox.write("edited.toml", plan);
+        sandbox.planc(&["replay", "last", "--plan", "edited.toml"]).exits(1).stdout.lines().next().unwrap().to_owned()
+    };
+    let added = first_line(MIXED.replace("steps = [", "steps = [{ name = 'new', command = 'true' },"));
+    assert_eq!(added, "differs: `new` would run, where the run went on with `look`");
+    assert!(first_line(MIXED.replace("{ name = \"look\"", "# ")).starts_with("differs: `look` would not run"));
+    assert_eq!(first_line(format!("output = 'note'\n{MIXED}")), "differs: the result would be another");
+}

@@ -1,0 +1,102 @@
+//! Going on with the same run.
+
+use super::*;
+
+#[test]
+fn only_the_failure_is_repeated_however_often_it_is_resumed() {
+    let sandbox = project(CHAIN);
+    sandbox.mark("fail-b");
+    insta::assert_snapshot!(sandbox.steady(&sandbox.run_plan(&["--input", "x", "-q"]).exits(1).stderr));
+    sandbox.resume(&[]).exits(1);
+    sandbox.unmark("fail-b");
+    sandbox.mark("fail-c");
+    assert!(sandbox.resume(&["--dry-run"]).exits(0).stdout.contains("next: `b~3`"));
+    sandbox.resume(&[]).exits(1);
+    sandbox.unmark("fail-c");
+    let ran = sandbox.resume(&[]).exits(0).says("6 calls, 3 failed · $0.06");
+    assert_eq!(sandbox.new_calls(), ["a", "b", "b~2", "b~3", "c", "c~2"]);
+    assert_eq!(sandbox.planc(&["replay", "last"]).exits(0).stdout, ran.stdout);
+    let journal = sandbox.read(sandbox.last_journal());
+    assert_eq!(sandbox.resume(&[]).exits(0).says("is done").stdout, ran.stdout);
+    assert!(sandbox.new_calls().is_empty() && sandbox.read(sandbox.last_journal()) == journal);
+}
+
+#[test]
+fn money_that_is_spent_still_counts() {
+    let sandbox = project(&format!("max_cost = 0.01\n{CHAIN}"));
+    sandbox.run_plan(&["--input", "x"]).exits(5).says("$0.01 is spent").says("--max-cost 0.02");
+    sandbox.resume(&[]).exits(5);
+    sandbox.resume(&["--max-cost", "0.02"]).exits(5);
+    assert_eq!(sandbox.new_calls(), ["a", "b"]);
+    sandbox.resume(&["--max-cost", "0.025"]).exits(0).says("warning: the last call took the cost to $0.03");
+    sandbox.run_plan(&["--input", "x", "--max-cost", "none"]).exits(0);
+}
+
+#[test]
+fn a_fan_out_past_max_agents_is_not_begun() {
+    let plan = "name = 'fan'\n[[steps]]\nname = 'items'\neach = '5'\nrun = [{ name = 'a', agent = 'explore', prompt = '{{item}}' }]";
+    let sandbox = project(plan);
+    sandbox.run_plan(&["--max-agents", "4"]).exits(5).says("5 agent starts");
+    assert!(sandbox.new_calls().is_empty());
+    sandbox.resume(&["--max-agents", "5"]).exits(0);
+    assert_eq!(sandbox.new_calls().len(), 5);
+}
+
+#[test]
+fn a_rate_limit_is_waited_out_or_stops_the_run_and_uses_no_retry() {
+    let sandbox = project(CHAIN);
+    sandbox.script(
+        "agent",
+        r#"echo "$PLANC_CALL" >> "$HOME/calls"; if rm "$HOME/busy"; then echo 429 >&2; exit 75; fi; echo ok"#,
+    );
+    sandbox.mark("busy");
+    sandbox.run_plan(&["--input", "x", "--patience", "0"]).exits(5).says("--patience").says("429");
+    sandbox.mark("busy");
+    sandbox.resume(&["--patience", "50ms"]).exits(0).says("waiting").says("3 calls ·");
+    assert_eq!(sandbox.new_calls(), ["a", "a", "a", "b", "c"]);
+}
+
+#[test]
+fn a_missing_program_is_the_set_ups_fault_and_resumable() {
+    let sandbox = project("name = 'tool'\n[[steps]]\nname = 'a'\ncommand = ['linter']");
+    sandbox.planc(&["run", "plan.toml"]).exits(2).says("`linter` was not found").says("planc resume");
+    sandbox.script("linter", "echo clean");
+    assert_eq!(sandbox.resume(&[]).exits(0).stdout, "clean\n");
+}
+
+#[test]
+fn a_continued_session_carries_on() {
+    let plan = r#"name = "talk"
+steps = [
+  { name = "build", agent = "builder", prompt = "build" },
+  { name = "again", agent = "builder", prompt = "again", session = { of = "build" } },
+]"#;
+    let sandbox = project(plan);
+    sandbox.script("agent", r#"echo "$PLANC_SESSION" >> "$HOME/calls"; test "$PLANC_CALL" != again && echo ok"#);
+    sandbox.run_plan(&[]).exits(1);
+    sandbox.resume(&[]).exits(0);
+    let sessions = sandbox.new_calls();
+    assert!(sessions.len() == 3 && sessions.iter().all(|session| !session.is_empty() && *session == sessions[0]));
+}
+
+#[test]
+fn a_resume_from_elsewhere_works_where_the_run_did() {
+    let sandbox = project(&format!("{CHAIN}[[steps]]\nname = 'd'\ncommand = 'touch here'"));
+    sandbox.mark("fail-c");
+    sandbox.run_plan(&["--input", "x"]).exits(1);
+    sandbox.unmark("fail-c");
+    Ran::from(sandbox.command(&["resume", "last"]).current_dir(sandbox.home())).exits(0);
+    assert!(sandbox.project().join("here").exists());
+}
+
+#[test]
+fn a_journal_from_elsewhere_brings_no_agent_command() {
+    let sandbox = project(CHAIN);
+    sandbox.mark("fail-b");
+    sandbox.run_plan(&["--input", "x"]).exits(1);
+    sandbox.unmark("fail-b");
+    sandbox.write("copy.jsonl", sandbox.read(sandbox.last_journal()));
+    sandbox.planc(&["resume", "copy.jsonl"]).exits(2).says("give it again");
+    sandbox.planc(&["resume", "copy.jsonl", "--agent-command", "agent"]).exits(0);
+    assert_eq!(sandbox.new_calls(), ["a", "b", "b~2", "c"]);
+}

@@ -1,0 +1,92 @@
+//! A run on a real terminal.
+
+#![cfg(target_os = "linux")]
+
+use std::fs::File;
+use std::io::{Read, Write};
+
+use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
+
+use super::questions::GATE;
+use super::*;
+
+struct Terminal {
+    keyboard: File,
+    shell: Child,
+    /// What it has shown since the last thing that was expected.
+    shown: Vec<u8>,
+}
+
+impl Terminal {
+    /// Runs a shell line, in which `$0` is planc.
+    fn with(sandbox: &Sandbox, line: &str) -> Self {
+        let master = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
+        grantpt(&master).and_then(|()| unlockpt(&master)).unwrap();
+        let name = ptsname(&master, Vec::new()).unwrap().into_string().unwrap();
+        let line = format!("exec <> {name} >&0 2>&0; {line}");
+        let mut command = sandbox.program("setsid");
+        // A session's leader that opens a terminal gets it as its own.
+        let shell =
+            command.args(["sh", "-c", &line, env!("CARGO_BIN_EXE_planc")]).env("TERM", "xterm").spawn().unwrap();
+        Self { keyboard: master.into(), shell, shown: Vec::new() }
+    }
+
+    #[track_caller]
+    fn expect(&mut self, text: &str) -> &mut Self {
+        while !self.shown.ends_with(text.as_bytes()) {
+            let mut byte = [0];
+            let read = self.keyboard.read_exact(&mut byte);
+            assert!(read.is_ok(), "never shown: {text}\n{}", String::from_utf8_lossy(&self.shown));
+            self.shown.extend(byte);
+        }
+        self.shown.clear();
+        self
+    }
+
+    fn press(&mut self, keys: &str) -> &mut Self {
+        self.keyboard.write_all(keys.as_bytes()).unwrap();
+        self
+    }
+
+    fn exit_code(&mut self) -> Option<i32> {
+        // It ends with an error once the other side has closed.
+        let _ = self.keyboard.read_to_end(&mut self.shown);
+        self.shell.wait().unwrap().code()
+    }
+}
+
+const PIPED: &str = "echo it | \"$0\" run plan.toml --agent-command agent";
+
+#[test]
+fn a_person_answers_although_stdin_carried_the_input() {
+    let sandbox = project(GATE);
+    let mut terminal = Terminal::with(&sandbox, PIPED);
+    terminal.expect("Ship re: draft it?").expect("note:").press("gently\n").expect("[1 Ship, 2 Hold]:").press("\n");
+    terminal.expect("[1 Ship, 2 Hold]:").press("sh\n").expect("re: Ship gently");
+    assert_eq!(terminal.exit_code(), Some(0));
+}
+
+#[test]
+fn ctrl_d_leaves_the_question_for_later() {
+    let sandbox = project(GATE);
+    let mut terminal = Terminal::with(&sandbox, PIPED);
+    assert_eq!(terminal.expect("note:").press("\x04").expect("--answer").exit_code(), Some(3));
+}
+
+#[test]
+fn a_question_times_out_on_the_terminal() {
+    let sandbox = project(
+        &GATE.replace("fields = [{ name = \"note\" }]", "timeout_secs = 1").replace(" {{ship.fields.note}}", "!"),
+    );
+    assert_eq!(Terminal::with(&sandbox, PIPED).expect("ship: timed out").exit_code(), Some(4));
+}
+
+#[test]
+fn the_live_view_shows_what_runs_and_what_is_spent() {
+    let sandbox = project(CHAIN);
+    sandbox.mark("hang-b");
+    let mut terminal =
+        Terminal::with(&sandbox, "exec \"$0\" run plan.toml --agent-command agent --input x --max-cost 2");
+    terminal.expect(" b ").expect("explore").expect("$0.01 of $2.00").press("\x03").expect("planc resume");
+    assert_eq!(terminal.exit_code(), Some(130));
+}

@@ -1,0 +1,74 @@
+//! Isolated work across stops, crashes and edits to the plan.
+
+use super::*;
+
+const PORT: &str = r#"name = "port"
+
+[[steps]]
+name      = "files"
+each      = "2"
+isolation = "worktree"
+merge     = "check.pass"
+run = [
+  { name = "edit", agent = "builder", prompt = "{{item}}" },
+  { name = "check", command = "test ! -e 2.txt" },
+]
+"#;
+
+fn repository(agent: &str) -> Sandbox {
+    let sandbox = project(PORT);
+    sandbox.script(
+        "agent",
+        &format!("read -r item; echo \"$PLANC_CALL\" >> \"$HOME/calls\"; echo line >> $item.txt\n{agent}\necho ok"),
+    );
+    sandbox.git(&["init", "-q"]);
+    sandbox.git(&["add", "."]);
+    sandbox.git(&["commit", "-qm", "Begin"]);
+    sandbox
+}
+
+#[test]
+fn an_isolated_call_that_was_cut_off_starts_clean() {
+    let sandbox = repository(r#"if [ $item = 1 ] && mkdir "$HOME/killed"; then kill -9 $PPID; exit; fi"#);
+    sandbox.run_plan(&[]).exits(-1);
+    sandbox.resume(&[]).exits(0).says("unmerged diff: ");
+    assert_eq!(sandbox.read("1.txt"), "line\n");
+    assert!(!sandbox.project().join("2.txt").exists());
+    sandbox.planc(&["runs", "--prune"]).exits(0).says("deleted 0 runs");
+}
+
+#[test]
+fn a_merge_whose_outcome_was_lost_is_not_applied_twice() {
+    let sandbox = repository("");
+    sandbox
+        .write("plan.toml", format!("{PORT}\n[[steps]]\nname = 'after'\nask = {{ prompt = '?', actions = ['Go'] }}"));
+    sandbox.run_plan(&["--concurrency", "1"]).exits(3);
+    let journal = sandbox.read(sandbox.last_journal());
+    let lost = |line: &&str| !(line.starts_with(r#"{"finish""#) && line.contains(":merge"));
+    let (before, _) = journal.split_at(journal.split_inclusive('\n').take_while(lost).map(str::len).sum());
+    sandbox.write(sandbox.last_journal(), before);
+    sandbox.resume(&["--answer", "after=Go", "--max-agents", "1"]).exits(5).says("✓ files[0]:merge");
+    assert_eq!(sandbox.read("1.txt"), "line\n");
+}
+
+#[test]
+fn a_stop_keeps_the_unmerged_diffs() {
+    let sandbox = repository(r#"echo $$ >> "$HOME/pids"; exec sleep 600"#);
+    let child = sandbox.start_plan(&[]);
+    wait_until("both agents have written", || sandbox.lines_of("pids").len() == 2);
+    signal(&child, rustix::process::Signal::INT);
+    let said = finished(child).exits(130).stderr;
+    let diffs: Vec<_> = said.lines().filter_map(|line| line.strip_prefix("unmerged diff: ")).collect();
+    assert!(diffs.len() == 2 && diffs.iter().all(|diff| sandbox.read(diff).contains("+line")), "{said}");
+}
+
+#[test]
+fn an_edited_plan_merges_a_diff_that_the_old_run_kept() {
+    let sandbox = repository("");
+    sandbox.run_plan(&["--concurrency", "1"]).exits(0);
+    sandbox.new_calls();
+    sandbox.write("../edited.toml", PORT.replace("test ! -e 2.txt", "true"));
+    sandbox.resume(&["--plan", "../edited.toml"]).exits(0);
+    assert!(sandbox.new_calls().is_empty());
+    assert_eq!([sandbox.read("1.txt"), sandbox.read("2.txt")], ["line\n"; 2]);
+}
