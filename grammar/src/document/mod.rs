@@ -3,6 +3,7 @@
 mod builder;
 mod entries;
 mod json;
+mod pasted;
 mod toml;
 mod yaml;
 
@@ -76,6 +77,7 @@ pub fn parse(text: &str, format: Format, base: u32) -> Document<'_> {
     };
     let mut document = read.unwrap_or_else(|refusal| Document::refused(*refusal));
     document.problems.sort_by_key(|problem| problem.span);
+    pasted::explain(input, &mut document.problems);
     document.comments.sort();
     document
 }

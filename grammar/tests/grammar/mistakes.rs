@@ -125,3 +125,10 @@ fn json() {
         ]
     ));
 }
+
+#[test]
+fn pasted() {
+    let toml = told(Format::Toml, &["a = 1\n```\n", "a =\u{a0}'x'", "a = “x”", "a = 1\rb = 2\r", "a = 'x\u{a0}y' z"]);
+    let yaml = told(Format::Yaml, &["```yaml\na: 1\n", "a:\u{a0}x\nb: 1"]);
+    snapshot!((toml + &yaml + &told(Format::Json, &["{\n\u{200b}\"a\": 1}"])).replace('\r', "␍"));
+}

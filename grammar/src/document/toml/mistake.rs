@@ -13,6 +13,12 @@ use crate::{Problem, ProblemKind};
 
 pub fn explain(input: Input<'_>, error: &ParseError, tokens: &[Token]) -> (Problem, Lost) {
     let at = place(error);
+    if error.description().starts_with("carriage return") {
+        let at = input.text[..input.text.ceil_char_boundary(at + 1)].rfind('\r').unwrap_or(at);
+        let problem =
+            Problem::new(ProblemKind::Garbled, input.character(at), "this line ends in a carriage return alone");
+        return (problem.help("TOML needs LF or CRLF at the end of a line"), Lost::ForGood);
+    }
     let string = tokens.iter().rfind(|token| token.kind().encoding().is_some() && token.span().start() <= at);
     if let Some(explained) = string.and_then(|string| in_string(input, error, string)) {
         return explained;
