@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use planc_compiler::{Code, Needs, Options, optimize, summary};
 use planc_runtime::journal::Settings;
-use planc_runtime::{Beginning, Driver, Store};
+use planc_runtime::{Driver, Store};
 use planc_testing::Start;
 use planc_vm::Fields;
 
@@ -65,8 +65,6 @@ pub fn run(args: Args) -> Result<Exit, Trouble> {
         output::stderr(summary::brief(&compilation.plans, limits));
     }
     let watch = Watch::new(conduct.view, &program, limits, true);
-    let (bundle, optimize) = (compilation.bundle.clone(), compilation.options.optimize);
-    let (Start { input, args, .. }, directory) = (start, surroundings.directory);
-    let beginning = Beginning { program, bundle, optimize, directory, input, args, limits, settings, parent: None };
+    let beginning = surroundings.beginning(&compilation, &program, start, &settings);
     launch.go(Driver::begin(&Store::locate()?, beginning)?, cast, watch, &compilation)
 }

@@ -84,14 +84,14 @@ impl Conduct {
             max_agents: self.max_agents.or(settings.max_agents),
             max_cost: self.max_cost.or(settings.max_cost),
             patience_millis: patience_millis.or(settings.patience_millis),
-            no_project: self.project.no_project || settings.no_project,
+            no_project: self.project.no_project || (settings.no_project && !self.project.trust),
             ..settings
         }
     }
 }
 
 /// A resume may be started from anywhere.
-fn absolute(path: &str) -> std::io::Result<PathBuf> {
+pub fn absolute(path: &str) -> std::io::Result<PathBuf> {
     std::path::absolute(path)
 }
 

@@ -6,7 +6,7 @@ mod given;
 mod setup;
 pub mod signals;
 
-pub use flags::{Conduct, duration};
+pub use flags::{Conduct, absolute, duration};
 pub use given::Given;
 use planc_compiler::{Compilation, Needs};
 use planc_runtime::journal::{Agents, Settings};
@@ -68,14 +68,8 @@ impl<'a> Launch<'a> {
         settings: &Settings,
         earlier: Option<&Run>,
     ) -> Result<Self, Trouble> {
-        let agent_command = match &settings.agents {
-            Agents::Command => {
-                Some(conduct.agent_command.clone().or_else(|| earlier?.agent_command()).ok_or_else(|| {
-                    Trouble::usage("the run used `--agent-command`, which a journal does not hold: give it again")
-                })?)
-            }
-            _ => None,
-        };
+        let agent_command =
+            (settings.agents == Agents::Command).then(|| agent_command(conduct, earlier)).transpose()?;
         signals::survive_size_limit();
         let answers = Answers::parse(&conduct.answer, program).map_err(Trouble::usage)?;
         let setup = surroundings.setup(needs, program, settings, agent_command.clone())?;
@@ -83,15 +77,7 @@ impl<'a> Launch<'a> {
         if !problems.is_empty() {
             return Err(Trouble::usage(problems.join("\nerror: ")));
         }
-        let by_default = needs.calls.iter().any(|call| call.agent.backend.is_none());
-        let member = (settings.agents == Agents::Configured && by_default).then(|| setup.roster.default_member().ok());
-        let chosen = member.flatten().map(|member| {
-            format!(
-                "{}{}",
-                member.name,
-                if setup.roster.default_is_found() { ", the first agent found on PATH" } else { "" }
-            )
-        });
+        let chosen = chosen_backend(&setup, needs);
         Ok(Self { conduct, agent_command, setup, answers, chosen })
     }
 
@@ -102,10 +88,7 @@ impl<'a> Launch<'a> {
         if simulated {
             output::say(format_args!("run {id}, simulated: no agent or command runs, and every reply is made up"));
         } else if !self.conduct.view.quiet {
-            output::say(format_args!(
-                "run {id}{}",
-                self.chosen.as_ref().map(|name| format!(" on {name}")).unwrap_or_default()
-            ));
+            output::say(format_args!("run {id}{}", self.chosen.as_deref().unwrap_or_default()));
         }
         watch.name_run(&id);
         watch.catch_up(false);
@@ -152,6 +135,22 @@ impl<'a> Launch<'a> {
         drop(world);
         Ok((driven.map_err(|fault| Trouble::failed(format!("planc has a bug: {fault}")))?, self.answers))
     }
+}
+
+/// The flag's, or else the one that is kept with the run. A folder from elsewhere has no say in what is run.
+fn agent_command(conduct: &Conduct, earlier: Option<&Run>) -> Result<String, Trouble> {
+    let kept = || earlier.filter(|run| Store::locate().is_ok_and(|store| store.holds(run)))?.agent_command();
+    let lost = || Trouble::usage("the run used `--agent-command`, which a journal does not hold: give it again");
+    conduct.agent_command.clone().or_else(kept).ok_or_else(lost)
+}
+
+/// Says which back end answers, if the user has not.
+fn chosen_backend(setup: &Setup, needs: &Needs) -> Option<String> {
+    let by_default = needs.calls.iter().any(|call| call.agent.backend.is_none());
+    let member =
+        (by_default && setup.settings.agents == Agents::Configured).then(|| setup.roster.default_member())?.ok()?;
+    let how = if setup.roster.default_is_found() { ", the first agent found on PATH" } else { "" };
+    Some(format!(" on {}{how}", member.name))
 }
 
 /// What must see the earlier stretches of a run before it goes on.

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use planc_backends::{Choice, Roster};
-use planc_compiler::{Host, Needs, Source};
+use planc_compiler::{Compilation, Host, Needs, Source};
 use planc_project::{Project, Runner};
 use planc_runtime::journal::{Agents, Settings};
-use planc_runtime::{Setup, StandIn};
+use planc_runtime::{Beginning, Setup, StandIn};
 use planc_testing::{Script, Simulation, Start};
 use planc_vm::{Limits, Program, Text, Verified};
 
@@ -32,6 +32,20 @@ impl Surroundings {
     /// The configuration's, as the plan lowers them and the flags change them.
     pub fn limits(&self, program: &Program, settings: &Settings) -> Limits {
         settings.limits(self.project.limits().lowered_by(program.limits))
+    }
+
+    /// A run of its own, which works here.
+    pub fn beginning(
+        &self,
+        compilation: &Compilation,
+        program: &Verified,
+        start: Start,
+        settings: &Settings,
+    ) -> Beginning {
+        let (bundle, optimize, program) = (compilation.bundle.clone(), compilation.options.optimize, program.clone());
+        let (Start { input, args, limits }, directory) = (start, self.directory.clone());
+        let settings = Settings { directory: None, ..settings.clone() };
+        Beginning { program, bundle, optimize, directory, input, args, limits, settings, parent: None }
     }
 
     /// The configured back ends, with the flags' choice among them.

@@ -16,7 +16,8 @@ const MOST_FANS: usize = 3;
 pub struct Board {
     plan: Text,
     limits: Limits,
-    since: Time,
+    /// The start of this stretch of the run.
+    since: Option<Time>,
     totals: Totals,
     running: BTreeMap<Address, Running>,
     /// How many fibers of each block have ended, and how many it has.
@@ -31,7 +32,7 @@ struct Running {
 impl Board {
     pub fn new(program: &Verified, limits: Limits) -> Self {
         let (totals, running, fans) = Default::default();
-        Self { plan: program.name.clone(), limits, since: Time::now(), totals, running, fans }
+        Self { plan: program.name.clone(), limits, since: None, totals, running, fans }
     }
 
     /// No line is as wide as the terminal, and it takes at most half of the rows.
@@ -67,7 +68,7 @@ impl Board {
         };
         let tokens = Some(self.totals.usage.tokens()).filter(|&tokens| tokens > 0);
         let parts = [
-            Some(Lasted(now.since(self.since)).to_string()),
+            Some(Lasted(now.since(self.since.unwrap_or(now))).to_string()),
             spent,
             Some(counted(self.totals.calls, "call")),
             tokens.map(|tokens| format!("{} tokens", Tokens(tokens))),
@@ -86,6 +87,7 @@ fn fan_row(address: &str, (done, of): (u64, u64), size: Size) -> String {
 
 impl Observer for Board {
     fn see(&mut self, at: Time, happening: Happening<'_>) {
+        self.since.get_or_insert(at);
         match happening {
             Happening::Started(request) => {
                 let doing = match &request.action {
@@ -108,7 +110,7 @@ impl Observer for Board {
             Happening::Live(Aside::Tool { address, tool }) => {
                 self.running.get_mut(address).into_iter().for_each(|running| running.doing = one_line(tool));
             }
-            Happening::Resumed(limits) => (self.limits, self.running) = (limits, BTreeMap::new()),
+            Happening::Resumed(limits) => (self.limits, self.since, self.running) = (limits, Some(at), BTreeMap::new()),
             _ => {}
         }
     }

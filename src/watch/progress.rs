@@ -1,5 +1,6 @@
 //! The lines on stderr that tell what a run has done.
 
+use std::collections::VecDeque;
 use std::fmt::{Display, Write};
 use std::sync::Arc;
 use std::time::Duration;
@@ -23,13 +24,13 @@ pub struct Progress {
     quiet: bool,
     colour: bool,
     /// The requests that began since the last rest, if starts are shown. One that is over by then needs no line.
-    started: Option<Vec<Arc<Request>>>,
+    started: Option<VecDeque<Arc<Request>>>,
     lines: String,
 }
 
 impl Progress {
     pub fn new(program: &Verified, quiet: bool, shows_starts: bool) -> Self {
-        let (run, lines, started) = (String::new(), String::new(), (shows_starts && !quiet).then(Vec::new));
+        let (run, lines, started) = (String::new(), String::new(), (shows_starts && !quiet).then(VecDeque::new));
         Self { program: program.clone(), run, quiet, colour: output::stderr_colour(), started, lines }
     }
 
@@ -193,10 +194,14 @@ impl Observer for Progress {
         match happening {
             _ if self.quiet => {}
             Happening::Started(request) if matches!(request.action, Action::Call(_) | Action::Command(_)) => {
-                self.started.iter_mut().for_each(|started| started.push(request.clone()));
+                self.started.iter_mut().for_each(|started| started.push_back(request.clone()));
             }
             Happening::Finished(request, finish) => {
-                self.started.iter_mut().for_each(|started| started.retain(|other| !Arc::ptr_eq(other, request)));
+                if let Some(started) = &mut self.started
+                    && let Some(index) = started.iter().position(|other| Arc::ptr_eq(other, request))
+                {
+                    started.remove(index);
+                }
                 if finish.reused.is_none() {
                     self.finished(request, finish);
                 }

@@ -36,6 +36,9 @@ impl Terminal {
         }
         let _turn = self.turn.lock().await;
         let mut out = File::options().write(true).open(DEVICES[1]).ok()?;
+        // A background job that read from the terminal would be suspended, with all its calls.
+        #[cfg(unix)]
+        rustix::termios::tcgetpgrp(&out).ok().filter(|&foreground| foreground == rustix::process::getpgrp())?;
         let _way = self.screen.give_way();
         // What was typed for a question that timed out is no answer to this one.
         self.reading.borrow_mut().take_if(|reading| reading.try_recv().is_ok());

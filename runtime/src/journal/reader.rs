@@ -42,7 +42,10 @@ impl Journal {
         let file = File::open(path).map_err(|source| JournalError::Unreadable { path: path.into(), source })?;
         let input = BufReader::with_capacity(64 << 10, file);
         let mut lines = Lines { path: path.into(), input, line: Vec::new(), tail: Tail::default() };
-        Ok(Self { header: lines.header()?, lines })
+        let header = lines.header()?;
+        // What was read ahead may be stale by the time that the caller holds the run's lock.
+        lines.rewind()?;
+        Ok(Self { header, lines })
     }
 
     /// The next record, or `None` at the end of the sound part. A later call finds what was written since.
@@ -145,8 +148,12 @@ impl Lines {
             return Err(self.damaged(1, "its checksum does not match"));
         }
         self.tail.torn = true;
-        self.input.seek(SeekFrom::Start(self.tail.bytes)).map_err(|error| self.unreadable(error))?;
-        Ok(None)
+        self.rewind().map(|()| None)
+    }
+
+    /// Goes back to the end of the last sound line.
+    fn rewind(&mut self) -> Result<(), JournalError> {
+        self.input.seek(SeekFrom::Start(self.tail.bytes)).map(drop).map_err(|error| self.unreadable(error))
     }
 
     fn unreadable(&self, source: io::Error) -> JournalError {

@@ -100,6 +100,9 @@ pub struct Settings {
     pub patience_millis: Option<u64>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub no_project: bool,
+    /// Where the run works, if no longer where it began.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub directory: Option<PathBuf>,
 }
 
 /// Who answers the calls.

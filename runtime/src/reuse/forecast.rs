@@ -13,7 +13,7 @@ use crate::{Beginning, Happening, Observer, Time};
 /// How many replies are made up to get past new steps, beyond which the forecast gives up.
 const MAX_GUESSES: usize = 10_000;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Fate {
     Reused,
     /// It comes after something that runs again, and is reused if its request turns out the same.
@@ -47,9 +47,11 @@ impl Reuse {
     /// what never ran.
     pub fn forecast(&self, new: &Beginning, guess: impl FnMut(&Request) -> Outcome) -> Forecast {
         let (reuse, machine) = (self.clone(), Machine::new(new.program.clone()));
-        let (limits, (forecast, real)) = (new.limits, Default::default());
+        // A limit only puts off what is reused.
+        let limits = Limits { max_agents: u64::MAX, max_cost: None, ..new.limits };
+        let (forecast, real) = Default::default();
         let mut paper = OnPaper { reuse, machine, limits, forecast, real, certain: true };
-        paper.step(new.start());
+        paper.step(Event::Start { input: new.input.clone(), args: new.args.clone(), limits });
         paper.play(guess);
         let OnPaper { mut forecast, reuse, .. } = paper;
         let reached: FxHashSet<_> = forecast.fates.iter().map(|(request, _)| request.address.clone()).collect();

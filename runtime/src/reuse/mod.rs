@@ -19,7 +19,7 @@ use crate::journal::Finish;
 use crate::{Entry, Happening, History, Observer, RunId, Time};
 
 /// Why a request is acted on although an older run is there to answer it.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, thiserror::Error)]
 pub enum Again {
     #[error("it is new")]
     New,

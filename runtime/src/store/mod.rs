@@ -18,7 +18,18 @@ const JOURNAL: &str = "journal.jsonl";
 
 /// The time at which a run began, in UTC, so that ids sort by it: `20270102-085123-4f2a`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "Text")]
 pub struct RunId(Text);
+
+/// An id goes into paths, shell lines and markup, and a journal may come from anybody.
+impl TryFrom<Text> for RunId {
+    type Error = &'static str;
+
+    fn try_from(id: Text) -> Result<Self, Self::Error> {
+        let plain = !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+        plain.then_some(Self(id)).ok_or("a run's id has only letters, digits and `-`")
+    }
+}
 
 impl RunId {
     fn now() -> Self {
@@ -120,6 +131,12 @@ impl Store {
         Run::in_folder(self.runs.join(id.as_str()))
     }
 
+    /// Whether a run is one of this user's own, and not a journal from elsewhere.
+    pub fn holds(&self, run: &Run) -> bool {
+        let real = |path: &Path| path.canonicalize().ok();
+        run.folder.parent().and_then(real).is_some_and(|parent| Some(parent) == real(&self.runs))
+    }
+
     /// Every run, the newest first.
     pub fn ids(&self) -> Result<Vec<RunId>, StoreError> {
         let entries = match fs::read_dir(&self.runs) {
@@ -127,7 +144,8 @@ impl Store {
             entries => entries.map_err(cannot("read", &self.runs))?,
         };
         let folders = entries.flatten().filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_file()));
-        let mut ids: Vec<_> = folders.filter_map(|entry| Some(RunId(entry.file_name().to_str()?.into()))).collect();
+        let mut ids: Vec<RunId> =
+            folders.filter_map(|entry| Text::from(entry.file_name().to_str()?).try_into().ok()).collect();
         ids.sort_unstable_by(|one, other| other.cmp(one));
         Ok(ids)
     }

@@ -19,7 +19,11 @@ pub fn show(mut replay: Replay, plan: &Path) -> Result<Exit, Trouble> {
     replay.play(&mut old)?;
     let header = replay.header();
     let surroundings = Surroundings::here(&replay.settings, false)?;
-    let new = load::plan(plan, surroundings.host(), &Options { optimize: header.optimize, ..Options::default() })?;
+    let new = load::plan(
+        plan,
+        surroundings.host(),
+        &Options { allow: Vec::new(), lints_off: true, optimize: header.optimize },
+    )?;
     let args = Given::default().args(&new.program, Given::inherited(&replay, &new.program))?;
     let start = Event::Start { input: header.input.clone(), args, limits: header.limits };
     let Some(difference) = first_difference(&replay, &old, &new.program, start) else {

@@ -1,15 +1,11 @@
 //! `resume --plan` and `resume --from`: a new run that reuses an older one's outcomes.
 
-use std::collections::BTreeMap;
+use planc_compiler::{Needs, Options, summary};
+use planc_runtime::journal::{Header, Journal, Parent, Settings};
+use planc_runtime::{Beginning, Driver, History, Observer, Past, Replay, Reuse, Run, Store, StoreError};
+use planc_testing::Start;
 
-use planc_compiler::phrase::{counted, listed};
-use planc_compiler::{Needs, Options};
-use planc_runtime::journal::{Header, Journal, Parent};
-use planc_runtime::{Beginning, Driver, Fate, Forecast, History, Past, Replay, Reuse, Run, Store, StoreError};
-use planc_testing::{Simulation, Start};
-use planc_vm::{Action, Request, printable};
-
-use super::{Args, end_survivors, enter, keep_simulation_apart};
+use super::{Args, end_survivors, enter, forecast, keep_simulation_apart};
 use crate::commands::replay::torn_note;
 use crate::exit::{Exit, Trouble};
 use crate::load::{self, Loaded};
@@ -19,55 +15,60 @@ use crate::watch::Watch;
 
 pub fn run(args: &Args, run: &Run) -> Result<Exit, Trouble> {
     let Args { conduct, given, .. } = args;
-    let mut old = Replay::open(&run.journal)?;
-    if run.is_live() {
-        return Err(StoreError::Busy(old.header().id.to_string()).into());
-    }
     let (mut history, mut cast) = (History::default(), Cast::default());
-    old.play(&mut (&mut history, &mut cast.past))?;
-    output::stderr(torn_note(&old, false));
-    let (header, settings) = (old.header(), conduct.over(old.settings.clone()));
+    let old = played(run, &mut (&mut history, &mut cast.past))?;
+    let (header, mut settings) = (old.header(), conduct.over(old.settings.clone()));
     keep_simulation_apart(&old.settings, &settings, true)?;
-    let Loaded { compilation, program } = match &args.plan {
-        Some(plan) => {
-            let options = Options { optimize: header.optimize, ..Options::default() };
-            load::plan(plan, Surroundings::here(&settings, conduct.project.trust)?.host(), &options)?
-        }
-        None => Loaded { compilation: old.compilation.clone(), program: old.program.clone() },
-    };
+    let Loaded { compilation, program } = plan(args, &old, &settings)?;
     let needs = Needs::of(&compilation.plans);
-    let (input, arguments) =
+    let (input, values) =
         (given.input(&needs, Some(&header.input))?, given.args(&program, Given::inherited(&old, &program))?);
+    settings.directory = args.directory.clone().or(settings.directory);
     let surroundings = enter(header, &settings, conduct)?;
-    let mut start = Start { input, args: arguments, limits: surroundings.limits(&program, &settings) };
+    // The edit may have removed an agent that an earlier `--model` named.
+    settings.models.retain(|name, _| {
+        !old.settings.models.contains_key(name) || needs.calls.iter().any(|call| call.agent.name == *name)
+    });
+    let mut start = Start { input, args: values, limits: surroundings.limits(&program, &settings) };
     cast.stand_in = running::stand_in(&settings, &program, &mut start)?;
     let reuse = Reuse::new(header.id.clone(), history, &old.program, args.from.as_deref()).map_err(Trouble::usage)?;
-    let mut guesses = Simulation::new(&program, start.clone());
-    let beginning = Beginning {
-        program: program.clone(),
-        bundle: compilation.bundle.clone(),
-        optimize: compilation.options.optimize,
-        directory: surroundings.directory.clone(),
-        input: start.input,
-        args: start.args,
-        limits: start.limits,
-        settings: settings.clone(),
-        parent: Some(Parent {
-            id: header.id.clone(),
-            journal: run.journal.clone(),
-            from: args.from.as_deref().map(Into::into),
-        }),
-    };
-    let forecast = describe(header, &reuse.forecast(&beginning, |request| guesses.respond(request).outcome));
+    let parent =
+        Parent { id: header.id.clone(), journal: run.journal.clone(), from: args.from.as_deref().map(Into::into) };
+    let beginning =
+        Beginning { parent: Some(parent), ..surroundings.beginning(&compilation, &program, start, &settings) };
+    let forecast = forecast::describe(&header.id, &reuse, &beginning, conduct.dry_run);
     if conduct.dry_run {
         return output::stdout(forecast).map(|()| Exit::Done);
     }
     let launch = Launch::prepare(conduct, &surroundings, (&needs, &program), &settings, Some(run))?;
+    if !conduct.view.quiet {
+        output::stderr(summary::brief(&compilation.plans, beginning.limits));
+    }
     output::stderr(forecast);
     end_survivors(&old)?;
     cast.past.fork(std::iter::once(run.clone()).chain(lineage(header)));
     let watch = Watch::new(conduct.view, &program, beginning.limits, true);
     launch.go(Driver::begin(&Store::locate()?, beginning)?.reusing(Some(reuse)), cast, watch, &compilation)
+}
+
+/// A run that is still going would pay for the same calls as its fork.
+fn played(run: &Run, observer: &mut dyn Observer) -> Result<Replay, Trouble> {
+    let mut old = Replay::open(&run.journal)?;
+    if run.is_live() {
+        return Err(StoreError::Busy(old.header().id.to_string()).into());
+    }
+    old.play(observer)?;
+    output::stderr(torn_note(&old, false));
+    Ok(old)
+}
+
+/// The edited plan, found from where the resume was started; or else the recorded one.
+fn plan(args: &Args, old: &Replay, settings: &Settings) -> Result<Loaded, Trouble> {
+    let Some(plan) = &args.plan else {
+        return Ok(Loaded { compilation: old.compilation.clone(), program: old.program.clone() });
+    };
+    let options = Options { allow: args.allow.clone(), lints_off: false, optimize: old.header().optimize };
+    load::plan(plan, Surroundings::here(settings, args.conduct.project.trust)?.host(), &options)
 }
 
 /// The runs that a run descends from, the nearest first, as far as they still exist.
@@ -88,32 +89,4 @@ pub fn reuse_of(header: &Header, past: &mut Past) -> Option<Reuse> {
     let old =
         played.inspect_err(|why| output::say(format_args!("note: nothing more of run {} is reused: {why}", parent.id)));
     Reuse::new(parent.id.clone(), history, &old.ok()?.program, parent.from.as_deref()).ok()
-}
-
-/// What is reused, what runs again and why, and which writers' outcomes are dropped.
-fn describe(old: &Header, forecast: &Forecast) -> String {
-    // What planc does for a step follows from the step.
-    let is_own = |request: &Request| matches!(request.action, Action::Call(_) | Action::Command(_) | Action::Ask(_));
-    let (mut groups, mut order) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
-    for (request, fate) in forecast.fates.iter().filter(|(request, _)| is_own(request)) {
-        let title = match fate {
-            Fate::Reused => "reused".into(),
-            Fate::ReusedIfSame => "reused if the request comes out the same".into(),
-            Fate::Runs(why) => format!("runs, because {why}"),
-            Fate::Unreached => "no longer reached".into(),
-        };
-        order.extend((!groups.contains_key(&title)).then(|| title.clone()));
-        groups.entry(title).or_default().push(&request.address);
-    }
-    let reused = groups.get("reused").map_or(0, Vec::len) as u64;
-    let mut text = format!("a new run from {}, which reuses {}\n", old.id, counted(reused, "outcome"));
-    const MOST_REASONS: usize = 40;
-    text.extend(order.iter().take(MOST_REASONS).map(|title| format!("  {title}: {}\n", listed(&groups[title], "and"))));
-    let rest: usize = order.iter().skip(MOST_REASONS).map(|title| groups[title].len()).sum();
-    text.extend((rest > 0).then(|| format!("  and {rest} more, for other reasons\n")));
-    if !forecast.dropped_writers.is_empty() {
-        let writers = listed(forecast.dropped_writers.iter().map(|request| &request.address), "and");
-        text += &format!("  dropped, although what they wrote is not undone: {writers}\n");
-    }
-    printable(&text).into()
 }

@@ -1,11 +1,12 @@
 //! `planc resume`
 
+mod forecast;
 mod fork;
 
 use std::path::{Path, PathBuf};
 
-use planc_compiler::Needs;
 use planc_compiler::phrase::{counted, listed};
+use planc_compiler::{Code, Needs};
 use planc_runtime::journal::{Header, Settings, State, last_ending};
 use planc_runtime::{Driver, Lock, Observer, Replay, Reuse, Run};
 use planc_testing::Start;
@@ -13,9 +14,9 @@ use planc_vm::{Effect, End, Event, Limits, Status, printable};
 
 use super::replay;
 use crate::exit::{Exit, Trouble};
-use crate::output;
 use crate::running::{self, Cast, Conduct, Given, Launch, Surroundings, detach};
 use crate::watch::{Watch, wording};
+use crate::{load, output};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -37,6 +38,12 @@ pub struct Args {
     /// Run this step and what follows it again, as a new run
     #[arg(long, value_name = "STEP")]
     from: Option<String>,
+    /// With --plan: leave out the findings with this code
+    #[arg(long, value_name = "CODE", value_delimiter = ',', value_parser = load::allowed_code, requires = "plan")]
+    allow: Vec<Code>,
+    /// Work here from now on, because the project has moved
+    #[arg(long, value_name = "DIR", value_parser = running::absolute)]
+    directory: Option<PathBuf>,
     #[command(flatten)]
     given: Given,
     #[command(flatten)]
@@ -56,7 +63,7 @@ pub fn run(args: Args) -> Result<Exit, Trouble> {
             "a run keeps its input and arguments; `--plan` or `--from` makes a new run with others",
         ));
     }
-    go_on(&args.conduct, run)
+    go_on(&args.conduct, run, args.directory)
 }
 
 /// A run that is locked, and is being made ready to go on.
@@ -99,8 +106,9 @@ impl TakenUp {
     }
 }
 
-fn go_on(conduct: &Conduct, run: Run) -> Result<Exit, Trouble> {
+fn go_on(conduct: &Conduct, run: Run, directory: Option<PathBuf>) -> Result<Exit, Trouble> {
     let mut taken = TakenUp::open(conduct, run)?;
+    taken.settings.directory = directory.or(taken.settings.directory);
     let mut watch = Watch::new(conduct.view, &taken.replay.program, taken.replay.header().limits, true);
     watch.catch_up(true);
     taken.catch_up(&mut watch)?;
@@ -151,10 +159,10 @@ fn keep_simulation_apart(earlier: &Settings, now: &Settings, as_new_run: bool) -
 
 /// Goes to where the run works, wherever the resume was started.
 fn enter(header: &Header, settings: &Settings, conduct: &Conduct) -> Result<Surroundings, Trouble> {
-    let directory = Path::new(&*header.directory);
+    let directory = settings.directory.as_deref().unwrap_or(Path::new(&*header.directory));
     if let Err(error) = std::env::set_current_dir(directory) {
         return Err(Trouble::usage(format!(
-            "the run works in {}, which cannot be entered: {error}",
+            "the run works in {}, which cannot be entered: {error}\nhelp: if it has moved, say where with `--directory DIR`",
             directory.display()
         )));
     }

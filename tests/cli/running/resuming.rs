@@ -90,12 +90,28 @@ fn a_resume_from_elsewhere_works_where_the_run_did() {
 }
 
 #[test]
+fn a_project_that_has_moved_is_named_once() {
+    let sandbox = project(&format!("{CHAIN}[[steps]]\nname = 'd'\ncommand = 'touch here'"));
+    sandbox.mark("fail-c");
+    sandbox.run_plan(&["--input", "x"]).exits(1);
+    std::fs::rename(sandbox.project(), sandbox.home().join("moved")).unwrap();
+    let resume =
+        |flags: &[&str]| Ran::from(sandbox.command(&["resume", "last"]).args(flags).current_dir(sandbox.home()));
+    resume(&[]).exits(2).says("--directory");
+    resume(&["--directory", "moved"]).exits(1);
+    sandbox.unmark("fail-c");
+    resume(&[]).exits(0);
+    assert!(sandbox.home().join("moved/here").exists());
+}
+
+#[test]
 fn a_journal_from_elsewhere_brings_no_agent_command() {
     let sandbox = project(CHAIN);
     sandbox.mark("fail-b");
     sandbox.run_plan(&["--input", "x"]).exits(1);
     sandbox.unmark("fail-b");
     sandbox.write("copy.jsonl", sandbox.read(sandbox.last_journal()));
+    sandbox.write("copy.jsonl.run/agent-command", "agent");
     sandbox.planc(&["resume", "copy.jsonl"]).exits(2).says("give it again");
     sandbox.planc(&["resume", "copy.jsonl", "--agent-command", "agent"]).exits(0);
     assert_eq!(sandbox.new_calls(), ["a", "b", "b~2", "c"]);
