@@ -69,7 +69,7 @@ impl Beat {
     }
 }
 
-fn point(program: &Program, pc: Pc) -> Option<Point> {
+pub(crate) fn point(program: &Program, pc: Pc) -> Option<Point> {
     let origin = program.origins[pc.index()];
     let step = &program.steps[origin.step.index()];
     let name = &step.name;

@@ -76,7 +76,7 @@ impl Cue {
             (errand, _) => Outcome::Done(self.done(errand)),
         };
         let cost = self.cost.or(matches!(request.action, Action::Call(_)).then(Money::default));
-        let time = limit.filter(|_| late).unwrap_or(self.time);
+        let time = self.time.min(limit.unwrap_or(Duration::MAX));
         Ok(Response { outcome, usage: Usage { cost, ..Usage::default() }, time })
     }
 

@@ -20,7 +20,7 @@ pub use coverage::{Coverage, Kind, Point};
 pub use cue::{Cue, Response, Unscripted, is_scripted};
 pub use draft::Expecting;
 pub use expect::{Expectation, Merged};
-pub use explore::{Exploration, Fault, explore};
+pub use explore::{Exploration, Fault, Trigger, explore};
 pub use file::{KEYS, TestFile};
 pub use script::{OTHERS, Script};
 pub use simulation::Simulation;

@@ -57,10 +57,10 @@ pub enum Comparison {
     Newer(u32),
 }
 
-/// A byte order mark, the kind of line end and blank lines at the end make no difference.
+/// A byte order mark, the kind of line end, and white space at the end of a line make no difference.
 pub fn compare(stored: &str, transcript: &str) -> Comparison {
-    let stored = stored.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-    let (stored, transcript) = (format!("{}\n", stored.trim_end()), format!("{}\n", transcript.trim_end()));
+    let tidy = |text: &str| text.trim_end().lines().flat_map(|line| [line.trim_end(), "\n"]).collect::<String>();
+    let (stored, transcript) = (tidy(stored.trim_start_matches('\u{feff}')), tidy(transcript));
     match version(&stored) {
         _ if stored == transcript => Comparison::Same,
         Some(version) if version > VERSION => Comparison::Newer(version),

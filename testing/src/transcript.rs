@@ -95,8 +95,9 @@ impl Page {
     /// Characters that a terminal or a checkout could change are spelt out.
     fn line(&mut self, line: std::fmt::Arguments<'_>) {
         let line = line.to_string();
-        if printable(&line) == line {
-            self.text.push_str(&line);
+        let line = line.trim_end_matches([' ', '\t']);
+        if printable(line) == line {
+            self.text.push_str(line);
         } else {
             for c in line.chars() {
                 let _ = match printable(c.encode_utf8(&mut [0; 4])).is_empty() {
@@ -110,7 +111,7 @@ impl Page {
 
     fn block(&mut self, mark: &str, text: &str) {
         for line in text.split_terminator('\n') {
-            self.line(format_args!("  {mark}{}{line}", if line.is_empty() { "" } else { " " }));
+            self.line(format_args!("  {mark} {line}"));
         }
     }
 
@@ -180,7 +181,7 @@ impl Page {
             _ => return,
         };
         let gap = if std::mem::replace(&mut self.turning, true) { "" } else { "\n" };
-        self.line(format_args!("{gap}-- {turn}"));
+        self.line(format_args!("{gap}* {turn}"));
     }
 
     fn end(&mut self, run: &Rehearsal) {

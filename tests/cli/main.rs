@@ -4,6 +4,7 @@
 
 mod compile;
 mod lsp;
+mod plan_tests;
 mod random;
 mod running;
 mod sandbox;

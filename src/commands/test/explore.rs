@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use planc_testing::{Expecting, Fault};
+use planc_compiler::Sources;
+use planc_testing::{Expecting, Fault, Trigger};
 
 use super::results::{Checked, Covered, Problem, Results, span};
 use super::{find, plans};
@@ -27,22 +28,13 @@ pub fn explore(paths: &[PathBuf], results: &mut Results) -> Result<(), Trouble> 
 
 fn explore_plan(file: String, plan: &Loaded, results: &mut Results) {
     let found = planc_testing::explore(&plan.program);
-    let problem = |Fault { cause, run, after_failure }: &Fault| {
-        let sources = &plan.compilation.sources;
-        if *after_failure {
-            let message = format!("note: a step that fails ends the run here: {}", cause.message);
-            return Problem::at(message, span(cause.place), sources);
-        }
-        let message = format!("replies within their schemas end the run: {}\nThis case shows it:", cause.message);
-        let line = sources.locate(span(cause.place)).map(|at| format!(" (line {})", at.start.line)).unwrap_or_default();
-        let case = run.case(&format!("{}{line}", cause.message), Expecting::Done);
-        Problem { case: Some(case), ..Problem::at(message, span(cause.place), sources) }
+    let problems = |certain: bool| {
+        let faults = found.faults.iter().filter(|fault| (fault.trigger == Trigger::Reply) == certain);
+        faults.map(|fault| problem(fault, &plan.compilation.sources)).collect()
     };
-    let problems =
-        |after_failure| found.faults.iter().filter(|fault| fault.after_failure == after_failure).map(problem).collect();
     let runs = format!("{} run{}", found.runs, if found.runs == 1 { "" } else { "s" });
     let remarks = [runs].into_iter().chain(found.cut_short.then(|| "stopped at the limit on work".into())).collect();
-    let (failures, warnings) = (problems(false), problems(true));
+    let (failures, warnings) = (problems(true), problems(false));
     results.add(Checked { file, name: "exploration".into(), remarks, failures, warnings, ..Checked::default() });
     results.coverage.push(Covered::new(
         &plan.compilation,
@@ -50,4 +42,16 @@ fn explore_plan(file: String, plan: &Loaded, results: &mut Results) {
         &found.coverage,
         "found no replies that take",
     ));
+}
+
+fn problem(Fault { cause, run, trigger }: &Fault, sources: &Sources) -> Problem {
+    let (error, place) = (&cause.message, span(cause.place));
+    let message = match trigger {
+        Trigger::Reply => format!("replies within their schemas end the run: {error}\nThis case shows it:"),
+        Trigger::Output => format!("note: if a command prints something else, the run ends: {error}"),
+        Trigger::Failure => format!("note: if a step fails, the run ends: {error}"),
+    };
+    let name = sources.locate(place).map_or_else(|| error.to_string(), |at| format!("line {}: {error}", at.start.line));
+    let case = (*trigger == Trigger::Reply).then(|| run.case(&name, Expecting::Done));
+    Problem { case, ..Problem::at(message, place, sources) }
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 
 use planc_vm::{Instruction, Pc, Program, TurnSite, Value};
 
+use super::Trigger;
 use crate::invent::{Gate, Part, Source, Tracer, Want, Ways, Wish, edges};
 
 /// Whether a run shows that it has reached the instruction, and that says something about its route.
@@ -70,7 +71,10 @@ pub fn upsets(read: &Wish) -> Vec<Wish> {
         let before = &read.path[..index];
         match part {
             Part::Field(_) => upsets.push(wish(&read.path[..=index], Want::Absent)),
-            Part::Index(_) => upsets.push(wish(&[before, &[Part::Length]].concat(), Want::Truth(false))),
+            Part::Index(index) => {
+                let too_short = Want::Order(u64::from(*index).into(), [true, true, false]);
+                upsets.push(wish(&[before, &[Part::Length]].concat(), too_short));
+            }
             Part::Every | Part::Length => {}
         }
         upsets.extend(other_kinds(before));
@@ -80,6 +84,18 @@ pub fn upsets(read: &Wish) -> Vec<Wish> {
     }
     upsets.retain(|upset| matches!(upset.source, Source::Request(_)));
     upsets
+}
+
+pub fn trigger_of(upset: &Wish, program: &Program) -> Trigger {
+    let Source::Request(pc) = upset.source else { return Trigger::Reply };
+    match (&program.code[pc.index()], upset.path.first()) {
+        (Instruction::Command(site), Some(Part::Field(name)))
+            if site.settings.schema.is_none() || &**name != "json" =>
+        {
+            Trigger::Output
+        }
+        _ => Trigger::Reply,
+    }
 }
 
 /// The calls and commands in forks that can do without some of their fibers.

@@ -24,8 +24,18 @@ pub struct Exploration {
 pub struct Fault {
     pub cause: Cause,
     pub run: Rehearsal,
-    /// Whether it takes a failed step to get there. If not, replies within their schemas are enough.
-    pub after_failure: bool,
+    pub trigger: Trigger,
+}
+
+/// What it takes to run into an error. Only the first is a fault of the plan for certain.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Trigger {
+    /// Replies within their schemas are enough.
+    Reply,
+    /// A command without a schema prints less than the plan reads, which the real one may never do.
+    Output,
+    /// A step fails.
+    Failure,
 }
 
 /// Runs a plan on made-up inputs and replies. The same program always gives the same exploration.

@@ -7,8 +7,9 @@ use std::rc::Rc;
 
 use planc_vm::{CauseKind, Halt, Outcome, Pc, Program, Status, Verdict};
 
-use super::goals::{Stretch, dispensable, is_mark, most_options, upsets};
-use super::{Exploration, Fault};
+use super::goals::{Stretch, dispensable, is_mark, most_options, trigger_of, upsets};
+use super::{Exploration, Fault, Trigger};
+use crate::coverage::point;
 use crate::invent::{Cast, Dice, Intent, Mood, Source, Timed, Tracer, Want, Ways, Wish};
 use crate::{Coverage, Rehearsal, Response, Start, rehearse};
 
@@ -56,7 +57,7 @@ struct Try {
 enum Purpose {
     Reach(Pc),
     /// To break a read.
-    Upset,
+    Upset(Trigger),
     Fail,
 }
 
@@ -90,11 +91,15 @@ impl Try {
         })
     }
 
+    fn trigger(&self) -> Option<Trigger> {
+        if let Purpose::Upset(trigger) = self.purpose { Some(trigger) } else { None }
+    }
+
     fn next(self) -> Option<Self> {
         let timings = match self.purpose {
             Purpose::Reach(_) => TIMINGS.len(),
             Purpose::Fail => 2,
-            Purpose::Upset => 1,
+            Purpose::Upset(_) => 1,
         };
         (self.round + 1 < timings * self.ways.len()).then(|| Self { round: self.round + 1, missed: 0, ..self })
     }
@@ -128,7 +133,7 @@ impl<'a> Search<'a> {
 
     /// Gives what was found, and the wishes of a run that was done if that was the aim.
     pub fn run(mut self) -> (Exploration, Option<Intent>) {
-        self.play(Intent::default(), false);
+        self.play(Intent::default(), None);
         self.drain();
         self.try_moods();
         self.try_at_random();
@@ -147,9 +152,10 @@ impl<'a> Search<'a> {
     fn drain(&mut self) {
         while let Some(batch) = self.batch() {
             let parent = &self.parents[batch[0].parent];
-            let (mut intent, upsets) = (parent.intent.clone(), batch[0].purpose == Purpose::Upset && !parent.had_error);
+            let trigger = batch[0].trigger().filter(|trigger| *trigger != Trigger::Reply || !parent.had_error);
+            let mut intent = parent.intent.clone();
             batch.iter().flat_map(Try::wishes).for_each(|timed| intent.add(timed));
-            let (alone, ended) = (batch.len() == 1, self.play(intent, upsets));
+            let (alone, ended) = (batch.len() == 1, self.play(intent, trigger));
             for (index, attempt) in batch.into_iter().enumerate() {
                 let passed = attempt.from.is_none_or(|from| self.last_run[from.index()] == self.found.runs);
                 // A run that ends early says nothing against the tries that lay beyond its end.
@@ -169,8 +175,7 @@ impl<'a> Search<'a> {
             }
             let own = || attempt.ways[attempt.round % attempt.ways.len()].iter().map(|wish| wish.source);
             let suits = batch.first().is_none_or(|first| {
-                let alike = (first.purpose == Purpose::Upset) == (attempt.purpose == Purpose::Upset);
-                alike && first.parent == attempt.parent && first.missed < 2
+                first.trigger() == attempt.trigger() && first.parent == attempt.parent && first.missed < 2
             });
             if suits && own().all(|source| !sources.contains(&source)) && marks.insert(attempt.from) {
                 sources.extend(own());
@@ -194,7 +199,7 @@ impl<'a> Search<'a> {
                 if self.is_over() || (parent > 0 && self.work > enough) {
                     return;
                 }
-                self.play(Intent { mood, ..self.parents[parent].intent.clone() }, false);
+                self.play(Intent { mood, ..self.parents[parent].intent.clone() }, None);
                 self.drain();
             }
         }
@@ -203,27 +208,30 @@ impl<'a> Search<'a> {
     /// For what depends on the way that a run has come: the wishes for it, after those of a few other tries.
     fn try_at_random(&mut self) {
         let (dice, enough) = (Dice::new(0), self.work + RANDOM_WORK);
+        let program = self.program;
+        let counts = |aim: &Try| matches!(aim.purpose, Purpose::Reach(target) if point(program, target).is_some());
         while !self.is_over() && self.work < enough {
-            let open: Vec<&Try> = self.aims.iter().filter(|aim| self.is_wanted(aim)).collect();
+            let open: Vec<&Try> = self.aims.iter().filter(|aim| self.is_wanted(aim) && counts(aim)).collect();
             let (Some(&last), Some(parent)) = (dice.pick(&open), dice.pick(&self.parents)) else { return };
             let mut intent = parent.intent.clone();
+            intent.mood.scatter = (dice.below(2) * dice.below(1 << 30)) as u64;
             let others = (0..dice.below(4)).filter_map(|_| dice.pick(&self.aims));
             for aim in others.chain([last]) {
                 let round = dice.below(aim.ways.len() * TIMINGS.len());
                 Try { round, ..aim.clone() }.wishes().for_each(|timed| intent.add(timed));
             }
-            self.play(intent, false);
+            self.play(intent, None);
             self.drain();
         }
     }
 
-    /// Gives whether the run was done. `upsets` says that all it adds to a sound run is replies within their schemas.
-    fn play(&mut self, intent: Intent, upsets: bool) -> bool {
+    /// Gives whether the run was done. `trigger` is what an error would be due to, where that is known.
+    fn play(&mut self, intent: Intent, trigger: Option<Trigger>) -> bool {
         self.found.runs += 1;
         self.work += 1;
         let Some(run) = self.rehearse(&intent) else { return false };
         self.work += run.beats.len();
-        let (done, error) = (run.end.status == Status::Done, self.note_fault(&run, upsets));
+        let (done, error) = (run.end.status == Status::Done, self.note_fault(&run, trigger));
         if done && self.aim == Aim::Done {
             self.done = Some(intent);
             return true;
@@ -234,7 +242,7 @@ impl<'a> Search<'a> {
                 marks.extend(is_mark(self.program, pc).then_some(Some(pc)));
             }
         }
-        if self.found.coverage.add(&run) || self.parents.is_empty() {
+        if trigger != Some(Trigger::Output) && (self.found.coverage.add(&run) || self.parents.is_empty()) {
             self.parents.push(Parent { intent, had_error: error });
             marks.into_iter().for_each(|mark| self.build_on(mark));
         }
@@ -258,19 +266,19 @@ impl<'a> Search<'a> {
     }
 
     /// Gives whether the run ended in an error of the plan's own.
-    fn note_fault(&mut self, run: &Rehearsal, upsets: bool) -> bool {
+    fn note_fault(&mut self, run: &Rehearsal, trigger: Option<Trigger>) -> bool {
         let is_error = |kind| matches!(kind, CauseKind::Error | CauseKind::Unavailable);
         let Some(cause) = run.end.cause.clone().filter(|cause| is_error(cause.kind)) else { return false };
         let failed = |(_, response): (_, &Response)| match &response.outcome {
             Outcome::Reply(reply) => matches!(reply.verdict, Some(Verdict::Misses(_))),
             other => matches!(other, Outcome::Failed(_)),
         };
-        let (faults, after_failure) = (&mut self.found.faults, !upsets && run.exchanges().any(failed));
-        let is_new =
-            faults.iter().all(|known| known.cause.place != cause.place || (known.after_failure && !after_failure));
-        if is_new && faults.iter().filter(|known| known.after_failure == after_failure).count() < MAX_FAULTS {
+        let trigger = trigger.unwrap_or(if run.exchanges().any(failed) { Trigger::Failure } else { Trigger::Reply });
+        let faults = &mut self.found.faults;
+        let is_new = faults.iter().all(|known| known.cause.place != cause.place || trigger < known.trigger);
+        if is_new && faults.iter().filter(|known| known.trigger == trigger).count() < MAX_FAULTS {
             faults.retain(|known| known.cause.place != cause.place);
-            faults.push(Fault { cause, run: run.clone(), after_failure });
+            faults.push(Fault { cause, run: run.clone(), trigger });
         }
         true
     }
@@ -288,12 +296,11 @@ impl<'a> Search<'a> {
             if is_mark(self.program, pc) && !self.found.coverage.has(pc) {
                 self.enqueue(mark, Purpose::Reach(pc), ways());
             }
-            let upsets = self.upsets(pc);
-            if !upsets.is_empty() {
+            for upset in self.upsets(pc) {
                 let smooth = |way: &Vec<Wish>| way.iter().all(|wish| wish.want != Want::Failure);
                 let way = ways().0.into_iter().find(smooth).unwrap_or_default();
-                let ways = upsets.into_iter().map(|upset| way.iter().cloned().chain([upset]).collect());
-                self.enqueue(mark, Purpose::Upset, Ways(ways.collect()));
+                let purpose = Purpose::Upset(trigger_of(&upset, self.program));
+                self.enqueue(mark, purpose, Ways(vec![way.into_iter().chain([upset]).collect()]));
             }
         }
         if let Some(pc) = mark.filter(|pc| self.dispensable.remove(pc)) {

@@ -58,7 +58,11 @@ impl Cast {
         let wishes = active(intent, Source::Request(request.pc), turn);
         let cue = match (&request.action, self.made.get(&request.pc)) {
             (Action::Ask(question), _) => self.answer(question, &self.needs(Source::Request(request.pc), &wishes)),
-            (_, Some((made, mood, cue))) if *made == wishes && *mood == intent.mood && !mood.novel => cue.clone(),
+            (_, Some((made, mood, cue)))
+                if *made == wishes && *mood == intent.mood && !mood.novel && mood.scatter == 0 =>
+            {
+                cue.clone()
+            }
             _ => {
                 let cue = self.make(request.pc, &wishes, intent.mood, turn);
                 self.made.insert(request.pc, (wishes.clone(), intent.mood, cue.clone()));
@@ -128,6 +132,7 @@ impl Cast {
     }
 
     fn make(&self, pc: Pc, wishes: &[Wish], mood: Mood, turn: usize) -> Cue {
+        let mood = Mood { scatter: mood.scatter.wrapping_mul((u64::from(pc.0) << 32 | turn as u64) << 8 | 1), ..mood };
         let (needs, shaper) = (self.needs(Source::Request(pc), wishes), self.shaper(mood, turn));
         let step = &self.program.steps[self.program.origins[pc.index()].step.index()].name;
         let number = if shaper.serial == 0 { String::new() } else { format!(" {}", shaper.serial + 1) };
@@ -209,6 +214,8 @@ fn exit(settings: &CommandSettings, filler: &str, needs: &[Need], shaper: Shaper
     let exit_code = best(codes, |code| score(&ending(code), needs, shaper.patterns)).filter(|code| *code != 0);
     let cue = Cue { exit_code: exit_code.map(i32::from), ..Cue::default() };
     let expected = settings.expect.clone().filter(|_| exit_code.is_none());
+    // Without a schema there is no telling what the real command can print, so it prints what the plan reads.
+    let shaper = if settings.schema.is_some() { shaper } else { Shaper { mood: Mood::default(), ..shaper } };
     let (json, lines) = (of("json"), of("lines"));
     if settings.schema.is_some() || !json.is_empty() {
         let json = shaper.make("output", settings.schema.as_ref().unwrap_or(&Value::Bool(true)), &json);

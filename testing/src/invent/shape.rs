@@ -28,6 +28,8 @@ pub struct Mood {
     pub option: usize,
     /// Whether each reply differs from all before it.
     pub novel: bool,
+    /// Unless 0, the seed by which the choices fall anew for each reply.
+    pub scatter: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -43,7 +45,7 @@ impl Shaper<'_> {
     /// The value that meets the needs best, of those found to fit.
     pub fn make(self, name: &str, schema: &Value, needs: &[Need]) -> Value {
         let attempt = |attempt, needs| {
-            let (dice, left) = (Dice::new(attempt), Cell::new(MAX_VALUES));
+            let (dice, left) = (Dice::new(self.mood.scatter.wrapping_add(attempt)), Cell::new(MAX_VALUES));
             let spot = Spot { name, depth: 0, serial: self.serial };
             Attempt { shaper: self, root: schema, attempt, dice, left }.value(vec![schema], needs, spot)
         };
@@ -94,7 +96,16 @@ impl<'a> Attempt<'a> {
     }
 
     fn choose(&self, count: usize) -> usize {
-        if self.attempt == 0 { self.shaper.mood.option % count } else { self.dice.below(count) }
+        if self.attempt == 0 && self.shaper.mood.scatter == 0 {
+            self.shaper.mood.option % count
+        } else {
+            self.dice.below(count)
+        }
+    }
+
+    /// `usual`, or in a scattered mood any number below `bound`.
+    fn about(&self, usual: usize, bound: usize) -> usize {
+        if self.shaper.mood.scatter == 0 { usual } else { self.dice.below(bound) }
     }
 
     fn options(&self, kind: &str, layers: &Layers<'a>, needs: &[Need], spot: Spot) -> Vec<Value> {
@@ -159,7 +170,7 @@ impl<'a> Attempt<'a> {
     fn length(&self, layers: &Layers, needs: &[Need], spot: Spot) -> usize {
         let (least, most) = layers.counts("minItems", "maxItems");
         let walked = needs.iter().any(|need| need.path.first() == Some(&Part::Every));
-        let plain = if spot.depth >= AMPLE_DEPTH { 0 } else { 1 + usize::from(walked) };
+        let plain = if spot.depth >= AMPLE_DEPTH { 0 } else { self.about(1 + usize::from(walked), 4) };
         let usual = self.shaper.mood.length.filter(|_| spot.depth < 3).unwrap_or(plain);
         let indexed = needs.iter().filter_map(|need| match need.path.first() {
             Some(Part::Index(index)) => Some(*index as usize + 1),
@@ -199,7 +210,7 @@ impl<'a> Attempt<'a> {
     }
 
     fn numbers(&self, layers: &Layers, needs: &[Need], spot: Spot) -> Vec<Value> {
-        let usual = (spot.serial + 1) as f64;
+        let usual = self.about(spot.serial + 1, 5) as f64;
         let limits = ["minimum", "exclusiveMinimum", "maximum", "exclusiveMaximum"];
         let limits: Vec<f64> = limits.into_iter().flat_map(|keyword| layers.numbers(keyword)).collect();
         let middle = limits.iter().sum::<f64>() / limits.len().max(1) as f64;

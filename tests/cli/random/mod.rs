@@ -2,6 +2,7 @@
 
 mod phases;
 mod promises;
+mod rehearsals;
 mod steps;
 mod tasks;
 mod world;

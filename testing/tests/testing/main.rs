@@ -1,0 +1,19 @@
+//! Stand-ins, cases and exploration, on whole plans.
+
+#![allow(clippy::unwrap_used)]
+
+mod cases;
+mod explore;
+mod simulate;
+
+use planc_compiler::{Alone, Options, Source, compile};
+use planc_vm::Verified;
+
+/// Compiles a plan in YAML, with only the findings that leave nothing to run.
+fn program(plan: &str) -> Verified {
+    let text =
+        if plan.contains("\nname:") || plan.starts_with("name:") { plan.into() } else { format!("name: plan\n{plan}") };
+    let compilation =
+        compile(Source::new("plan.yaml", text), &Alone, &Options { lints_off: true, ..Options::default() });
+    compilation.program().unwrap_or_else(|| panic!("{:#?}", compilation.findings)).verify().unwrap()
+}

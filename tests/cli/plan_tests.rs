@@ -1,0 +1,169 @@
+//! `planc test`
+
+use serde_json::Value;
+
+use crate::sandbox::{Ran, Sandbox};
+
+const PLAN: &str = r#"name = "tidy"
+entry = "lint"
+max_transitions = 7
+
+[[steps]]
+name = "lint"
+command = "test -e mended"
+
+[[steps]]
+name = "mend"
+agent = "builder"
+prompt = "{{input}}: {{lint.output}}"
+
+[[edges]]
+from = "lint"
+to = "$end"
+when = "lint.pass"
+
+[[edges]]
+from = "lint"
+to = "mend"
+
+[[edges]]
+from = "mend"
+to = "lint"
+"#;
+
+const TEST: &str = r#"plan = "tidy.toml"
+
+[[cases]]
+name = "clean on the second look"
+input = "tidy the crate"
+
+[cases.replies]
+lint = [{ exit_code = 1, text = "unused import" }, { exit_code = 0 }]
+mend = { text = "removed it", cost = 0.25, seconds = 90 }
+
+[cases.expect]
+status = "done"
+route = ["lint", "mend", "lint"]
+"#;
+
+const SNAPSHOT: &str = "plans/snapshots/tidy.clean-on-the-second-look.txt";
+
+fn project() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("plans/tidy.toml", PLAN);
+    sandbox.write("plans/tidy.test.toml", TEST);
+    sandbox
+}
+
+/// The stored transcript is written out here, so that a change to the format cannot pass unnoticed.
+#[test]
+fn a_snapshot_of_format_1_still_holds() {
+    let sandbox = project();
+    sandbox.write(SNAPSHOT, include_str!("../fixtures/transcript-1.txt").replace('\n', "\r\n"));
+    sandbox.write("tsconfig.test.json", "{}");
+    assert!(sandbox.planc(&["test"]).exits(0).stdout.ends_with("1 passed, 0 failed\n"));
+}
+
+#[test]
+fn a_changed_prompt_fails_until_it_is_accepted() {
+    let sandbox = project();
+    Ran::from(sandbox.command(&["test"]).env("CI", "true")).exits(1);
+    assert!(sandbox.planc(&["test", "plans/tidy.toml"]).exits(0).stdout.contains("snapshot written"));
+    sandbox.write("plans/tidy.toml", PLAN.replace("{{input}}:", "Please {{input}}:"));
+    insta::assert_snapshot!(sandbox.planc(&["test"]).exits(1).stdout);
+    sandbox.planc(&["test", "--update"]).exits(0);
+    Ran::from(sandbox.command(&["test"]).env("CI", "true")).exits(0);
+}
+
+#[test]
+fn update_never_overrides_an_expectation() {
+    let sandbox = project();
+    sandbox.planc(&["test"]).exits(0);
+    let before = sandbox.read(SNAPSHOT);
+    sandbox.write("plans/tidy.toml", PLAN.replace("when = \"lint.pass\"", "when = \"!lint.pass\""));
+    insta::assert_snapshot!(sandbox.planc(&["test", "--update"]).exits(1).stdout);
+    assert_eq!(sandbox.read(SNAPSHOT), before);
+}
+
+#[test]
+fn stale_snapshots_are_reported_and_only_they_are_removed() {
+    let sandbox = project();
+    sandbox.planc(&["test"]).exits(0);
+    let stale = ["plans/snapshots/tidy.renamed.txt", "plans/snapshots/gone.case.txt"];
+    stale.iter().for_each(|path| drop(sandbox.write(path, sandbox.read(SNAPSHOT))));
+    let foreign = sandbox.write("plans/snapshots/tidy.notes.txt", "mine");
+    let report = sandbox.planc(&["test"]).exits(0).stdout;
+    assert!(stale.iter().all(|path| report.contains(path) && sandbox.project().join(path).exists()), "{report}");
+    sandbox.planc(&["test", "--update"]).exits(0);
+    assert!(foreign.exists() && sandbox.project().join(SNAPSHOT).exists());
+    assert!(stale.iter().all(|path| !sandbox.project().join(path).exists()));
+}
+
+#[test]
+fn coverage_shows_what_no_case_takes() {
+    let sandbox = project();
+    sandbox.write("plans/tidy.test.toml", "[[cases]]\nname = 'clean'\nreplies = { lint = '' }");
+    insta::assert_snapshot!(sandbox.planc(&["test", "--coverage"]).exits(0).stdout);
+    sandbox.planc(&["test", "--deny-uncovered"]).exits(1);
+    sandbox.write("plans/more.test.toml", TEST);
+    sandbox.planc(&["test", "--deny-uncovered"]).exits(0);
+}
+
+#[test]
+fn mistakes_in_a_test_file_are_findings() {
+    let sandbox = project();
+    sandbox.write("plans/tidy.test.toml", TEST.replace("exit_code = 1", "exit_cod = 1").replace("\"done\"", "\"don\""));
+    sandbox.planc(&["test"]).exits(1).says("did you mean `exit_code`?").says("did you mean `done`?");
+    sandbox.planc(&["test", "missing.test.toml"]).exits(2).says("there is no file");
+    Sandbox::new().planc(&["test"]).exits(2).says("there is no test file");
+}
+
+#[test]
+fn json_and_junit_keep_markup_as_text() {
+    let sandbox = project();
+    let name = r#""<a href=\"x\"> & \u001b[31m""#;
+    sandbox.write(
+        "plans/tidy.test.toml",
+        TEST.replace("\"clean on the second look\"", name).replace("\"done\"", "\"failed\""),
+    );
+    let json: Value = serde_json::from_str(&sandbox.planc(&["test", "--format", "json"]).exits(1).stdout).unwrap();
+    assert_eq!((&json["failed"], &json["cases"][0]["failures"][0]["line"]), (&1.into(), &12.into()));
+    insta::assert_snapshot!(sandbox.planc(&["test", "--format", "junit"]).exits(1).stdout);
+}
+
+#[test]
+fn the_case_that_exploration_prints_shows_its_fault() {
+    let sandbox = Sandbox::new();
+    let plan = |read: &str| {
+        format!(
+            "name: first\nsteps:\n- {{ name: find, prompt: go, schema: {{ type: array }} }}\n- {{ name: fix, prompt: 'Fix {{{{{read}}}}}' }}"
+        )
+    };
+    sandbox.write("first.yaml", plan("find[0]"));
+    let report = sandbox.planc(&["test", "--explore", "first.yaml"]).exits(1).stdout;
+    insta::assert_snapshot!(report);
+    sandbox.write("first.test.toml", &report[report.find("[[cases]]").unwrap()..report.find("coverage of").unwrap()]);
+    assert!(sandbox.planc(&["test"]).exits(1).stdout.contains("it is failed: cannot read `find[0]`"));
+    sandbox.write("first.yaml", plan("find[0]?"));
+    sandbox.planc(&["test", "--explore"]).exits(0);
+}
+
+#[test]
+fn a_resumed_run_is_recorded_as_it_went_in_the_end() {
+    let sandbox = Sandbox::new();
+    sandbox.write("plans/tidy.toml", PLAN);
+    sandbox.planc(&["run", "plans/tidy.toml", "--input", "tidy", "--agent-command", "false"]).exits(1);
+    sandbox
+        .planc(&["resume", "last", "--agent-command", r"touch mended; printf 'one\r\n\033[1m\042\042\042two'"])
+        .exits(0);
+    sandbox.planc(&["test", "--record", "last", "plans/tidy.test.toml"]).exits(0);
+    let recorded = sandbox.read("plans/tidy.test.toml");
+    assert!(
+        recorded.starts_with("plan = \"tidy.toml\"") && recorded.contains(r#"route = ["lint", "mend", "lint"]"#),
+        "{recorded}"
+    );
+    sandbox.write("printed.test.toml", sandbox.planc(&["test", "--record", "last"]).exits(0).stdout);
+    assert!(sandbox.planc(&["test"]).exits(0).stdout.ends_with("2 passed, 0 failed\n"));
+    sandbox.planc(&["test", "--record", "last", "plans/tidy.test.toml"]).exits(1).says("two cases are called");
+    assert_eq!(sandbox.read("plans/tidy.test.toml"), recorded);
+}

@@ -1,0 +1,56 @@
+//! What stand-ins, written cases and exploration promise for any plan.
+
+use std::convert::Infallible;
+
+use planc_compiler::Source;
+use planc_testing::snapshot::{Comparison, compare};
+use planc_testing::{Coverage, Expecting, Rehearsal, Response, Simulation, Start, TestFile, explore, rehearse};
+use planc_vm::{Limits, Status};
+use proptest::prelude::*;
+
+use super::{Sample, World, config, samples};
+
+fn start(sample: &Sample) -> Start {
+    Start { args: Sample::args(), ..Start::new(&sample.program, "the input") }
+}
+
+fn in_world(sample: &Sample, seed: u64) -> Rehearsal {
+    let respond = |request: &_| Ok::<_, Infallible>(Response::free(World { seed }.outcome(request)));
+    rehearse(&sample.program, start(sample), respond).unwrap()
+}
+
+proptest! {
+    #![proptest_config(config(48))]
+
+    #[test]
+    fn a_run_written_as_a_case_runs_the_same(sample in samples(), seed: u64) {
+        let run = in_world(&sample, seed);
+        let text = run.case("case", Expecting::TheSame);
+        let file = TestFile::read(&Source::new("random.test.toml", &*text)).unwrap();
+        let trial = file.cases[0].run(&sample.program, Limits::default(), &Default::default());
+        prop_assert_eq!(trial.failures, [], "{}", text);
+        prop_assert_eq!(compare(&run.transcript(), &trial.run.unwrap().transcript()), Comparison::Same);
+    }
+
+    #[test]
+    fn exploration_reaches_whatever_random_replies_do(sample in samples()) {
+        let mut by_chance = Coverage::new(&sample.program);
+        for seed in 0..20 {
+            by_chance.add(&in_world(&sample, seed));
+        }
+        let explored = explore(&sample.program).coverage.points(&sample.program);
+        for (point, taken) in by_chance.points(&sample.program) {
+            prop_assert!(explored[&point] || !taken, "{:?}", point);
+        }
+    }
+
+    #[test]
+    fn a_simulation_fails_no_call_and_meets_no_error(sample in samples()) {
+        let mut simulation = Simulation::new(&sample.program, start(&sample));
+        let respond = |request: &_| Ok::<_, Infallible>(simulation.respond(request));
+        let run = rehearse(&sample.program, start(&sample), respond).unwrap();
+        prop_assert_eq!(run.end.totals.failed, 0);
+        let is_error = run.end.cause.as_ref().is_some_and(|cause| cause.kind != planc_vm::CauseKind::Bound);
+        prop_assert!(run.end.status != Status::Failed || !is_error, "{:?}", run.end.cause);
+    }
+}
