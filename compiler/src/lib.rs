@@ -7,6 +7,7 @@ mod code;
 mod codegen;
 mod compile;
 pub mod compiled;
+pub mod diagram;
 pub mod emit;
 pub mod explain;
 mod finding;

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod compile;
+mod describe;
 mod lsp;
 mod plan_tests;
 mod random;

@@ -11,7 +11,7 @@ pub use steps::what;
 use crate::flow::{By, Flow};
 use crate::ir::Plan;
 use crate::needs::{CallNeed, CommandNeed};
-use crate::phrase::{self, Written, counted, one_line};
+use crate::phrase::{self, counted, one_line};
 use crate::scope::Scopes;
 use crate::{Map, Needs, WorstCase};
 
@@ -110,21 +110,13 @@ fn table(text: &mut String, indent: &str, rows: impl Iterator<Item = (String, St
 }
 
 fn routes(plan: &Plan, flow: &Flow<'_>) -> Vec<(String, String)> {
-    let edges = plan.graph.as_ref().map_or(&[][..], |graph| &graph.edges);
-    let entry =
-        flow.entry().filter(|_| plan.graph.is_some()).map(|entry| (format!("→ {}", flow.name(entry)), "first".into()));
-    let links = (0..flow.end()).flat_map(|node| flow.links_from(node).enumerate()).filter_map(|(tried, link)| {
-        let when = match link.by {
-            By::Order => return None,
-            By::Jump { action, .. } => {
-                action.map_or("on timeout".into(), |action| format!("on {}", phrase::quoted(&action.value)))
-            }
-            By::Edge(edge) => match &edges[edge].when {
-                Some(when) => format!("if {}", Written(when)),
-                None => if tried > 0 { "otherwise" } else { "" }.into(),
-            },
-        };
-        Some((format!("{} → {}", flow.name(link.from), flow.name(link.to)), when))
+    let entry = flow
+        .entry()
+        .filter(|_| plan.graph.is_some())
+        .map(|entry| (format!("start → {}", flow.name(entry)), String::new()));
+    let links = (0..flow.end()).flat_map(|node| flow.links_from(node).enumerate());
+    let links = links.filter(|(_, link)| !matches!(link.by, By::Order)).map(|(tried, link)| {
+        (format!("{} → {}", flow.name(link.from), flow.name(link.to)), steps::link_condition(plan, link, tried))
     });
     entry.into_iter().chain(links).collect()
 }

@@ -2,9 +2,9 @@
 
 use planc_vm::{QuestionKind, StopStatus};
 
-use crate::flow::Flow;
+use crate::flow::{By, Flow, Link};
 use crate::ir::{Argument, Call, Each, Fan, Kind, Merge, Over, Plan, Session, Step, StepId, Then};
-use crate::phrase::{Written, counted, shortened};
+use crate::phrase::{Written, counted, quoted, shortened};
 
 pub(super) fn argument(argument: &Argument) -> (String, String) {
     let given = argument.default.as_ref().map_or("required".into(), |default| format!("default {}", default.json()));
@@ -62,7 +62,7 @@ pub fn what(step: &Step) -> String {
         }
         Kind::Conditional(block) => format!("tests whether {}", Written(&block.condition)),
         Kind::UntilQuiet(block) => {
-            format!("up to {}, until {} add nothing", counted(block.max_rounds, "round"), block.rounds)
+            format!("up to {}, until {} quiet", counted(block.max_rounds, "round"), block.rounds)
         }
         Kind::Hole(_) => "could not be read".into(),
     }
@@ -81,7 +81,8 @@ pub(crate) fn settings(step: &Step) -> Vec<String> {
         Kind::Each(each) => each_settings(each, &mut words),
         _ => {}
     }
-    words.extend(step.optional.then(|| "may fail".into()));
+    // Every agent of a phase may fail, which needs no saying.
+    words.extend((step.optional && step.named).then(|| "may fail".into()));
     words
 }
 
@@ -125,4 +126,18 @@ fn conditions(step: &Step, id: StepId, flow: &Flow<'_>) -> Vec<String> {
     };
     let guard = step.guard.iter().map(|guard| format!("only if {}", Written(&**guard)));
     branch.map(String::from).into_iter().chain(guard).collect()
+}
+
+/// When a link is taken, given how many from the same step are tried before it.
+pub(crate) fn link_condition(plan: &Plan, link: &Link<'_>, tried: usize) -> String {
+    match (link.by, &plan.graph) {
+        (By::Jump { action, .. }, _) => {
+            action.map_or("on timeout".into(), |action| format!("on {}", quoted(&action.value)))
+        }
+        (By::Edge(edge), Some(graph)) => match &graph.edges[edge].when {
+            Some(when) => format!("if {}", Written(when)),
+            None => if tried > 0 { "otherwise" } else { "" }.into(),
+        },
+        _ => String::new(),
+    }
 }

@@ -5,7 +5,7 @@ mod findings;
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
-use planc_compiler::{Code, Compilation, Host, Options, Source, compiled, emit, fix, summary};
+use planc_compiler::{Code, Compilation, Host, Options, Source, compiled, diagram, emit, fix, summary};
 use planc_vm::Limits;
 
 use self::findings::{Findings, Format};
@@ -63,6 +63,10 @@ enum Emit {
     Ir,
     /// The instructions, under their lines of source
     Bytecode,
+    /// A flowchart for Markdown pages
+    Mermaid,
+    /// A picture, in light and dark
+    Svg,
 }
 
 pub fn run(args: Args) -> Result<Exit, Trouble> {
@@ -159,6 +163,10 @@ impl Job<'_> {
             Some(Emit::Summary) => (summary::full(&compilation.plans, self.limits(compilation))
                 + &planc_compiler::optimize::summary(compilation))
                 .into_bytes(),
+            Some(Emit::Mermaid) => compilation.plans.first().map(diagram::mermaid).unwrap_or_default().into_bytes(),
+            Some(Emit::Svg) => {
+                compilation.plans.first().map(|plan| diagram::svg(plan, None)).unwrap_or_default().into_bytes()
+            }
             Some(Emit::Ir) => emit::ir(compilation).into_bytes(),
             Some(Emit::Bytecode) => emit::bytecode(compilation).into_bytes(),
             None if self.args.output.is_some() => {
