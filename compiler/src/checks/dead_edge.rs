@@ -21,7 +21,7 @@ pub(super) fn check(subject: &Subject<'_>, report: &mut Report) {
     for edges in by_start.chunk_by(|one, two| one.0 == two.0) {
         let default = edges.iter().position(|(_, edge)| edge.when.is_none()).unwrap_or(edges.len());
         if let Some([(_, winner), (_, first), rest @ ..]) = edges.get(default..) {
-            report.add(after_default(winner, first, rest.len()));
+            report.add(after_default(winner, first, !rest.is_empty()));
         }
         if default > 1 {
             shadowed(&edges[..default], &mut outlines, report);
@@ -29,7 +29,7 @@ pub(super) fn check(subject: &Subject<'_>, report: &mut Report) {
     }
 }
 
-fn after_default(winner: &Edge, dead: &Edge, more: usize) -> Finding {
+fn after_default(winner: &Edge, dead: &Edge, more: bool) -> Finding {
     let finding = Finding::error(
         Code::DeadEdge,
         dead.to.span,
@@ -42,7 +42,7 @@ fn after_default(winner: &Edge, dead: &Edge, more: usize) -> Finding {
     } else {
         "give the earlier edge a `when`, or remove one of them"
     });
-    if more > 0 { finding.note(format!("nor are the {more} after it")) } else { finding }
+    if more { finding.note(format!("nor is any later edge from `{}`", dead.from.value)) } else { finding }
 }
 
 fn shadowed<'a>(edges: &[(usize, &'a Edge)], outlines: &mut Map<&'a str, Outline>, report: &mut Report) {
@@ -66,8 +66,8 @@ fn shadowed<'a>(edges: &[(usize, &'a Edge)], outlines: &mut Map<&'a str, Outline
                 when.span(),
                 format!("the edge from `{}` to `{}` is never taken", edge.from.value, edge.to.value),
             )
-            .label("whenever this holds")
-            .related(winner.span(), "this earlier condition holds too")
+            .label("never gets its turn")
+            .related(winner.span(), "is tried first, and holds whenever the later one does")
             .help(if twin.is_some() {
                 "the two conditions are the same: change one, or remove this edge"
             } else {

@@ -11,7 +11,6 @@ mod forward_reference;
 mod literal_placeholder;
 mod loose_sentinel;
 mod misplaced_save;
-mod missing_argument;
 mod missing_default_edge;
 mod no_way_out;
 mod observer_can_write;
@@ -79,7 +78,6 @@ fn values(subject: &Subject<'_>, report: &mut Report) {
     unknown_field::check(subject, &paths, report);
     unguaranteed_field::check(subject, &paths, report);
     type_mismatch::check(subject, &paths, report);
-    missing_argument::check(subject, report);
     let gaps = Gaps::new(subject, &paths, report);
     forward_reference::check(subject, &gaps, report);
     unavailable_on_route::check(subject, &gaps, report);

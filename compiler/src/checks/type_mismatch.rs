@@ -83,7 +83,7 @@ fn with_lists(finding: Finding, owner: &str, found: &Type) -> Finding {
     match listed(lists.map(|field| format!("{owner}.{}", field.name)), "or") {
         lists if !lists.is_empty() => finding.help(format!("did you mean {lists}?")),
         _ if found.kinds().present() == Kinds::TEXT => {
-            finding.help("an agent gives a list when its `schema` asks for an array")
+            finding.help("text is never split: use a `schema` that asks for an array, or a command's `lines`")
         }
         _ => finding,
     }
@@ -120,7 +120,9 @@ impl Operands<'_, '_> {
             }
             _ => None,
         };
-        finding.into_iter().for_each(|finding| report.add(finding));
+        let Some(finding) = finding else { return };
+        let near = finding.fix.as_ref().and_then(|fix| self.subject.declaration(fix.text.trim_matches('\''), report));
+        report.add(near.into_iter().fold(finding, |finding, place| finding.related(place, "a similar value")));
     }
 
     fn wants(&self, operand: &Expr, wanted: Kinds, who: &str, what: &str) -> Option<Finding> {

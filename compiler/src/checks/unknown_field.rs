@@ -2,10 +2,10 @@
 
 use super::evidence::{near_field, occurrences, with_places};
 use super::{Paths, Subject};
-use crate::ir::{FieldPath, Kind, Name, Span, StepId, Use};
+use crate::ir::{FieldPath, Kind, Name, Span, StepId};
 use crate::phrase::listed;
 use crate::types::{Kinds, Lookup, Trouble, Type};
-use crate::{Code, Finding, Map, Report, nearest};
+use crate::{Code, Finding, Map, Report};
 
 pub(super) fn check(subject: &Subject<'_>, paths: &Paths, report: &mut Report) {
     let mut findings = Vec::new();
@@ -16,16 +16,16 @@ pub(super) fn check(subject: &Subject<'_>, paths: &Paths, report: &mut Report) {
         let Some(finding) = refusal(of, found, field, place, owner, is_costly) else { continue };
         let producer = subject.reads[snag.read].producer().filter(|_| matches!(found, Lookup::NoFields));
         findings.push(match producer.and_then(|id| plain_call(subject, id)) {
+            Some(id) if field == "file" && subject.plan[id].parent.is_none() => finding
+                .related(subject.plan[id].name.span, "saves no file")
+                .help(format!("give `{}` a `save`, or a `schema` that has `file`", subject.name(id))),
             Some(id) => finding
                 .related(subject.plan[id].name.span, "replies in plain text")
                 .help(format!("give `{}` a `schema` that has `{field}`", subject.name(id))),
             None => finding,
         });
     }
-    for (id, step) in subject.plan.all() {
-        if let Kind::Use(used) = &step.kind {
-            arguments(subject, used, report);
-        }
+    for (id, _) in subject.plan.all() {
         field_paths(subject, id, |owner, of, found, name| {
             findings.extend(refusal(of, found, &name.value, name.span, || owner.into(), false))
         });
@@ -35,27 +35,37 @@ pub(super) fn check(subject: &Subject<'_>, paths: &Paths, report: &mut Report) {
         let repair = finding.fix.as_ref().and_then(|fix| Some((subject.sources.text(fix.span)?, fix.text.clone())));
         by_repair.entry(repair).or_default().push(finding);
     }
-    for (index, (repair, findings)) in by_repair.into_iter().enumerate() {
-        let blamed = repair
-            .filter(|_| index < Report::SHOWN)
-            .and_then(|(read, declared)| blame_declaration(subject, read, &declared, &findings));
-        blamed.map_or(findings, |finding| vec![finding]).into_iter().for_each(|finding| report.add(finding));
+    for (repair, findings) in by_repair {
+        let declared = repair
+            .as_ref()
+            .and_then(|(read, declared)| Some((*read, declared, subject.declaration(declared, report)?)));
+        match declared {
+            Some((read, declared, place)) if is_odd_one_out(subject, read, declared) => {
+                let finding = Finding::error(
+                    Code::UnknownField,
+                    place,
+                    format!("this declares `{declared}`, but the plan reads `{read}`"),
+                );
+                let finding =
+                    finding.label("nothing uses this name").help(format!("rename it to `{read}`")).fix(place, read);
+                report.add(with_places(
+                    finding,
+                    &findings.iter().map(|finding| finding.span).collect::<Vec<_>>(),
+                    "read here",
+                ));
+            }
+            Some((.., place)) => findings
+                .into_iter()
+                .for_each(|finding| report.add(finding.related(place, "a field with a similar name"))),
+            None => findings.into_iter().for_each(|finding| report.add(finding)),
+        }
     }
 }
 
 /// A field's declaration is the mistyped side if its spelling is nowhere else, while the one that is read recurs.
-fn blame_declaration(subject: &Subject<'_>, read: &str, declared: &str, findings: &[Finding]) -> Option<Finding> {
-    let plan = subject.plan;
-    let text = subject.sources.text(plan.span)?;
-    let mut places = occurrences(text, declared).map(|at| plan.span.start + at as u32);
-    let start = places.next().filter(|_| places.next().is_none() && occurrences(text, read).nth(1).is_some())?;
-    let schemas = subject.calls().filter_map(|(_, call)| Some(call.schema.as_ref()?.span));
-    schemas.chain(plan.args.iter().flatten().map(|argument| argument.name.span)).find(|span| span.touches(start))?;
-    let place = Span::new(start, start + declared.len() as u32);
-    let finding =
-        Finding::error(Code::UnknownField, place, format!("this declares `{declared}`, but the plan reads `{read}`"));
-    let finding = finding.label("nothing uses this name").help(format!("rename it to `{read}`")).fix(place, read);
-    Some(with_places(finding, &findings.iter().map(|finding| finding.span).collect::<Vec<_>>(), "read here"))
+fn is_odd_one_out(subject: &Subject<'_>, read: &str, declared: &str) -> bool {
+    let recurs = |word| occurrences(subject.text(), word).nth(1).is_some();
+    recurs(read) && !recurs(declared)
 }
 
 /// The call behind a step's value, if it has no schema.
@@ -121,20 +131,5 @@ pub(super) fn field_paths(subject: &Subject<'_>, id: StepId, mut doubt: impl FnM
             }
             (owner, at) = (format!("`{}`", name.value), found.value().cloned().unwrap_or_default());
         }
-    }
-}
-
-fn arguments(subject: &Subject<'_>, used: &Use, report: &mut Report) {
-    let Some(declared) = used.plan.and_then(|plan| subject.plans[plan.index()].args.as_ref()) else { return };
-    let names = || declared.iter().map(|argument| &*argument.name.value);
-    for (name, _) in used.args.iter().filter(|(name, _)| names().all(|known| known != &*name.value)) {
-        let finding = Finding::error(
-            Code::UnknownField,
-            name.span,
-            format!("`{}` takes no argument `{}`", used.target.value, name.value),
-        );
-        let help =
-            if declared.is_empty() { "it takes none".into() } else { format!("it takes {}", listed(names(), "and")) };
-        report.add(finding.label("no such argument").help(help).suggest(nearest(&name.value, names())));
     }
 }

@@ -38,6 +38,9 @@ fn missing(subject: &Subject<'_>, name: &Name, role: Option<Role>, strays: &mut 
         let steps = plan
             .all()
             .filter(|&(id, step)| step.named && role.is_none_or(|role| objection(subject, role, id).is_none()));
+        let steps = steps.filter(|&(id, _)| {
+            role.is_some() || ![id].into_iter().chain(plan.around(id)).any(|id| plan[id].span.touches(name.span.start))
+        });
         steps.map(|(_, step)| &*step.name.value).chain((role == Some(Role::To)).then_some(END))
     };
     let finding = Finding::error(Code::UnknownStep, name.span, format!("there is no {word} called `{}`", name.value))
@@ -115,7 +118,7 @@ fn objection(subject: &Subject<'_>, role: Role, id: StepId) -> Option<(String, S
                 }
                 Some(block) => Some((
                     format!("runs in `{}`, and its session ends there", subject.name(block)),
-                    "pass its reply in the prompt instead, or move this step in after it".into(),
+                    "read its reply in the prompt instead".into(),
                 )),
                 None => None,
             }

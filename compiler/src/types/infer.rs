@@ -31,8 +31,8 @@ struct Typed<'a> {
     steps: Vec<(Cell<bool>, OnceCell<Type>)>,
     /// All the steps of a name that several have, under the first.
     namesakes: Map<StepId, Vec<StepId>>,
-    /// The names of the blocks whose copies a command runs across.
-    crossed: Map<&'a str, ()>,
+    /// The blocks whose copies a command runs across.
+    crossed: Map<Option<StepId>, ()>,
 }
 
 impl<'a> Typed<'a> {
@@ -43,7 +43,7 @@ impl<'a> Typed<'a> {
                 namesakes.entry(first).or_insert_with(|| vec![first]).push(id);
             }
             if let Kind::Command(command) = &step.kind {
-                crossed.extend(command.across.iter().map(|block| (&*block.value, ())));
+                crossed.extend(command.across.iter().map(|block| (scopes.step(&block.value), ())));
             }
         }
         Self { plan, scopes, steps: vec![Default::default(); plan.steps.len()], namesakes, crossed }
@@ -214,10 +214,11 @@ impl<'a> Types<'a> {
     }
 
     fn of_each(&self, plan: PlanId, id: StepId, each: &Each) -> Type {
-        let Typed { plan: ir, crossed, .. } = &self.plans[plan.index()];
+        let Typed { plan: ir, scopes, crossed, .. } = &self.plans[plan.index()];
         let Some(last) = ir.last_with_value(&each.body) else { return Type::list(Type::Unknown) };
         let mut item = self.step(plan, last);
-        if crossed.contains_key(&*ir[id].name.value) {
+        // A command across a block that does not exist may have meant any.
+        if crossed.contains_key(&scopes.step(&ir[id].name.value)) || crossed.contains_key(&None) {
             let reply = (!item.kinds().overlap(Kinds::RECORD)).then(|| ("reply", item.clone()));
             item = Type::all([
                 item,

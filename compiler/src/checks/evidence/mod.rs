@@ -14,7 +14,7 @@ pub(super) use sentinels::{Sentinel, Sentinels};
 pub(super) use strays::{Strays, occurrences, with_places};
 
 use crate::flow::Flow;
-use crate::ir::{Call, Edge, Kind, Plan, PlanId, StepId, TextTest};
+use crate::ir::{Call, Data, Edge, Kind, Plan, PlanId, Span, StepId, TextTest};
 use crate::needs::known_as;
 use crate::reads::{Moment, Read, Site, reads, sites};
 use crate::scope::{Meaning, Scopes};
@@ -123,6 +123,35 @@ impl<'a> Subject<'a> {
             Kind::Loop(block) => self.speaker(self.plan.last_with_value(&block.body)?),
             _ => None,
         }
+    }
+
+    pub fn text(&self) -> &'a str {
+        self.sources.text(self.plan.span).unwrap_or_default()
+    }
+
+    /// Where a schema, an argument, a `value` or a question first gives this word as a field or a value.
+    pub fn declaration(&self, word: &str, report: &Report) -> Option<Span> {
+        if !self.affords(self.plan.steps.len() + self.text().len() / 1000, report) {
+            return None;
+        }
+        let mut places: Vec<Span> = self.plan.args.iter().flatten().map(|argument| argument.name.span).collect();
+        for step in &self.plan.steps {
+            match &step.kind {
+                Kind::Call(call) => places.extend(call.schema.iter().map(|schema| schema.span)),
+                Kind::Ask(ask) => places.extend(ask.actions.iter().map(|action| action.label.span)),
+                Kind::Value(data) => {
+                    if let Data::Record(fields) = &**data {
+                        places.extend(fields.iter().map(|(name, _)| name.span));
+                    }
+                }
+                _ => {}
+            }
+        }
+        places.dedup();
+        let start = places
+            .into_iter()
+            .find_map(|place| Some(place.start + occurrences(self.sources.text(place)?, word).next()? as u32))?;
+        Some(Span::new(start, start + word.len() as u32))
     }
 
     /// Whether a suggestion or a route of this cost is still worth finding.

@@ -37,7 +37,8 @@ impl<'a> Strays<'a> {
         let targets = subject.targets.iter().map(|target| (target.name, true, is_route(target.role)));
         for (name, is_target, is_routed) in reads.chain(targets) {
             match subject.scopes.step(&name.value) {
-                Some(id) => mentioned[id.index()] = true,
+                // A reader may supply a name that the author never wrote, as for the block that a pick follows.
+                Some(id) => mentioned[id.index()] |= is_written(subject, name, id),
                 None => {
                     let stray = strays.spellings.entry(&name.value).or_default();
                     stray.places.push(name.span);
@@ -71,6 +72,11 @@ impl<'a> Strays<'a> {
     }
 }
 
+fn is_written(subject: &Subject<'_>, name: &Name, id: StepId) -> bool {
+    name.span != subject.plan[id].name.span
+        && (!subject.plan.rules.reuse_names || subject.sources.text(name.span) == Some(&name.value))
+}
+
 /// A placeholder after a `$` belongs to another tool, and a name in a filter is first a field.
 fn is_meant_as_name(read: &Read<'_>) -> bool {
     match read.form {
@@ -84,13 +90,13 @@ pub(crate) fn with_places(finding: Finding, places: &[Span], label: &str) -> Fin
     let finding = places.iter().take(3).fold(finding, |finding, &place| finding.related(place, label));
     match places.len().saturating_sub(3) {
         0 => finding,
-        more => finding.note(format!("and in {} more", phrase::counted(more as u64, "place"))),
+        more => finding.note(format!("and in {}", phrase::counted(more as u64, "more place"))),
     }
 }
 
 /// Whether the file does give this name to a step, in a part that was reported as unreadable.
 fn was_lost(subject: &Subject<'_>, spelling: &str, report: &Report) -> bool {
-    let text = subject.sources.text(subject.plan.span).unwrap_or_default();
+    let text = subject.text();
     let is_value = |at: usize| {
         let before = text[..at].trim_end_matches(['"', '\'']).trim_end();
         let key = before.strip_suffix(['=', ':']).map(|key| key.trim_end().trim_end_matches(['"', '\'']));
@@ -128,7 +134,7 @@ pub(crate) fn occurrences<'t>(text: &'t str, word: &'t str) -> impl Iterator<Ite
 fn blame_step(subject: &Subject<'_>, spelling: &str, stray: &Stray, mentioned: &[bool], report: &mut Report) -> bool {
     let Some(id) = meant_step(subject, spelling, stray, mentioned, report) else { return false };
     let (name, word) = (&subject.plan[id].name, subject.word());
-    let text = subject.sources.text(subject.plan.span).unwrap_or_default().to_lowercase();
+    let text = subject.text().to_lowercase();
     let recurs = |name: &str| name.to_lowercase().split('-').all(|word| occurrences(&text, word).nth(1).is_some());
     if stray.places.len() == 1 && (recurs(&name.value) || !recurs(spelling)) {
         return false;

@@ -1,0 +1,45 @@
+//! The one way in which tests compile a plan.
+
+use planc_compiler::{Compilation, Host, Options, Source, compile, render};
+
+/// Plans with every kind of step between them, all free of findings.
+pub const SAMPLES: [(&str, &str); 4] = [
+    ("graph.toml", include_str!("plans/graph.toml")),
+    ("blocks.toml", include_str!("plans/blocks.toml")),
+    ("phases.json", include_str!("plans/phases.json")),
+    ("tasks.yaml", include_str!("plans/tasks.yaml")),
+];
+
+/// The plan, then those that it may use by the stems of their paths.
+struct Folder(Vec<Source>);
+
+impl Host for Folder {
+    fn plan(&self, _from: &str, target: &str) -> Result<Source, String> {
+        let found = self.0.iter().find(|source| source.path.split('.').next() == Some(target));
+        found.cloned().ok_or_else(|| format!("there is no plan called `{target}`"))
+    }
+
+    fn has_skill(&self, name: &str) -> bool {
+        name == "security-audit"
+    }
+}
+
+/// A line `--- NAME` in the text starts another file.
+pub fn check(path: &str, text: &str) -> Compilation {
+    check_with(path, text, &Options::default())
+}
+
+pub fn check_with(path: &str, text: &str, options: &Options) -> Compilation {
+    let mut files = text.split("\n--- ");
+    let plan = Source::new(path, files.next().unwrap());
+    let others = files.filter_map(|file| file.split_once('\n')).map(|(path, text)| Source::new(path, text));
+    compile(plan.clone(), &Folder([plan].into_iter().chain(others).collect()), options)
+}
+
+pub fn codes(compilation: &Compilation) -> Vec<&'static str> {
+    compilation.findings.iter().map(|finding| finding.code.name()).collect()
+}
+
+pub fn rendered(compilation: &Compilation) -> String {
+    render::human(&compilation.findings, &compilation.sources, false)
+}

@@ -1,0 +1,111 @@
+//! Right plans, made wrong.
+
+use std::ops::Range;
+
+use planc_compiler::{Needs, Options, Severity, diagram, render, summary};
+use planc_vm::Limits;
+use proptest::prelude::*;
+use proptest::sample::Index;
+use proptest::test_runner::RngSeed;
+
+use crate::check::{SAMPLES, check, check_with, rendered};
+
+fn words(text: &str) -> Vec<Range<usize>> {
+    regex::Regex::new(r"[$A-Za-z_][A-Za-z_]*|[0-9]+").unwrap().find_iter(text).map(|word| word.range()).collect()
+}
+
+#[test]
+fn the_samples_are_clean() {
+    for (path, text) in SAMPLES {
+        assert_eq!(rendered(&check(path, text)), "");
+    }
+}
+
+/// A word of prose, a label or a name that nothing reads may be anything, and then there is no error.
+#[test]
+fn one_mistyped_word_gives_at_most_one_error_and_points_at_its_line() {
+    let (mut caught, mut wrong) = (0, String::new());
+    for (path, text) in SAMPLES {
+        for word in words(text).into_iter().filter(|word| word.len() > 3) {
+            let (before, after) = text.split_at(word.start + 2);
+            let compilation = check(path, &[before, &after[..1], after].concat());
+            let errors: Vec<_> =
+                compilation.findings.iter().filter(|finding| finding.severity == Severity::Error).collect();
+            let line = |span| compilation.sources.locate(span).unwrap().start.line;
+            // Where a name stands just twice, either may be the mistyped one, and the finding shows both.
+            let lines = errors.iter().flat_map(|error| error.related.iter().map(|(span, _)| *span).chain([error.span]));
+            let is_shown = lines.map(line).any(|line| line == before.lines().count());
+            caught += errors.len();
+            if errors.len() > 1 || (errors.len() == 1 && !is_shown) {
+                wrong += &format!(
+                    "`{}` on line {} of {path}:\n{}",
+                    &text[word],
+                    before.lines().count(),
+                    rendered(&compilation)
+                );
+            }
+        }
+    }
+    assert!(wrong.is_empty(), "{wrong}");
+    assert!(caught > 300, "only {caught} were caught");
+}
+
+const SCRAPS: [&str; 20] = [
+    "",
+    "\"",
+    "{{",
+    "}}",
+    "{",
+    "[*]",
+    "[0]",
+    "[?!pass]",
+    "?",
+    ".",
+    "\n",
+    "é",
+    "$end",
+    "0",
+    "18446744073709551615",
+    "item",
+    "prev",
+    "true",
+    " && ",
+    "[]",
+];
+
+/// One of: a word becomes another or a scrap, a scrap follows a word, a line goes, or a line is copied elsewhere.
+fn mutate(text: &str, (kind, one, two): (u8, Index, Index)) -> String {
+    let (words, mut lines) = (words(text), text.split_inclusive('\n').collect::<Vec<_>>());
+    let (word, line) = (one.get(&words), one.index(lines.len()));
+    match kind {
+        0..=3 => return [&text[..word.start], &text[two.get(&words).clone()], &text[word.end..]].concat(),
+        4 => return [&text[..word.start], SCRAPS[two.index(SCRAPS.len())], &text[word.end..]].concat(),
+        5 => return [&text[..word.end], SCRAPS[two.index(SCRAPS.len())], &text[word.end..]].concat(),
+        6 | 7 => drop(lines.remove(line)),
+        _ => lines.insert(two.index(lines.len()), lines[line]),
+    }
+    lines.concat()
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn no_mutation_makes_the_compiler_panic(
+        sample in 0..SAMPLES.len(),
+        changes in prop::collection::vec((0..9u8, any::<Index>(), any::<Index>()), 1..4),
+    ) {
+        let (path, text) = SAMPLES[sample];
+        let text = changes.into_iter().fold(text.to_owned(), |text, change| mutate(&text, change));
+        for lints_off in [false, true] {
+            let compilation = check_with(path, &text, &Options { lints_off, optimize: lints_off, ..Options::default() });
+            let (plans, findings, sources) = (&compilation.plans, &compilation.findings, &compilation.sources);
+            prop_assert_eq!(rendered(&compilation).is_empty(), findings.is_empty());
+            prop_assert_eq!(render::json(findings, sources).lines().count(), findings.len());
+            prop_assert!(compilation.program().is_none_or(|program| program.verify().is_ok()), "{}", text);
+            // The editor describes plans that have errors too.
+            drop((Needs::of(plans), summary::full(plans, Limits::default()), summary::brief(plans, Limits::default())));
+            plans.iter().for_each(|plan| drop((summary::headline(plan), diagram::mermaid(plan), diagram::svg(plan, None))));
+        }
+    }
+}
