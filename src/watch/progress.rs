@@ -202,8 +202,10 @@ impl Observer for Progress {
                 {
                     started.remove(index);
                 }
-                if finish.reused.is_none() {
-                    self.finished(request, finish);
+                match (&finish.reused, &finish.outcome) {
+                    (None, _) => self.finished(request, finish),
+                    (Some(_), Outcome::Done(_)) => {}
+                    (Some(_), _) => self.remark(format_args!("{} is reused", request.address)),
                 }
             }
             Happening::Notice(notice) => self.notice(notice),

@@ -71,7 +71,8 @@ impl Screen {
         impl Drop for Guard<'_> {
             fn drop(&mut self) {
                 self.0.asking.set(false);
-                output::stderr(self.0.held.take());
+                // The cursor may still stand after the prompt, as it does when a question times out.
+                output::stderr(format!("\n{}", self.0.held.take()));
             }
         }
         if let Some(bar) = &self.bar {

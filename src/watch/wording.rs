@@ -68,7 +68,10 @@ pub fn moment(time: Time, zone: &jiff::tz::TimeZone) -> impl Display {
 
 /// A word as the shell needs it.
 pub fn for_shell(word: &str) -> String {
-    shlex::try_quote(word).map_or_else(|_| word.into(), Into::into)
+    // shlex would also quote `gate@2=Yes`, which no shell takes for anything but a word.
+    let plain =
+        word.starts_with(char::is_alphanumeric) && word.chars().all(|c| c.is_alphanumeric() || "=@_-./".contains(c));
+    if plain { word.into() } else { shlex::try_quote(word).map_or_else(|_| word.into(), Into::into) }
 }
 
 /// What a request says, as far as the plan decides it.

@@ -2,8 +2,9 @@
 
 use std::cell::RefCell;
 
-use planc_vm::{Answer, Field, Instruction, Program, Question, Request, Text, Value};
+use planc_vm::{Answer, Expr, Field, Instruction, Program, Question, Request, Text, Value};
 
+use super::question::{REPEAT, SKIP};
 use crate::address::{first_attempt, within};
 
 #[derive(Debug, thiserror::Error)]
@@ -31,19 +32,13 @@ pub struct Answers(RefCell<Vec<(String, String)>>);
 impl Answers {
     /// Refuses an answer that no step of the plan could take.
     pub fn parse(flags: &[String], program: &Program) -> Result<Self, AnswerError> {
+        let blanks = if flags.is_empty() { Vec::new() } else { blanks(program) };
         let pair = |flag: &String| {
             let (key, value) = flag.split_once('=').ok_or_else(|| AnswerError::Malformed(flag.clone()))?;
-            let questions = questions(program);
-            if questions.iter().any(|(step, fields)| could_mean(key, step, fields)) {
-                return Ok((key.into(), value.into()));
-            }
-            let names = questions.iter().flat_map(|(step, fields)| {
-                let fields = fields.iter().map(move |field| format!("{step}.{}", field.name).into());
-                std::iter::once(Text::clone(step)).chain(fields)
-            });
-            let names: Vec<_> = names.collect();
-            let known = if names.is_empty() { "it asks none".into() } else { format!("it has {}", quoted(&names)) };
-            Err(AnswerError::Unknown { key: key.into(), known })
+            let pair = (key.to_owned(), value.to_owned());
+            let mut verdicts = blanks.iter().filter(|blank| blank.is_meant_by(key)).map(|blank| blank.takes(&pair));
+            let first = verdicts.next().ok_or_else(|| unknown(key, &blanks))?;
+            verdicts.find(Result::is_ok).unwrap_or(first).map(|()| pair.clone())
         };
         Ok(Self(RefCell::new(flags.iter().map(pair).collect::<Result<_, _>>()?)))
     }
@@ -114,24 +109,55 @@ fn one_of((key, given): (String, String), offered: &[Text]) -> Result<Text, Answ
     found.ok_or_else(|| AnswerError::NotOffered { key, given, offered: offered.to_vec() })
 }
 
-/// The steps that can wait for a person, each with its fields.
-fn questions(program: &Program) -> Vec<(&Text, &[Field])> {
-    let sites = program.code.iter().zip(&program.origins).filter_map(|(instruction, origin)| {
-        let fields = match instruction {
-            Instruction::Ask(site) => &site.settings.fields[..],
-            Instruction::Command(site) if site.settings.once => &[],
-            _ => return None,
-        };
-        Some((&program.steps[origin.step.index()].name, fields))
-    });
-    sites.collect()
+/// Something that `--answer` can fill in: the action of a step that waits for a person, or one of its fields.
+struct Blank<'a> {
+    step: &'a str,
+    /// Empty for the action, else a dot and the field's name.
+    suffix: String,
+    /// Empty if it takes any text, or if only the run will tell.
+    offered: Vec<Text>,
 }
 
-fn could_mean(key: &str, step: &str, fields: &[Field]) -> bool {
-    let without_field = fields.iter().filter_map(|field| key.strip_suffix(&*field.name)?.strip_suffix('.'));
-    std::iter::once(key).chain(without_field).any(|address| {
-        let last = address.rsplit('/').next().unwrap_or(address);
-        // A name with a mark of addresses in it stands there in quotes.
-        address == step || within(last, step) || address.contains(&Value::from(step).json())
-    })
+impl Blank<'_> {
+    fn is_meant_by(&self, key: &str) -> bool {
+        key.strip_suffix(&self.suffix).is_some_and(|address| {
+            let last = address.rsplit('/').next().unwrap_or(address);
+            let numbered =
+                last.strip_prefix(self.step).is_some_and(|rest| !rest.contains('.') && within(last, self.step));
+            // A name with a mark of addresses in it stands there in quotes.
+            address == self.step || numbered || address.contains(&Value::from(self.step).json())
+        })
+    }
+
+    fn takes(&self, pair: &(String, String)) -> Result<(), AnswerError> {
+        if self.offered.is_empty() { Ok(()) } else { one_of(pair.clone(), &self.offered).map(drop) }
+    }
+}
+
+fn blanks(program: &Program) -> Vec<Blank<'_>> {
+    let mut blanks = Vec::new();
+    for (instruction, origin) in program.code.iter().zip(&program.origins) {
+        let step = &*program.steps[origin.step.index()].name;
+        let mut add = |suffix, offered| blanks.push(Blank { step, suffix, offered });
+        match instruction {
+            Instruction::Ask(site) => {
+                add(String::new(), fixed_labels(&program.exprs[site.choices.index()]).unwrap_or_default());
+                site.settings.fields.iter().for_each(|field| add(format!(".{}", field.name), field.options.clone()));
+            }
+            Instruction::Command(site) if site.settings.once => add(String::new(), vec![REPEAT.into(), SKIP.into()]),
+            _ => {}
+        }
+    }
+    blanks
+}
+
+fn fixed_labels(choices: &Expr) -> Option<Vec<Text>> {
+    let Expr::Constant(choices) = choices else { return None };
+    choices.as_list()?.iter().map(|choice| choice.as_list()?.first()?.as_text().cloned()).collect()
+}
+
+fn unknown(key: &str, blanks: &[Blank<'_>]) -> AnswerError {
+    let names: Vec<_> = blanks.iter().map(|blank| format!("{}{}", blank.step, blank.suffix).into()).collect();
+    let known = if names.is_empty() { "it asks none".into() } else { format!("it has {}", quoted(&names)) };
+    AnswerError::Unknown { key: key.into(), known }
 }

@@ -8,6 +8,7 @@ use planc_vm::{Answer, Choice, Outcome, Question, QuestionKind, QuestionSettings
 use super::{Live, setup_fault};
 use crate::{Aside, Remote, Time};
 
+pub(super) const REPEAT: &str = "Repeat";
 pub(super) const SKIP: &str = "Skip";
 
 /// A way to reach whoever may answer questions.
@@ -32,7 +33,7 @@ pub fn consent_question(request: &Request) -> Question {
     Question {
         settings: Arc::new(QuestionSettings { kind: QuestionKind::Ask, fields: Vec::new(), timeout_secs: None }),
         prompt: format!("`{}` is marked `once`, and has been started before. Run it again?", request.address).into(),
-        choices: vec![choice("Repeat", "run the command again"), choice(SKIP, "go on as if it had passed")],
+        choices: vec![choice(REPEAT, "run the command again"), choice(SKIP, "go on as if it had passed")],
     }
 }
 

@@ -4,9 +4,12 @@ use std::collections::{BTreeMap, VecDeque};
 use std::mem::{Discriminant, discriminant};
 use std::sync::Arc;
 
-use planc_vm::{Address, Effect, End, Event, Limits, Machine, Note, Notice, Program, Request, Status, Text, Verified};
+use planc_vm::{
+    Address, Effect, End, Event, Limits, Machine, Note, Notice, Program, Request, Status, Text, Value, Verified,
+};
 use rustc_hash::FxHashMap;
 
+use crate::address::first_attempt;
 use crate::journal::Finish;
 use crate::{History, Replay};
 
@@ -25,8 +28,8 @@ pub enum Difference {
     /// The plan would not ask for this.
     Dropped(Arc<Request>),
     Route {
-        old: Notice,
-        new: Notice,
+        old: Box<Notice>,
+        new: Box<Notice>,
     },
     End {
         old: Box<End>,
@@ -53,56 +56,54 @@ struct Comparison<'a> {
     end: Option<End>,
 }
 
-/// Gives the outcomes of a run, which `replay` has played into `old`, to another program.
-pub fn first_difference(replay: &Replay, old: &History, program: &Verified, start: Event) -> Option<Difference> {
+/// Gives the outcomes of a run, which `replay` has played into `old`, to another program with these `args`.
+pub fn first_difference(replay: &Replay, old: &History, program: &Verified, args: Value) -> Option<Difference> {
     let mut turnings: FxHashMap<_, VecDeque<_>> = FxHashMap::default();
     for (_, _, notice) in &old.notices {
         turning(notice, &replay.program).into_iter().for_each(|key| turnings.entry(key).or_default().push_back(notice));
     }
     let asked = vec![false; old.entries.len()];
-    Comparison { old, program, turnings, due: BTreeMap::new(), asked, end: None }.run(replay, start).err()
+    Comparison { old, program, turnings, due: BTreeMap::new(), asked, end: None }
+        .run(replay, replay.header().input.clone(), args)
+        .err()
 }
 
 impl Comparison<'_> {
-    fn run(mut self, replay: &Replay, start: Event) -> Result<(), Difference> {
+    fn run(mut self, replay: &Replay, input: Text, args: Value) -> Result<(), Difference> {
         // What a run that was cut short would have gone on to ask is no difference.
         let whole = replay.end.as_ref().filter(|end| !matches!(end.status, Status::Stopped(_) | Status::Waiting(_)));
         let limits = Limits { max_cost: None, max_agents: u64::MAX, ..replay.limits };
         let mut machine = Machine::new(self.program.clone());
-        let mut next = Some(match start {
-            Event::Start { input, args, .. } => Event::Start { input, args, limits },
-            other => other,
-        });
-        let mut resumable = true;
+        let mut next = Some(Event::Start { input, args, limits });
         while let Some(event) = next {
+            let just_resumed = matches!(event, Event::Resume { .. });
             for effect in machine.step(event).unwrap_or_default() {
                 self.compare(effect, whole.is_some())?;
             }
             next = self.due.pop_first().map(|(_, finish)| finish.clone().into());
-            let failed = self.end.as_ref().is_some_and(|end| end.status == Status::Failed);
-            if next.is_some() {
-                resumable = true;
-            } else if failed && self.was_resumed() && std::mem::take(&mut resumable) {
+            if next.is_none() && !just_resumed && self.was_resumed_here() {
                 (next, self.end) = (Some(Event::Resume { limits }), None);
             }
         }
-        match (whole, self.end.take(), self.first_unasked()) {
-            (_, Some(new), _) if new.status == Status::Failed && whole.is_some_and(|old| old.status != new.status) => {
-                whole.map_or(Ok(()), |old| Err(Difference::End { old: old.clone().into(), new: new.into() }))
+        self.compare_ends(whole)
+    }
+
+    /// A new failure says more than the steps that it keeps from running, and those more than another result.
+    fn compare_ends(&self, old: Option<&End>) -> Result<(), Difference> {
+        let differs =
+            |(old, new): &(&End, &End)| old.status != new.status || old.output.to_string() != new.output.to_string();
+        match (old.zip(self.end.as_ref()).filter(differs), self.first_unasked()) {
+            (Some((old, new)), dropped) if dropped.is_none() || new.status == Status::Failed => {
+                Err(Difference::End { old: old.clone().into(), new: new.clone().into() })
             }
-            (_, _, Some(dropped)) => Err(Difference::Dropped(dropped)),
-            (Some(old), Some(new), _)
-                if (&old.status, old.output.to_string()) != (&new.status, new.output.to_string()) =>
-            {
-                Err(Difference::End { old: old.clone().into(), new: new.into() })
-            }
-            _ => Ok(()),
+            (_, dropped) => dropped.map_or(Ok(()), |dropped| Err(Difference::Dropped(dropped))),
         }
     }
 
     /// Whether the run went on after the failure at which the new plan now stands.
-    fn was_resumed(&self) -> bool {
-        self.first_unasked().is_some_and(|next| crate::address::first_attempt(&next.address) != &*next.address)
+    fn was_resumed_here(&self) -> bool {
+        let failed = self.end.as_ref().is_some_and(|end| end.status == Status::Failed);
+        failed && self.first_unasked().is_some_and(|next| first_attempt(&next.address) != &*next.address)
     }
 
     fn first_unasked(&self) -> Option<Arc<Request>> {
@@ -127,7 +128,7 @@ impl Comparison<'_> {
             Effect::Notice(new) => {
                 let old = turning(&new, self.program).and_then(|key| self.turnings.get_mut(&key)?.pop_front());
                 if let Some(old) = old.filter(|old| old.note != new.note) {
-                    return Err(Difference::Route { old: old.clone(), new });
+                    return Err(Difference::Route { old: old.clone().into(), new: new.into() });
                 }
             }
             Effect::End(end) => self.end = Some(end),

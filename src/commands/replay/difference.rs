@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use planc_compiler::Options;
 use planc_runtime::{Difference, History, Replay, first_difference};
-use planc_vm::{Action, End, Event, Note, Pc, Program, Request, Text, printable};
+use planc_vm::{Action, End, Note, Pc, Program, Request, Text, printable};
 use similar::TextDiff;
 
 use crate::exit::{Exit, Trouble};
@@ -25,8 +25,7 @@ pub fn show(mut replay: Replay, plan: &Path) -> Result<Exit, Trouble> {
         &Options { allow: Vec::new(), lints_off: true, optimize: header.optimize },
     )?;
     let args = Given::default().args(&new.program, Given::inherited(&replay, &new.program))?;
-    let start = Event::Start { input: header.input.clone(), args, limits: header.limits };
-    let Some(difference) = first_difference(&replay, &old, &new.program, start) else {
+    let Some(difference) = first_difference(&replay, &old, &new.program, args) else {
         let same = format!("{} makes the same requests as run {}, and ends the same\n", plan.display(), header.id);
         return output::stdout(&*printable(&same)).map(|()| Exit::Done);
     };

@@ -120,8 +120,7 @@ proptest! {
         let (whole, _) = drive(driver, seed, 0);
         prop_assume!(whole.status != Status::Failed);
         let (replay, history) = played(&run);
-        let start = replay.header().start();
-        prop_assert!(planc_runtime::first_difference(&replay, &history, &sample.program, start).is_none());
+        prop_assert!(planc_runtime::first_difference(&replay, &history, &sample.program, Sample::args()).is_none());
         let reuse = Reuse::new(id, history, &sample.program, None).ok();
         prop_assert_eq!(drive(begin(&sample, home.path()).reusing(reuse), seed, 1), (whole, Vec::new()));
     }

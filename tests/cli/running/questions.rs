@@ -23,6 +23,15 @@ fn a_question_waits_with_the_command_that_answers_it() {
 }
 
 #[test]
+fn an_answer_that_cannot_fit_is_refused_before_any_call() {
+    let sandbox = project(GATE);
+    for (answer, hint) in [("ship=Later", "`Ship`, `Hold`"), ("ship.mood=x", "`ship.note`"), ("ship", "STEP=ACTION")] {
+        sandbox.run_plan(&["--input", "x", "--answer", answer]).exits(2).says(hint);
+    }
+    assert!(sandbox.new_calls().is_empty());
+}
+
+#[test]
 fn no_resume_gets_past_a_refusal() {
     let sandbox = project(GATE);
     sandbox.run_plan(&["--input", "x", "--answer", "ship=Hold"]).exits(4);
@@ -82,7 +91,7 @@ command = "echo deploy >> $HOME/calls; kill -9 $PPID"
 once    = true"#;
     let sandbox = project(plan);
     sandbox.planc(&["run", "plan.toml"]).exits(-1);
-    sandbox.resume(&[]).exits(3).says("--answer 'deploy=Repeat'");
+    sandbox.resume(&[]).exits(3).says("--answer deploy=Repeat");
     assert_eq!(sandbox.new_calls().len(), 1);
     sandbox.resume(&["--answer", "deploy=Repeat"]).exits(-1);
     assert_eq!(sandbox.new_calls().len(), 1);
