@@ -4,6 +4,7 @@
 
 mod compile;
 mod describe;
+mod language;
 mod lsp;
 mod plan_tests;
 mod random;

@@ -48,8 +48,7 @@ impl Generator<'_> {
         let kept_session = match &call.session {
             _ if call.votes.is_some() => None,
             Session::Fresh => self.extras.get(&(id, "session")).copied(),
-            Session::Continue => Some(self.extra(id, "session")),
-            Session::Of(owner) => self.scopes.step(&owner.value).map(|owner| self.extra(owner, "session")),
+            Session::Continue | Session::Of(_) => Some(self.extra(id, "session")),
         };
         let has_turns = kept_session.is_some() || call.schema.is_some() || call.todo.is_some();
         let settings = CallSettings {

@@ -114,15 +114,22 @@ impl<'a> Generator<'a> {
         generator
     }
 
-    /// A step whose session another continues must keep it, wherever that other stands.
+    /// Steps that speak into one session share the slot of the step that began it, wherever they stand.
     fn reserve_sessions(&mut self) {
-        for (_, step) in self.plan.all() {
-            if let Kind::Call(call) = &step.kind
-                && let Session::Of(owner) = &call.session
-                && let Some(owner) = self.scopes.step(&owner.value)
-            {
-                self.extra(owner, "session");
-            }
+        let mut done = vec![false; self.plan.steps.len()];
+        for (id, _) in self.plan.all() {
+            let unseen = |&step: &StepId| !std::mem::replace(&mut done[step.index()], true);
+            let chain: Vec<_> = std::iter::successors(Some(id), |&step| self.session_owner(step)).take_while(unseen).collect();
+            let Some(&last) = chain.last().filter(|_| self.session_owner(id).is_some()) else { continue };
+            let slot = self.extra(self.session_owner(last).unwrap_or(last), "session");
+            self.extras.extend(chain.into_iter().map(|step| ((step, "session"), slot)));
+        }
+    }
+
+    fn session_owner(&self, id: StepId) -> Option<StepId> {
+        match &self.plan[id].kind {
+            Kind::Call(call) if let Session::Of(owner) = &call.session => self.scopes.step(&owner.value),
+            _ => None,
         }
     }
 
