@@ -46,14 +46,16 @@ fn runs(source: &Source) -> Result<[Rehearsal; 2], Box<dyn Error>> {
     let start = simulation.start().clone();
     let plain = rehearse(&plain, start.clone(), |request| Ok::<_, Infallible>(respond(&mut simulation, request)))?;
     let replies: BTreeMap<_, _> = plain.exchanges().map(|(request, response)| (&request.address, response)).collect();
-    let again = |request: &Request| replies.get(&request.address).copied().cloned().ok_or("the plain run made no such request");
+    let again =
+        |request: &Request| replies.get(&request.address).copied().cloned().ok_or("the plain run made no such request");
     let optimized = rehearse(&optimized, start, again).map_err(|broken| broken.to_string())?;
     assert_eq!((&plain.end.status, &plain.end.output), (&optimized.end.status, &optimized.end.output));
     Ok([plain, optimized])
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let mut sources = planc_stdlib::PLANS.iter().map(|plan| BuiltIn.plan("", plan.name)).collect::<Result<Vec<_>, _>>()?;
+    let mut sources =
+        planc_stdlib::PLANS.iter().map(|plan| BuiltIn.plan("", plan.name)).collect::<Result<Vec<_>, _>>()?;
     for path in std::env::args().skip(1).filter(|word| !word.starts_with('-')) {
         sources.push(Source::new(path.as_str(), std::fs::read_to_string(&path)?));
     }

@@ -119,7 +119,8 @@ impl<'a> Generator<'a> {
         let mut done = vec![false; self.plan.steps.len()];
         for (id, _) in self.plan.all() {
             let unseen = |&step: &StepId| !std::mem::replace(&mut done[step.index()], true);
-            let chain: Vec<_> = std::iter::successors(Some(id), |&step| self.session_owner(step)).take_while(unseen).collect();
+            let chain: Vec<_> =
+                std::iter::successors(Some(id), |&step| self.session_owner(step)).take_while(unseen).collect();
             let Some(&last) = chain.last().filter(|_| self.session_owner(id).is_some()) else { continue };
             let slot = self.extra(self.session_owner(last).unwrap_or(last), "session");
             self.extras.extend(chain.into_iter().map(|step| ((step, "session"), slot)));
