@@ -13,24 +13,7 @@ use crate::watch::wording::{Lasted, Tokens, account, moment, quote, table};
 
 pub fn of(run: &Run, replay: &Replay, history: &History, waiting: &Waiting) -> String {
     let (header, state) = (replay.header(), state(run, replay));
-    let simulated = if replay.settings.is_simulated() { ", simulated" } else { "" };
-    let facts = [
-        ("run", header.id.to_string()),
-        ("status", format!("{}{simulated}", state.word())),
-        ("plan", format!("{} ({})", header.plan, header.bundle.plan.path)),
-        ("from run", header.parent.as_ref().map(|parent| parent.id.to_string()).unwrap_or_default()),
-        ("started", moment(header.at, &jiff::tz::TimeZone::system()).to_string()),
-        ("directory", header.directory.to_string()),
-        ("input", shortened(&header.input, 200)),
-        (
-            "args",
-            Some(header.args.json()).filter(|args| args != "{}").map(|args| shortened(&args, 200)).unwrap_or_default(),
-        ),
-        ("total", format!("{} · {}", Lasted(replay.worked()), account(&replay.machine.totals()))),
-        ("journal", run.journal.display().to_string()),
-    ];
-    let facts =
-        facts.into_iter().filter(|(_, fact)| !fact.is_empty()).map(|(name, fact)| [name.into(), one_line(&fact)]);
+    let facts = facts(run, replay).into_iter().map(|(name, fact)| [name.into(), one_line(&fact)]);
     let mut text = table(&facts.collect::<Vec<_>>());
     let rows = history.entries.iter().enumerate().filter(|(_, entry)| is_listed(entry));
     let rows = rows.map(|(index, entry)| {
@@ -50,8 +33,30 @@ pub fn of(run: &Run, replay: &Replay, history: &History, waiting: &Waiting) -> S
     printable(&text).into()
 }
 
+/// What there is to say of the run as a whole, each with its name. None of it is printable yet.
+pub fn facts(run: &Run, replay: &Replay) -> Vec<(&'static str, String)> {
+    let (header, state) = (replay.header(), state(run, replay));
+    let simulated = if replay.settings.is_simulated() { ", simulated" } else { "" };
+    let facts = [
+        ("run", header.id.to_string()),
+        ("status", format!("{}{simulated}", state.word())),
+        ("plan", format!("{} ({})", header.plan, header.bundle.plan.path)),
+        ("from run", header.parent.as_ref().map(|parent| parent.id.to_string()).unwrap_or_default()),
+        ("started", moment(header.at, &jiff::tz::TimeZone::system()).to_string()),
+        ("directory", header.directory.to_string()),
+        ("input", shortened(&header.input, 200)),
+        (
+            "args",
+            Some(header.args.json()).filter(|args| args != "{}").map(|args| shortened(&args, 200)).unwrap_or_default(),
+        ),
+        ("total", format!("{} · {}", Lasted(replay.worked()), account(&replay.machine.totals()))),
+        ("journal", run.journal.display().to_string()),
+    ];
+    facts.into_iter().filter(|(_, fact)| !fact.is_empty()).collect()
+}
+
 /// What planc does for a step is listed only if it changes files or goes wrong.
-fn is_listed(entry: &Entry) -> bool {
+pub fn is_listed(entry: &Entry) -> bool {
     let went_well = entry.finish.as_ref().is_some_and(|finish| matches!(finish.outcome, Outcome::Done(_)));
     entry.request.can_write() || !went_well
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use planc_compiler::phrase::one_line;
 use planc_runtime::address::is_meant;
 use planc_runtime::{Entry, History, Replay};
-use planc_vm::{Outcome, Value, Verdict};
+use planc_vm::{Outcome, Reply, Value, Verdict};
 
 use super::overview::{by, verdict};
 use crate::exit::Trouble;
@@ -32,33 +32,42 @@ fn exchange(entry: &Entry, unended: bool) -> String {
     let by = Some(by(entry)).filter(|by| !by.is_empty()).map(|by| format!(" · {by}")).unwrap_or_default();
     let verdict = if finish.is_none() && unended { "unfinished".into() } else { verdict(entry, false) };
     let mut text = one_line(&format!("── {} · {verdict}{}{by} ──", request.address, took.unwrap_or_default())) + "\n";
-    let mut part = |title: &str, body: &str| {
+    for (title, body) in parts(entry) {
         text += &format!("{title}:\n");
-        quote(&mut text, body);
-    };
-    let details = finish.and_then(|finish| finish.call.as_ref());
-    match details.and_then(|details| details.sent.as_ref()) {
-        Some(sent) => part("prompt, with skills, excerpts and pipes", sent),
-        None => part(request_noun(request), &request_text(request)),
-    }
-    match finish.map(|finish| &finish.outcome) {
-        Some(Outcome::Reply(reply)) => {
-            part("reply", &reply.text);
-            if let Some(Verdict::Misses(ways)) = &reply.verdict {
-                part("misses its schema", &ways.join("\n"));
-            }
-        }
-        Some(Outcome::Exit(exit)) => part("output", exit.output()),
-        Some(Outcome::Answer(answer)) if !answer.fields.is_empty() => {
-            part("fields", &Value::Record(answer.fields.clone().into()).json());
-        }
-        Some(Outcome::Done(value)) if !value.is_null() => part("outcome", &value.to_string()),
-        Some(Outcome::Failed(why)) => part("failure", why),
-        Some(Outcome::Cut(why)) => part("cut off", &why.to_string()),
-        _ => {}
-    }
-    if let Some(details) = details.filter(|details| !details.denied.is_empty()) {
-        part("denied", &details.denied.join("\n"));
+        quote(&mut text, &body);
     }
     text
+}
+
+/// What was asked and what came back, each with its title. None of it is printable yet.
+pub fn parts(entry: &Entry) -> Vec<(&'static str, String)> {
+    let finish = entry.finish.as_ref();
+    let details = finish.and_then(|finish| finish.call.as_ref());
+    let mut parts = vec![match details.and_then(|details| details.sent.as_ref()) {
+        Some(sent) => ("prompt, with skills, excerpts and pipes", sent.to_string()),
+        None => (request_noun(&entry.request), request_text(&entry.request)),
+    }];
+    let outcome = finish.map(|finish| &finish.outcome);
+    parts.extend(outcome.and_then(outcome_part));
+    if let Some(Outcome::Reply(Reply { verdict: Some(Verdict::Misses(ways)), .. })) = outcome {
+        parts.push(("misses its schema", ways.join("\n")));
+    }
+    parts.extend(
+        details.filter(|details| !details.denied.is_empty()).map(|details| ("denied", details.denied.join("\n"))),
+    );
+    parts
+}
+
+fn outcome_part(outcome: &Outcome) -> Option<(&'static str, String)> {
+    Some(match outcome {
+        Outcome::Reply(reply) => ("reply", reply.text.to_string()),
+        Outcome::Exit(exit) => ("output", exit.output().to_string()),
+        Outcome::Answer(answer) if !answer.fields.is_empty() => {
+            ("fields", Value::Record(answer.fields.clone().into()).json())
+        }
+        Outcome::Done(value) if !value.is_null() => ("outcome", value.to_string()),
+        Outcome::Failed(why) => ("failure", why.to_string()),
+        Outcome::Cut(why) => ("cut off", why.to_string()),
+        _ => return None,
+    })
 }
