@@ -8,5 +8,6 @@ mod language;
 mod lsp;
 mod plan_tests;
 mod random;
+mod reports;
 mod running;
 mod sandbox;

@@ -1,6 +1,7 @@
 //! `planc show`
 
 mod overview;
+mod report;
 mod step;
 
 use std::time::Duration;
@@ -16,7 +17,8 @@ const EXAMPLES: &str = "\
 Examples:
   planc show last                          How it stands, and each call with its time and cost
   planc show last --step 'files[2]/test'   The prompts and replies of one step
-  planc show last --follow                 Watch a live run to its end";
+  planc show last --follow                 Watch a live run to its end
+  planc show last --html run.html          A page with its route, timeline, costs and prompts";
 
 const POLL: Duration = Duration::from_millis(100);
 
@@ -32,6 +34,8 @@ pub struct Args {
     /// Show its progress until it ends, then its result, and exit as it does
     #[arg(short, long, conflicts_with = "step")]
     follow: bool,
+    #[command(flatten)]
+    report: report::Flags,
 }
 
 pub fn run(args: Args) -> Result<Exit, Trouble> {
@@ -43,6 +47,9 @@ pub fn run(args: Args) -> Result<Exit, Trouble> {
     let (mut history, mut waiting) = (History::default(), Waiting::default());
     replay.play(&mut (&mut history, &mut waiting))?;
     output::stderr(replay::torn_note(&replay, run.is_live()));
+    if args.report.ask_for_report() {
+        return args.report.write(&run, &replay, &history, &waiting).map(|()| Exit::Done);
+    }
     output::stdout(match &args.step {
         Some(step) => step::exchanges(&replay, &history, step)?,
         None => overview::of(&run, &replay, &history, &waiting),

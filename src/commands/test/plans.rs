@@ -10,6 +10,7 @@ use super::find;
 use super::results::Problem;
 use crate::exit::Trouble;
 use crate::load::{self, Loaded};
+use crate::project::{misconfigured, places};
 
 /// A test file without errors.
 pub struct Suite {
@@ -47,12 +48,8 @@ fn refused(findings: &[Finding], sources: &Sources) -> Vec<Problem> {
 /// The project alone, so that a test comes out the same for everyone: the user's own files are not read, and since
 /// nothing runs, it does not matter whether the user has trusted it.
 pub fn project() -> Result<Project, Trouble> {
-    let directory =
-        std::env::current_dir().map_err(|error| Trouble::usage(format!("no working directory: {error}")))?;
-    Project::open(Places { directory, ..Places::default() }, Stance::Trusted).map_err(|invalid| {
-        load::print_findings(&invalid.findings, &invalid.sources);
-        Trouble::usage("the configuration has errors")
-    })
+    let places = Places { directory: places()?.directory, ..Places::default() };
+    Project::open(places, Stance::Trusted).map_err(|invalid| misconfigured(&invalid))
 }
 
 pub fn compile(plan: &Path, project: &Project) -> Result<Loaded, Trouble> {

@@ -1,0 +1,71 @@
+//! `show --html` and `show --format otlp`
+
+use std::path::PathBuf;
+
+use planc_report::{Report, Row};
+use planc_runtime::journal::State;
+use planc_runtime::{History, Replay, Run};
+
+use super::{overview, step};
+use crate::commands::replay::{state, with_conclusion};
+use crate::exit::Trouble;
+use crate::watch::Waiting;
+use crate::{files, output};
+
+#[derive(clap::Args)]
+pub struct Flags {
+    /// Write one self-contained page with its route, timeline, costs, prompts and replies; `-` is stdout
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["step", "follow", "format"])]
+    html: Option<PathBuf>,
+    /// Print it in another format
+    #[arg(long, value_enum, conflicts_with_all = ["step", "follow"])]
+    format: Option<Format>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    Human,
+    /// An OpenTelemetry trace, as JSON
+    Otlp,
+}
+
+impl Flags {
+    pub fn ask_for_report(&self) -> bool {
+        self.html.is_some() || self.format == Some(Format::Otlp)
+    }
+
+    pub fn write(&self, run: &Run, replay: &Replay, history: &History, waiting: &Waiting) -> Result<(), Trouble> {
+        let report = report(run, replay, history, waiting);
+        match &self.html {
+            None => output::untrusted(&planc_report::otlp(&report)),
+            Some(path) if path.as_os_str() == "-" => output::untrusted(&planc_report::html(&report)),
+            Some(path) if files::is_same(path, &run.journal) => {
+                Err(Trouble::usage("--html would overwrite the journal"))
+            }
+            Some(path) => files::replace(path, planc_report::html(&report).as_bytes()),
+        }
+    }
+}
+
+fn report<'a>(run: &Run, replay: &'a Replay, history: &'a History, waiting: &Waiting) -> Report<'a> {
+    let state = state(run, replay);
+    let listed = history.entries.iter().enumerate().filter(|(_, entry)| overview::is_listed(entry));
+    let rows = listed.map(|(index, entry)| {
+        let may_be_running = state == State::Running && history.position(&entry.request.address) == Some(index);
+        Row {
+            index,
+            entry,
+            verdict: overview::verdict(entry, may_be_running),
+            by: overview::by(entry),
+            parts: step::parts(entry),
+        }
+    });
+    let why = match state {
+        State::Running => String::new(),
+        _ => with_conclusion(run, replay, |conclusion| conclusion.why(waiting, usize::MAX, false)).trim().into(),
+    };
+    // The page has the status and the input in places of their own, and is read on other machines.
+    let mut facts = overview::facts(run, replay);
+    facts.retain(|(name, _)| !["status", "input", "journal", "directory"].contains(name));
+    Report { replay, history, state, facts, why, rows: rows.collect() }
+}

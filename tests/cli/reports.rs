@@ -1,0 +1,66 @@
+//! `show --html` and `show --format otlp`
+
+use serde_json::Value;
+
+use crate::sandbox::Sandbox;
+
+const MARKUP: &str = "</script><!--<script><img src=x onerror=alert(1)>{picture}";
+
+/// `slow` cannot end before `quick` has, so the critical path is certain.
+const PLAN: &str = r#"
+name: "<b>&plan"
+steps:
+  - name: both
+    parallel: true
+    run:
+      - { name: quick, command: "true" }
+      - { name: slow, command: 'until grep -q "finish.*both/quick" "$PLANC_HOME"/runs/*/journal.jsonl; do sleep 0.05; done; exit 3' }
+  - { name: skipped, if: slow.pass, prompt: never }
+  - { name: "<i>", agent: review, prompt: "{{input}}" }
+"#;
+
+fn ran() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("plan.yaml", PLAN);
+    let agent = r#"cat; echo '{"cost": 0.25, "input_tokens": 7}' > "$PLANC_USAGE""#;
+    sandbox.planc(&["run", "plan.yaml", "--input", MARKUP, "--agent-command", agent]).exits(0);
+    sandbox
+}
+
+#[test]
+fn the_page_holds_the_run_as_data_and_its_route_as_a_picture() {
+    let sandbox = ran();
+    sandbox.planc(&["show", "last", "--html", "run.html"]).exits(0);
+    let page = sandbox.read("run.html");
+    assert!(["<img", "<b>", "<i>", "<!--", "https:"].iter().all(|markup| !page.contains(markup)));
+    let data = page.split("type=\"application/json\">").nth(1).unwrap().split("</script>").next().unwrap();
+    let data: Value = serde_json::from_str(data).unwrap();
+    let rows = data["rows"].as_array().unwrap();
+    let shown: Vec<_> =
+        rows.iter().map(|row| format!("{} {} {}", row["address"], row["critical"], row["cost"])).collect();
+    assert_eq!(shown, [r#""both/quick" false null"#, r#""both/slow" true null"#, r#""<i>" true 0.25"#]);
+    assert_eq!(data["texts"][rows[2]["parts"][1][1].as_u64().unwrap() as usize], MARKUP);
+    assert_eq!((page.matches(" idle\" data-step").count(), page.matches("class=\"arrow taken\"").count()), (1, 4));
+}
+
+#[test]
+fn the_trace_is_one_tree_of_spans() {
+    let sandbox = ran();
+    let export = || sandbox.planc(&["show", "last", "--format", "otlp"]).exits(0).stdout;
+    let trace: Value = serde_json::from_str(&export()).unwrap();
+    let spans = trace["resourceSpans"][0]["scopeSpans"][0]["spans"].as_array().unwrap();
+    let time = |span: &Value, key: &str| span[key].as_str().unwrap().parse::<u64>().unwrap();
+    let mut tree = Vec::new();
+    for span in &spans[1..] {
+        let parent = spans.iter().find(|parent| parent["spanId"] == span["parentSpanId"]).unwrap();
+        assert!(time(parent, "startTimeUnixNano") <= time(span, "startTimeUnixNano"));
+        assert!(time(parent, "endTimeUnixNano") >= time(span, "endTimeUnixNano"));
+        tree.push(format!("{} in {} {}", span["name"], parent["name"], span["status"]["code"]).replace('"', ""));
+    }
+    assert_eq!(tree, ["both in <b>&plan null", "quick in both null", "slow in both 2", "<i> in <b>&plan null"]);
+    let attribute =
+        |key: &str| spans[4]["attributes"].as_array().unwrap().iter().find(|one| one["key"] == key).unwrap();
+    assert_eq!(attribute("gen_ai.usage.input_tokens")["value"]["intValue"], "7");
+    assert_eq!(attribute("planc.reply")["value"]["stringValue"], MARKUP);
+    assert_eq!(export(), export());
+}
