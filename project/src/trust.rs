@@ -13,8 +13,9 @@ use crate::pipes::GUARDRAILS;
 use crate::{Invalid, Pipe, Project, Stance, files};
 
 /// The files and folders from which agent CLIs take hooks, servers, plugins and permissions.
-const HOOKS: [&str; 13] = [
+const HOOKS: [&str; 14] = [
     GUARDRAILS,
+    ".agents/plugins",
     ".agents/tools",
     ".claude/settings.json",
     ".claude/settings.local.json",
@@ -47,7 +48,7 @@ pub struct Grant {
 pub enum Runner<'a> {
     /// `--agent-command`
     Command,
-    /// `--backend`
+    /// `--backend`, for the agents that name none.
     Named(&'a str),
     /// Each agent's own back end, or the default.
     Configured,
@@ -88,7 +89,7 @@ impl Project {
         let needed = |agent: &Agent| {
             let is_chosen = |name: &str| match (runner, agent.backend.as_ref().or(default.as_ref())) {
                 (Runner::Command, _) => false,
-                (Runner::Named(chosen), _) => chosen == name,
+                (Runner::Named(default), _) => agent.backend.as_deref().unwrap_or(default) == name,
                 (Runner::Configured, Some(chosen)) => **chosen == *name,
                 (Runner::Configured, None) => Kind::PROGRAMS.iter().any(|kind| kind.name() == name),
             };

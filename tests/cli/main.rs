@@ -5,8 +5,11 @@
 mod compile;
 mod describe;
 mod language;
+mod dialects;
+mod docs;
 mod lsp;
 mod plan_tests;
+mod project;
 mod random;
 mod reports;
 mod running;

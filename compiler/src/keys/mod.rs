@@ -191,6 +191,10 @@ impl Key {
         std::iter::once(self.name).chain(self.aliases.iter().copied())
     }
 
+    fn excludes(&self, other: &Self) -> bool {
+        other.instead_of == Some(self.name) || self.instead_of == Some(other.name)
+    }
+
     pub fn is_called(&self, word: &str) -> bool {
         self.name == word || self.aliases.contains(&word)
     }

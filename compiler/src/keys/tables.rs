@@ -39,13 +39,13 @@ impl<'a> Reader<'a, '_> {
 
     fn add(&mut self, table: &mut Table<'a>, key: &'static Key, entry: &'a Entry<'a>) {
         let (word, key_span) = (&entry.key.text, entry.key.span);
-        let excludes = |other: &Key| other.instead_of == Some(key.name) || key.instead_of == Some(other.name);
+
         if let Some(first) = table.field(key.name) {
             let other = key.words().find(|other| other != word).unwrap_or(key.name);
             let message = format!("`{word}` and `{other}` are two words for one key");
             let finding = Finding::error(Code::AliasConflict, key_span, message).help("keep one of them");
             self.report.add(finding.related(first.key_span, "already given here"));
-        } else if let Some(first) = table.fields.iter().find(|field| excludes(field.key)) {
+        } else if let Some(first) = table.fields.iter().find(|field| field.key.excludes(key)) {
             self.report.add(conflict(first, entry).help("keep one of them"));
         } else {
             let item = self.value(entry, key, table.keys);
@@ -64,19 +64,29 @@ impl<'a> Reader<'a, '_> {
     fn mistyped(&mut self, table: &mut Table<'a>, entry: &'a Entry<'a>) -> bool {
         let word = &*entry.key.text;
         let own = table.keys.of(table.shape);
+        // Where two keys are as near, the first is read, and a shape's own keys matter more.
+        let absent = table
+            .shape
+            .map_or(&[][..], |shape| shape.keys)
+            .iter()
+            .chain(table.keys.common)
+            .filter(|key| !table.has(key.name));
         let takes = |key: &'static Key| key.kind.taking(&entry.node.value).is_some();
         let translated = own.clone().find(|key| key.elsewhere.contains(&word) && !table.has(key.name) && takes(key));
         let (key, near) = match translated {
             Some(key) => (key, Near { word: key.name, alone: true }),
             None if table.keys.all().any(|key| key.is_called(word)) => return false,
             None if self.report.flooded() || self.root_key(table, entry).is_some() => return false,
-            None => match fit::near_key(word, own.clone().filter(|key| !table.has(key.name))) {
+            None => match fit::near_key(word, absent) {
                 Some(found) => found,
                 None => return false,
             },
         };
         self.report.add(no_such_key(table, entry).suggest(Some(near)));
-        if !own.into_iter().any(|other| table.has(other.name) && other.instead_of == Some(key.name)) {
+        // What any shape can have or lack, such as a condition, is missed by nothing, so its value is left alone.
+        let is_extra =
+            !key.required && table.shape.is_some_and(|shape| shape.keys.iter().all(|own| own.name != key.name));
+        if !is_extra && !table.fields.iter().any(|field| field.key.excludes(key)) {
             self.add(table, key, entry);
         }
         true
@@ -91,7 +101,9 @@ impl<'a> Reader<'a, '_> {
         let wanted = missing(table).find(|key| !marks && !key.marks && key.kind.taking(&entry.node.value).is_some());
         let mark = table.fields.iter().rfind(|field| field.key.marks);
 
-        if let Some(key) = self.root_key(table, entry) {
+        if !table.sound {
+            // It may be right for the shape that was meant.
+        } else if let Some(key) = self.root_key(table, entry) {
             let message = format!("`{word}` belongs to {}, not to {}", self.root_keys.noun, keys.noun);
             let help = "move it to the top level; in TOML, that is above the first `[header]`";
             self.report.add(Finding::error(Code::UnknownKey, entry.key.span, message).help(help));
@@ -102,15 +114,13 @@ impl<'a> Reader<'a, '_> {
             self.add(table, key, entry);
         } else if homes.clone().next().is_none() {
             self.report.add(self.advised(no_such_key(table, entry), table, word));
-        } else if !table.sound {
-            // It may be right for the shape that was meant.
-        } else if let (Some(mark), Some((home, _))) = (mark, homes.clone().find(|(_, key)| key.marks || key.required)) {
-            let help = format!("{} is either {} or {}; make it two", keys.noun, table.noun(), home.noun);
-            self.report.add(conflict(mark, entry).help(help));
-            table.sound = false;
         } else {
-            let homes = super::in_a_row(homes.map(|(shape, _)| shape.noun.to_owned()).collect(), "or");
-            self.report.add(no_such_key(table, entry).help(format!("it belongs on {homes}")));
+            let nouns = super::in_a_row(homes.clone().map(|(shape, _)| shape.noun.to_owned()).collect(), "or");
+            let clash = mark.filter(|_| homes.clone().any(|(_, key)| key.marks || key.required));
+            let is_sound = clash.is_none();
+            let finding = clash.map_or_else(|| no_such_key(table, entry), |mark| conflict(mark, entry));
+            self.report.add(finding.help(format!("this is {}, and `{word}` belongs on {nouns}", table.noun())));
+            table.sound = is_sound;
         }
     }
 
@@ -121,7 +131,7 @@ impl<'a> Reader<'a, '_> {
         } else if let Some((_, near)) = fit::near_key(word, own.clone()) {
             finding.help(format!("it is close to `{}`, which is already given", near.word))
         } else {
-            finding.help(format!("its keys are {}", one_of(own.map(|key| key.name)).replace("` or `", "` and `")))
+            finding.help(format!("it takes {}", one_of(own.map(|key| key.name))))
         }
     }
 
@@ -152,11 +162,7 @@ impl<'a> Reader<'a, '_> {
             }
         };
         let message = format!("{noun} needs {}", super::in_a_row(lacks.iter().map(words).collect(), "and"));
-        let note = match first.kind {
-            Type::Word(_) => format!("`{}` is {}", first.name, one_of(fit::words(table.keys, first))),
-            _ => format!("`{}`: {}", first.name, first.doc),
-        };
-        self.report.add(Finding::error(Code::MissingKey, span, message).help(note));
+        self.report.add(explained(Finding::error(Code::MissingKey, span, message), table, first));
     }
 
     fn require_companions(&mut self, table: &Table<'a>) {
@@ -170,7 +176,7 @@ impl<'a> Reader<'a, '_> {
             let list = super::in_a_row(lacks.iter().map(|need| format!("`{need}`")).collect(), "and");
             let finding =
                 Finding::error(Code::MissingKey, field.key_span, format!("`{}` needs {list}", field.key.name));
-            self.report.add(finding.help(format!("`{}`: {}", first.name, first.doc)));
+            self.report.add(explained(finding, table, first));
             named.extend(lacks);
         }
     }
@@ -203,4 +209,17 @@ fn conflict(field: &Field<'_>, entry: &Entry<'_>) -> Finding {
     let [(first_span, first), (span, second)] = keys;
     let finding = Finding::error(Code::ConflictingKeys, span, format!("`{second}` cannot be used with `{first}`"));
     finding.related(first_span, format!("`{first}` is here"))
+}
+
+/// Says what a missing key is for.
+fn explained(finding: Finding, table: &Table<'_>, key: &Key) -> Finding {
+    match key.kind {
+        Type::Flag => finding,
+        Type::Word(_) => finding.help(format!("add `{}`, which is {}", key.name, one_of(fit::words(table.keys, key)))),
+        _ => {
+            let mut doc = key.doc.trim_end_matches('.').chars();
+            let first = doc.next().map(|first| first.to_ascii_lowercase()).unwrap_or_default();
+            finding.help(format!("add `{}`: {first}{}", key.name, doc.as_str()))
+        }
+    }
 }

@@ -7,7 +7,8 @@ use planc_vm::{Agent, Text};
 use super::Reader;
 use crate::agent_keys::AgentSettings;
 use crate::ir::{AgentUse, Dialect, Name};
-use crate::keys::{Table, one_of};
+use crate::keys::Table;
+use crate::phrase::listed;
 use crate::{Code, Finding, nearest};
 
 impl Reader<'_, '_> {
@@ -104,7 +105,7 @@ impl Reader<'_, '_> {
         let near = nearest(&name.value, words());
         let finding =
             Finding::error(Code::UnknownAgent, name.span, format!("there is no agent called `{}`", name.value));
-        let help = format!("write {}, or define it in `.planc/agents/{}.md`", one_of(words().take(12)), name.value);
+        let help = format!("write {}, or define it in `.planc/agents/{}.md`", listed(words(), "or"), name.value);
         self.report(finding.help(help).suggest(near));
         near.filter(|near| near.alone).map(|near| near.word.into())
     }

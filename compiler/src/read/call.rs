@@ -37,8 +37,12 @@ static TODO_FROM: Keys = Keys::new(
 pub static UNTIL_QUIET: Keys = Keys::new(
     "`until_quiet`",
     &[
-        Key::new("key", Type::Name, "The fields that tell one element from another, with commas: `file,line`.")
-            .required(),
+        Key::new(
+            "key",
+            Type::Name,
+            "The fields that tell one element from another, with commas: `file,line`. `.` is the whole element.",
+        )
+        .required(),
         Key::new("rounds", Type::POSITIVE, "How many rounds in a row must add nothing. Default: 2."),
         Key::new("max_rounds", Type::POSITIVE, "The most rounds. Default: 10."),
     ],
@@ -144,7 +148,10 @@ impl Reader<'_, '_> {
     /// Rounds of `members`, as the table under `until_quiet` sets them.
     pub fn until_quiet(&mut self, block: &Table<'_>, members: Vec<StepId>) -> Kind {
         let Some(table) = block.table("until_quiet") else { return Kind::Hole(members) };
-        let key = table.text("key").and_then(|text| self.parse(|problems| grammar::field_paths(text, problems)));
+        let key = table.text("key").and_then(|text| match text.trim() {
+            "." => Some(vec![FieldPath::new()]),
+            _ => self.parse(|problems| grammar::field_paths(text, problems)),
+        });
         let (rounds, max_rounds) = (table.spanned_count("rounds"), table.spanned_count("max_rounds"));
         let (least, most) = (rounds.map_or(2, |rounds| rounds.value), max_rounds.map_or(10, |rounds| rounds.value));
         let known = |key| !table.get(key).is_some_and(Item::is_hole);

@@ -15,6 +15,8 @@ mod reader;
 mod schemas;
 mod steps;
 mod tasks;
+#[cfg(test)]
+mod tests;
 mod uses;
 
 use planc_grammar::Span;

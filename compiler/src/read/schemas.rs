@@ -72,7 +72,7 @@ impl Reader<'_, '_> {
             Finding::error(Code::InvalidValue, name.span, format!("there is no schema called `{}`", name.value));
         if !self.shared.report.flooded() {
             let known = || NAMED.into_iter().chain(self.schemas.keys().map(Text::as_ref));
-            let help = format!("write {}, or a JSON Schema as a table", one_of(known().take(12)));
+            let help = format!("write {}, or a JSON Schema as a table", one_of(known().take(8)));
             finding = finding.help(help).suggest(nearest(&name.value, known()));
         }
         self.report(finding);
@@ -153,6 +153,10 @@ fn invalid(schema: &Node<'_>, error: &jsonschema::ValidationError<'_>) -> Findin
                 "a `$ref` cannot leave its schema: planc fetches no address or file",
             )
             .help("copy what it points at under `$defs`, and write `#/$defs/NAME`"),
+            _ if let Some(draft) = schema.get("$schema") => {
+                Finding::error(Code::InvalidSchema, draft.span, "this is no draft of JSON Schema that planc knows")
+                    .help("leave `$schema` out")
+            }
             _ => Finding::error(Code::InvalidSchema, schema.span, format!("this schema cannot be resolved: {reason}")),
         };
     }

@@ -5,8 +5,8 @@ use planc_vm::Text;
 
 use super::Shared;
 use crate::ir::{Kind, Name, Plan, PlanId, Use};
-use crate::keys::one_of;
-use crate::{Code, Finding, Map, Source, nearest};
+
+use crate::{Code, Finding, Map, Source, nearest, phrase};
 
 /// How large a plan is with all that it uses put in place.
 #[derive(Clone, Copy, Default)]
@@ -140,7 +140,7 @@ fn recursive(target: &Name, path: &Text, chain: &[Text]) -> Finding {
     let cycle: Vec<&str> = chain.iter().skip_while(|open| *open != path).chain([path]).map(Text::as_ref).collect();
     let finding =
         Finding::error(Code::RecursiveUse, target.span, format!("`{path}` uses itself, so it would never end"));
-    let finding = if cycle.len() > 2 { finding.note(format!("route: {}", cycle.join(" → "))) } else { finding };
+    let finding = if cycle.len() > 2 { finding.note(format!("route: {}", phrase::route(&cycle))) } else { finding };
     finding.help("to repeat work, use a loop or a cycle of edges, which have a bound")
 }
 
@@ -152,12 +152,15 @@ fn mismatched_arguments(using: &Use, used: &Plan) -> Vec<Finding> {
     let unknown = given.iter().filter(|(name, _)| !declared.contains_key(*name)).take(crate::Report::SHOWN);
     let mut findings: Vec<_> = unknown
         .map(|(name, span)| {
-            let finding =
-                Finding::error(Code::UnknownKey, *span, format!("`{}` has no argument `{name}`", used.name.value));
+            let finding = Finding::error(
+                Code::UnknownField,
+                *span,
+                format!("`{}` takes no argument `{name}`", using.target.value),
+            );
             let help = if declared.is_empty() {
                 "it takes none".into()
             } else {
-                format!("it takes {}", one_of(declared.keys().copied().take(12)))
+                format!("it takes {}", phrase::listed(declared.keys(), "and"))
             };
             finding.help(help).suggest(nearest(name, absent()))
         })
@@ -165,7 +168,7 @@ fn mismatched_arguments(using: &Use, used: &Plan) -> Vec<Finding> {
     // A mistyped argument is the missing one.
     let mistyped = findings.iter().any(|finding| finding.fix.is_some());
     if let Some(name) = absent().find(|name| !mistyped && declared[name].default.is_none()) {
-        let message = format!("`{}` needs the argument `{name}`", used.name.value);
+        let message = format!("`{}` needs the argument `{name}`", using.target.value);
         let finding = Finding::error(Code::MissingKey, using.target.span, message);
         findings.push(
             finding.related(declared[name].name.span, "declared here, with no default").help("give it under `args`"),

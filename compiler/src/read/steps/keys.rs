@@ -107,7 +107,7 @@ static STEP: Keys = Keys {
             name: "parallel",
             noun: "a parallel",
             keys: &[
-                Key::new("parallel", Type::Flag, "`true`: runs its steps side by side.").marks(),
+                Key::new("parallel", Type::Flag, "Runs its steps side by side.").marks(),
                 Key::new("run", Type::List(&Type::Table(&STEP)), "Two or more steps; with `match`, exactly one.")
                     .required()
                     .elsewhere(RUN_ELSEWHERE),
@@ -131,7 +131,7 @@ static STEP: Keys = Keys {
             name: "loop",
             noun: "a loop",
             keys: &[
-                Key::new("loop", Type::Flag, "`true`: repeats its steps.").marks(),
+                Key::new("loop", Type::Flag, "Repeats its steps.").marks(),
                 Key::new(
                     "run",
                     Type::List(&Type::Table(&STEP)),
@@ -157,7 +157,7 @@ static STEP: Keys = Keys {
             name: "conditional",
             noun: "a conditional",
             keys: &[
-                Key::new("conditional", Type::Flag, "`true`: runs the steps that its condition chooses.").marks(),
+                Key::new("conditional", Type::Flag, "Runs the steps that its condition chooses.").marks(),
                 Key::new("condition", CONDITION, "What decides.").required(),
                 Key::new("on_match", Type::List(&Type::Name), "The steps of `run` to run if it holds."),
                 Key::new("on_no_match", Type::List(&Type::Name), "The steps of `run` to run if it does not."),
@@ -312,7 +312,7 @@ const COMMAND: &[Key] = &[
         "A line for the shell, never templated; or a list of a program and its templated arguments.",
     )
     .marks(),
-    Key::new("tests", Type::Flag, "`true`: runs the configured `test_command`.").instead_of("command").marks(),
+    Key::new("tests", Type::Flag, "Runs the configured `test_command`.").instead_of("command").marks(),
     Key::new("stdin", Type::Template, "Its standard input."),
     Key::new("env", Type::Map(&Type::Template), "Environment variables to add."),
     EXPECT,

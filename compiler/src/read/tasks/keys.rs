@@ -54,7 +54,8 @@ const ISOLATE: Key = Key::new(
     "With `copy`, each member gets a git worktree. Subtasks merge back; copies wait for a `pick`.",
 )
 .elsewhere(&["isolation"]);
-const WHO: Key = Key::new("agent", Type::Name, "The agent.").required().elsewhere(&["role"]);
+const WHO: Key =
+    Key::new("agent", Type::Name, "The agent to call, such as `builder` or `review`.").required().elsewhere(&["role"]);
 const PROMPT: Key = Key::new("prompt", Type::Template, "What to ask the agent.").required();
 const GATE: Key = Key::new("type", Type::Word(&["gate"]), "A check or a question.").marks();
 const GATE_ID: Key = id("The name of its result. Default: the kind of gate.");

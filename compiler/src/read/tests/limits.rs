@@ -1,0 +1,53 @@
+//! Plans that grow past a limit only once their `use`s and prompt files are put in place.
+
+use super::{Files, errors};
+use crate::Code;
+
+/// Plans `0.yaml` to `{depth}.yaml`, each of which uses the next `width` times.
+fn tower(depth: usize, width: usize) -> Files {
+    let plan = |level: usize| {
+        let step = |index| format!("  - {{ name: s{index}, use: {}.yaml }}\n", level + 1);
+        let steps = if level == depth {
+            "  - { name: a, prompt: x }\n".into()
+        } else {
+            (0..width).map(step).collect::<String>()
+        };
+        (format!("{level}.yaml"), format!("name: case\nsteps:\n{steps}"))
+    };
+    Files((0..=depth).map(plan).collect())
+}
+
+#[test]
+fn a_plan_is_read_once_however_often_it_is_used() {
+    let compilation = tower(3, 3).compile("0.yaml");
+    assert_eq!((errors(&compilation), compilation.plans.len()), (vec![], 4));
+}
+
+#[test]
+fn uses_that_double_at_each_level_are_refused() {
+    assert_eq!(errors(&tower(40, 2).compile("0.yaml")), [Code::TooLarge]);
+}
+
+#[test]
+fn uses_nest_64_deep_and_no_deeper() {
+    assert_eq!(errors(&tower(63, 1).compile("0.yaml")), []);
+    assert_eq!(errors(&tower(64, 1).compile("0.yaml")), [Code::TooLarge]);
+    assert_eq!(errors(&tower(5000, 1).compile("0.yaml")), [Code::TooLarge]);
+}
+
+#[test]
+fn a_prompt_file_counts_for_each_step_that_has_it() {
+    let steps: String = (0..300).map(|index| format!("  - {{ name: s{index}, prompt_file: long.md }}\n")).collect();
+    let files =
+        [("plan.yaml".into(), format!("name: case\nsteps:\n{steps}")), ("long.md".into(), "word ".repeat(30_000))];
+    assert_eq!(errors(&Files(files.into_iter().collect()).compile("plan.yaml")), [Code::TooLarge]);
+}
+
+#[test]
+fn a_long_pattern_is_refused_unparsed() {
+    let plan = format!("name: case\nsteps: [{{ name: a, prompt: x, if: {{ matches: '{}' }} }}]", r"\w".repeat(500_000));
+    assert_eq!(
+        errors(&Files([("plan.yaml".into(), plan)].into_iter().collect()).compile("plan.yaml")),
+        [Code::InvalidRegex]
+    );
+}
