@@ -4,9 +4,9 @@
 
 mod compile;
 mod describe;
-mod language;
 mod dialects;
 mod docs;
+mod language;
 mod lsp;
 mod plan_tests;
 mod project;

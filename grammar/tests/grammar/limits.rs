@@ -64,3 +64,13 @@ fn braces_that_never_close_are_text() {
         assert_eq!(problems, []);
     }
 }
+
+#[test]
+fn recovery_gives_up_in_the_end_and_says_that_the_tree_is_a_guess() {
+    let text: String = (0..200).map(|index| format!("k{index}: a: b\n")).collect();
+    let problems = parse(&text, Format::Yaml, 0).problems;
+    assert_eq!(
+        (problems.len(), problems[99].kind, problems[100].kind),
+        (101, ProblemKind::Syntax, ProblemKind::Garbled)
+    );
+}

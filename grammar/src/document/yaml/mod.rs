@@ -27,8 +27,12 @@ pub fn read(input: Input<'_>) -> Result<Document<'_>, Refusal> {
     loop {
         let mut reader = Reader::new(input, &mut known);
         reader.read(&blotted)?;
-        let Reader { mut tree, found, .. } = reader;
+        let Reader { mut tree, mut found, .. } = reader;
         if found.is_empty() || passes_left == 0 {
+            // What is found but not blotted out has been misread, and may have ended the reading.
+            if let Some(last) = found.last_mut() {
+                last.problem.kind = ProblemKind::Garbled;
+            }
             known.into_values().chain(found).for_each(|text| tree.report(text.problem));
             return Ok(tree.finish(input.span(0..0)));
         }
@@ -118,7 +122,10 @@ impl<'a, 'k> Reader<'a, 'k> {
                 }
                 self.anchor_names.push(name.into_owned());
             }
-            Event::Comment { .. } => return Ok(self.tree.comments.push(span)),
+            Event::Comment { .. } => {
+                self.tree.comments.push(span);
+                return Ok(());
+            }
             _ => {}
         }
         self.end = self.end.max(range.end);
