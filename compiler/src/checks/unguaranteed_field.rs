@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use super::evidence::near_field;
+use planc_vm::Text;
+
 use super::unknown_field::field_paths;
 use super::{Paths, Subject};
 use crate::ir::{Access, Name, Span};
 use crate::phrase::listed;
 use crate::reads::{Content, Form, Read};
 use crate::types::{Lookup, Trouble, Type};
-use crate::{Code, Finding, Map, Report};
+use crate::{Code, Finding, Map, Report, nearest};
 
 pub(super) fn check(subject: &Subject<'_>, paths: &Paths, report: &mut Report) {
     let tested = if paths.snags.is_empty() { Map::default() } else { tested_names(subject) };
@@ -26,7 +27,9 @@ pub(super) fn check(subject: &Subject<'_>, paths: &Paths, report: &mut Report) {
         };
         let finding = match found {
             _ if read.tolerant || report.flooded() => None,
-            Lookup::Unlisted => unlisted(of, &format!("`{}`", snag.owner(subject)), field, place),
+            Lookup::Unlisted => {
+                unlisted(&subject.field_names(of, report), &format!("`{}`", snag.owner(subject)), field, place)
+            }
             Lookup::Optional(_) if snag.access.is_some() && !subject.plan.rules.fields_spread && !is_vouched() => {
                 let tolerate = if matches!(read.form, Form::Placeholder(_)) {
                     "end the placeholder with `?`"
@@ -47,7 +50,8 @@ pub(super) fn check(subject: &Subject<'_>, paths: &Paths, report: &mut Report) {
     }
     for (id, _) in subject.plan.all() {
         let doubt = |owner: &str, of: &Type, found: &Lookup, name: &Name| {
-            let finding = matches!(found, Lookup::Unlisted).then(|| unlisted(of, owner, &name.value, name.span));
+            let finding = matches!(found, Lookup::Unlisted)
+                .then(|| unlisted(&subject.field_names(of, report), owner, &name.value, name.span));
             finding.flatten().into_iter().for_each(|finding| report.add(finding));
         };
         field_paths(subject, id, doubt);
@@ -55,11 +59,11 @@ pub(super) fn check(subject: &Subject<'_>, paths: &Paths, report: &mut Report) {
 }
 
 /// A near miss is an error, and reported as one.
-fn unlisted(of: &Type, owner: &str, field: &str, place: Span) -> Option<Finding> {
-    near_field(of, field, |near| near.is_none()).then(|| {
+fn unlisted(names: &[Text], owner: &str, field: &str, place: Span) -> Option<Finding> {
+    (!names.is_empty() && nearest(field, names.iter().map(|name| &**name)).is_none()).then(|| {
         Finding::warning(Code::UnguaranteedField, place, format!("the schema of {owner} does not mention `{field}`"))
             .label("nothing asks the agent for it")
-            .note(format!("it lists {}", listed(of.field_names().keys(), "and")))
+            .note(format!("it lists {}", listed(names, "and")))
             .help(format!("add `{field}` to its `properties` and `required`"))
     })
 }

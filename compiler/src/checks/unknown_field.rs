@@ -1,19 +1,18 @@
 //! A field that a value cannot have, or that is a near miss of one it has.
 
-use super::evidence::{near_field, occurrences, with_places};
+use super::evidence::{occurrences, with_places};
 use super::{Paths, Subject};
-use crate::ir::{FieldPath, Kind, Name, Span, StepId};
+use crate::ir::{FieldPath, Kind, Name, Spanned, StepId};
 use crate::phrase::listed;
 use crate::types::{Kinds, Lookup, Trouble, Type};
-use crate::{Code, Finding, Map, Report};
+use crate::{Code, Finding, Map, Report, nearest};
 
 pub(super) fn check(subject: &Subject<'_>, paths: &Paths, report: &mut Report) {
     let mut findings = Vec::new();
     for snag in &paths.snags {
         let (Trouble::Field(of, found), Some((field, place))) = (&snag.trouble, snag.field(subject)) else { continue };
-        let is_costly = !subject.affords(8, report);
         let owner = || format!("`{}`", snag.owner(subject));
-        let Some(finding) = refusal(of, found, field, place, owner, is_costly) else { continue };
+        let Some(finding) = refusal(subject, (of, found), Spanned::new(field, place), owner, report) else { continue };
         let producer = subject.reads[snag.read].producer().filter(|_| matches!(found, Lookup::NoFields));
         findings.push(match producer.and_then(|id| plain_call(subject, id)) {
             Some(id) if field == "file" && subject.plan[id].parent.is_none() => finding
@@ -27,7 +26,13 @@ pub(super) fn check(subject: &Subject<'_>, paths: &Paths, report: &mut Report) {
     }
     for (id, _) in subject.plan.all() {
         field_paths(subject, id, |owner, of, found, name| {
-            findings.extend(refusal(of, found, &name.value, name.span, || owner.into(), false))
+            findings.extend(refusal(
+                subject,
+                (of, found),
+                Spanned::new(&name.value, name.span),
+                || owner.into(),
+                report,
+            ))
         });
     }
     let mut by_repair: Map<Option<(&str, String)>, Vec<Finding>> = Map::default();
@@ -78,33 +83,27 @@ fn plain_call(subject: &Subject<'_>, id: StepId) -> Option<StepId> {
 
 /// The finding for a field that is no mere risk.
 fn refusal(
-    of: &Type,
-    found: &Lookup,
-    field: &str,
-    place: Span,
-    owner: impl FnOnce() -> String,
-    is_costly: bool,
+    subject: &Subject<'_>,
+    (of, found): (&Type, &Lookup),
+    field: Spanned<&str>,
+    owner: impl Fn() -> String,
+    report: &Report,
 ) -> Option<Finding> {
-    if matches!(found, Lookup::Sure(_) | Lookup::Optional(_)) || (is_costly && found.value().is_some()) {
-        return None;
-    }
-    if let Lookup::NoFields = found {
-        let message = format!("{} is {}, which has no field `{field}`", owner(), of.kinds().present());
-        return Some(Finding::error(Code::UnknownField, place, message).label("no such field"));
-    }
-    near_field(of, field, |near| {
-        let finding = || {
-            Finding::error(Code::UnknownField, place, format!("{} has no field `{field}`", owner()))
-                .label("no such field")
-        };
-        match (near, found) {
-            (Some(_), _) => Some(finding().suggest(near)),
-            (None, Lookup::Forbidden) if of.field_names().is_empty() => Some(finding().help("it has no fields at all")),
-            (None, Lookup::Forbidden) => {
-                Some(finding().help(format!("it has {}", listed(of.field_names().keys(), "and"))))
-            }
-            _ => None,
-        }
+    let finding = |what: String| {
+        Finding::error(Code::UnknownField, field.span, format!("{} {what} field `{}`", owner(), field.value))
+            .label("no such field")
+    };
+    let names = match found {
+        Lookup::Sure(_) | Lookup::Optional(_) => return None,
+        Lookup::NoFields => return Some(finding(format!("is {}, which has no", of.kinds().present()))),
+        _ => subject.field_names(of, report),
+    };
+    let near = nearest(field.value, names.iter().map(|name| &**name)).filter(|near| near.word != field.value);
+    let finding = (near.is_some() || matches!(found, Lookup::Forbidden)).then(|| finding("has no".into()))?;
+    Some(if names.is_empty() {
+        finding
+    } else {
+        finding.help(format!("it has {}", listed(&names, "and"))).suggest(near)
     })
 }
 

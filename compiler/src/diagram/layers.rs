@@ -24,6 +24,7 @@ pub struct Spot {
     pub size: Size,
     pub layer: usize,
     is_long: bool,
+    leads_back: bool,
     /// Its neighbours in the layer above, and below.
     joined: [Vec<usize>; 2],
 }
@@ -78,7 +79,13 @@ impl Layers {
                 if step == 1 { label } else { Size::default() },
             );
             way.push(self.spots.len());
-            self.spots.push(Spot { layer, size, is_long: end != start + 2, ..Spot::default() });
+            self.spots.push(Spot {
+                layer,
+                size,
+                is_long: end != start + 2,
+                leads_back: end < start,
+                ..Spot::default()
+            });
         }
         way.push(to);
         for pair in way.windows(2) {
@@ -93,7 +100,8 @@ impl Layers {
     fn order(&mut self) {
         self.rows = vec![Vec::new(); self.spots.iter().map(|spot| spot.layer + 1).max().unwrap_or(0)];
         let mut spots: Vec<usize> = (0..self.spots.len()).collect();
-        spots.sort_by_key(|&spot| self.spots[spot].is_long);
+        // Arrows that lead back start on the left and those that skip ahead on the right, where they need not cross.
+        spots.sort_by_key(|&spot| (!self.spots[spot].leads_back, self.spots[spot].is_long));
         for spot in spots {
             let row = &mut self.rows[self.spots[spot].layer];
             self.spots[spot].x = row.len() as f32;

@@ -7,7 +7,8 @@ use planc_vm::{QuestionKind, Value};
 use super::{Kinds, Lookup, Trail, Type};
 use crate::Map;
 use crate::ir::{
-    Ask, Call, Command, Data, Each, Expr, ExprKind, Function, Join, Kind, Over, Part, Plan, PlanId, Selector, StepId,
+    Argument, Ask, Call, Command, Data, Each, Expr, ExprKind, Function, Join, Kind, Over, Part, Plan, PlanId, Selector,
+    StepId,
 };
 use crate::scope::{Meaning, Point, Scopes};
 
@@ -15,6 +16,8 @@ use crate::scope::{Meaning, Point, Scopes};
 const DEPTH: usize = 48;
 /// The most parts in a type that a plan puts together.
 const SIZE: usize = 512;
+/// The most members of a list that are told apart by their place.
+const ROW: usize = 64;
 /// The most steps of one name that are told apart.
 const NAMESAKES: usize = 32;
 
@@ -27,6 +30,7 @@ pub struct Types<'a> {
 struct Typed<'a> {
     plan: &'a Plan,
     scopes: &'a Scopes<'a>,
+    args: Type,
     /// By step: whether the work has begun, and its result.
     steps: Vec<(Cell<bool>, OnceCell<Type>)>,
     /// All the steps of a name that several have, under the first.
@@ -46,7 +50,13 @@ impl<'a> Typed<'a> {
                 crossed.extend(command.across.iter().map(|block| (scopes.step(&block.value), ())));
             }
         }
-        Self { plan, scopes, steps: vec![Default::default(); plan.steps.len()], namesakes, crossed }
+        let declared = |args: &Vec<Argument>| {
+            Type::record(
+                args.iter().map(|argument| (argument.name.value.clone(), Type::of_schema(&argument.schema.json))),
+            )
+        };
+        let args = plan.args.as_ref().map_or(Type::Unknown, declared);
+        Self { plan, scopes, args, steps: vec![Default::default(); plan.steps.len()], namesakes, crossed }
     }
 }
 
@@ -126,11 +136,7 @@ impl<'a> Types<'a> {
             Meaning::Previous(id) | Meaning::Found(id) => self.step(plan, id),
             Meaning::Input | Meaning::Diff | Meaning::Fact(_) => Type::Text,
             Meaning::Iteration(_) => Type::Number,
-            Meaning::Args => ir.args.as_ref().map_or(Type::Unknown, |args| {
-                Type::record(
-                    args.iter().map(|argument| (argument.name.value.clone(), Type::of_schema(&argument.schema.json))),
-                )
-            }),
+            Meaning::Args => self.plans[plan.index()].args.clone(),
             Meaning::Item(block) => match &ir[block].kind {
                 Kind::Each(each) => self.item(plan, block, each),
                 _ => Type::Unknown,
@@ -194,6 +200,9 @@ impl<'a> Types<'a> {
             Kind::Parallel(block) => match (block.fan.join, &block.members[..]) {
                 (Join::Text, &[only]) => self.step(plan, only),
                 (Join::Text, _) => Type::Text,
+                (Join::List, members) if members.len() > ROW => {
+                    Type::list(Type::either(members.iter().map(|&member| self.step(plan, member))))
+                }
                 (Join::List, members) => Type::Row(members.iter().map(|&member| self.step(plan, member)).collect()),
             },
             Kind::Each(each) => self.of_each(plan, id, each),

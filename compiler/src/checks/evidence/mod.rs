@@ -9,7 +9,8 @@ mod strays;
 use std::cell::{Cell, OnceCell};
 
 pub(super) use gaps::{Gap, Gaps, Need};
-pub(super) use paths::{Paths, Snag, near_field};
+pub(super) use paths::{Paths, Snag};
+use planc_vm::Text;
 pub(super) use sentinels::{Sentinel, Sentinels};
 pub(super) use strays::{Strays, occurrences, with_places};
 
@@ -19,12 +20,12 @@ use crate::needs::known_as;
 use crate::reads::{Moment, Read, Site, reads, sites};
 use crate::scope::{Meaning, Scopes};
 use crate::targets::{Target, targets};
-use crate::types::Types;
+use crate::types::{Type, Types};
 use crate::{Near, Report, Sources, nearest, phrase};
 
 /// How much a plan may spend on suggestions and routes, counted in names compared. It keeps a large plan with
 /// many mistakes from taking quadratic time.
-const EFFORT: usize = 1_500_000;
+const EFFORT: usize = 800_000;
 
 pub(super) struct Subject<'a> {
     pub id: PlanId,
@@ -163,6 +164,12 @@ impl<'a> Subject<'a> {
     /// Whether one walk over the whole flow is.
     pub fn affords_search(&self, report: &Report) -> bool {
         self.affords(1 + (self.flow().end() + self.flow().links().len()) / 16, report)
+    }
+
+    /// The names of a type's fields, or none if they are no longer worth listing.
+    pub fn field_names(&self, of: &Type, report: &Report) -> Vec<Text> {
+        let names = self.affords(1, report).then(|| of.field_names().into_keys().collect::<Vec<_>>());
+        names.filter(|names| self.affords(names.len(), report)).unwrap_or_default()
     }
 
     /// The nearest among names of steps.

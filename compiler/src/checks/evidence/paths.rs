@@ -1,11 +1,11 @@
 //! Every selector followed through its types, and where each may find nothing.
 
 use super::Subject;
+use crate::Map;
 use crate::ir::{Access, Span};
 use crate::phrase::Written;
 use crate::reads::{Form, Read};
 use crate::types::{Lookup, Trouble, Type};
-use crate::{Map, Near, nearest};
 
 pub(crate) struct Paths {
     pub snags: Vec<Snag>,
@@ -93,10 +93,4 @@ impl Snag {
             (access, _) => written(self.read, access.unwrap_or(0)),
         }
     }
-}
-
-/// Runs `then` on the field of a type that a name is a near miss of, if there is one.
-pub(crate) fn near_field<R>(of: &Type, name: &str, then: impl FnOnce(Option<Near<'_>>) -> R) -> R {
-    let names = of.field_names();
-    then(nearest(name, names.keys().map(|name| &**name)).filter(|near| near.word != name))
 }

@@ -9,6 +9,8 @@ use crate::scope::Point;
 use crate::targets::Role;
 use crate::{Code, Finding, Map, Report, Severity, phrase};
 
+/// How many spellings are traced back to a step. Beyond that, a few typos are not what is wrong with the plan.
+const EXAMINED: usize = 20;
 /// The ids that tasks get from their gate.
 const GATES: [&str; 4] = ["approve", "pick", "tests", "check"];
 
@@ -47,7 +49,7 @@ impl<'a> Strays<'a> {
             }
         }
         let is_broken = report.findings().iter().any(|finding| finding.severity == Severity::Error);
-        for (spelling, stray) in strays.spellings.iter_mut().take(Report::SHOWN) {
+        for (spelling, stray) in strays.spellings.iter_mut().take(EXAMINED) {
             stray.places.sort_unstable();
             stray.places.dedup();
             stray.settled = (is_broken
@@ -134,9 +136,12 @@ pub(crate) fn occurrences<'t>(text: &'t str, word: &'t str) -> impl Iterator<Ite
 fn blame_step(subject: &Subject<'_>, spelling: &str, stray: &Stray, mentioned: &[bool], report: &mut Report) -> bool {
     let Some(id) = meant_step(subject, spelling, stray, mentioned, report) else { return false };
     let (name, word) = (&subject.plan[id].name, subject.word());
-    let text = subject.text().to_lowercase();
-    let recurs = |name: &str| name.to_lowercase().split('-').all(|word| occurrences(&text, word).nth(1).is_some());
-    if stray.places.len() == 1 && (recurs(&name.value) || !recurs(spelling)) {
+    let is_outvoted = || {
+        let text = subject.text().to_lowercase();
+        let recurs = |name: &str| name.to_lowercase().split('-').all(|word| occurrences(&text, word).nth(1).is_some());
+        recurs(spelling) && !recurs(&name.value)
+    };
+    if stray.places.len() == 1 && !(subject.affords(subject.text().len() / 100, report) && is_outvoted()) {
         return false;
     }
     let code = if stray.is_target { Code::UnknownStep } else { Code::UnknownName };
