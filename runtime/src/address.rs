@@ -23,12 +23,19 @@ pub fn is_meant(name: &str, request: &Request, program: &Program) -> bool {
     within(&request.address, name) || names.any(|step| *step.name == *name)
 }
 
+/// For each item or copy that an address lies in, the address up to its number, and that with the number.
+pub(crate) fn lanes(address: &str) -> impl Iterator<Item = (&str, &str)> {
+    address.match_indices(['[', '#']).map(|(mark, _)| {
+        let digits = address[mark + 1..].bytes().take_while(u8::is_ascii_digit).count();
+        (&address[..=mark], &address[..=mark + digits])
+    })
+}
+
 /// Whether two addresses lie in different items or copies of one block, so that neither waits for the other.
 pub(crate) fn side_by_side(one: &str, other: &str) -> bool {
-    let shared = one.bytes().zip(other.bytes()).take_while(|(a, b)| a == b).count();
-    let before_number = one.as_bytes()[..shared].iter().rfind(|byte| !byte.is_ascii_digit());
-    let number_goes_on = |address: &str| address.as_bytes().get(shared).is_some_and(u8::is_ascii_digit);
-    matches!(before_number, Some(b'[' | b'#')) && (number_goes_on(one) || number_goes_on(other))
+    lanes(one)
+        .zip(lanes(other))
+        .any(|((block, lane), (other_block, other_lane))| block == other_block && lane != other_lane)
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@
 
 mod difference;
 mod forecast;
+mod from;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -14,7 +15,7 @@ pub use difference::{Difference, first_difference};
 pub use forecast::{Fate, Forecast};
 use planc_vm::{Action, Address, CauseKind, End, Exit, Outcome, Program, Reply, Request, Verdict};
 
-use crate::address::{is_meant, side_by_side, within};
+use crate::address::{side_by_side, within};
 use crate::journal::Finish;
 use crate::{Entry, Happening, History, Observer, RunId, Time};
 
@@ -40,8 +41,8 @@ pub enum Again {
 pub struct Reuse {
     old: Rc<History>,
     parent: RunId,
-    /// The entries that `--from` names, in the order of starting.
-    from: Vec<usize>,
+    /// For each entry, whether `--from` has it run again.
+    redone: Vec<bool>,
     /// The old writers that have not been reused, by the first entry that came after them.
     owed: BTreeSet<(usize, usize)>,
     /// The writers that have run anew.
@@ -63,16 +64,15 @@ pub struct NoSuchStep {
 impl Reuse {
     /// `program` is the older run's.
     pub fn new(parent: RunId, old: History, program: &Program, from: Option<&str>) -> Result<Self, NoSuchStep> {
-        let entries = || old.entries.iter().enumerate();
-        let named = entries().filter(|(_, entry)| from.is_some_and(|name| is_meant(name, &entry.request, program)));
-        let named: Vec<_> = named.map(|(index, _)| index).collect();
-        if let Some(step) = from.filter(|_| named.is_empty()) {
+        let redone = from.map_or_else(|| vec![false; old.entries.len()], |step| from::redone(&old, program, step));
+        if let Some(step) = from.filter(|_| !redone.contains(&true)) {
             return Err(NoSuchStep { run: parent, step: step.into() });
         }
-        let writers = entries().filter(|(_, entry)| entry.settled().is_some() && entry.request.can_write());
+        let writers =
+            old.entries.iter().enumerate().filter(|(_, entry)| entry.settled().is_some() && entry.request.can_write());
         let owed = writers.map(|(index, entry)| (entry.followed_from, index)).collect();
         let (rewritten, matched, failures) = Default::default();
-        Ok(Self { old: Rc::new(old), parent, from: named, owed, rewritten, matched, failures })
+        Ok(Self { old: Rc::new(old), parent, redone, owed, rewritten, matched, failures })
     }
 
     pub fn old(&self) -> &History {
@@ -87,7 +87,7 @@ impl Reuse {
         if finish.digest != request.digest() {
             return Err(Again::Changed);
         }
-        if self.is_past_from(index) {
+        if self.redone[index] {
             return Err(Again::From);
         }
         if let Some(writer) = self.rewritten.iter().rfind(|writer| bears_on(writer, request)) {
@@ -95,13 +95,6 @@ impl Reuse {
         }
         self.matched.insert(entry.rank, (index, request.clone()));
         Ok(())
-    }
-
-    fn is_past_from(&self, index: usize) -> bool {
-        let address = &self.old.entries[index].request.address;
-        let mut earlier = self.from.iter().take_while(|&&from| from < index).map(|&from| &self.old.entries[from]);
-        self.from.binary_search(&index).is_ok()
-            || earlier.any(|from| from.followed_from <= index && !side_by_side(&from.request.address, address))
     }
 
     /// A writer that ran before an entry in the old run, and has not in this one.
