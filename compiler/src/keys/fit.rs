@@ -5,10 +5,10 @@ use planc_grammar::{Entry, Value};
 use super::{Key, Keys, Shape, Type};
 use crate::{Near, nearest};
 
-/// The shape that fits exactly, or else the one that explains most of the entries.
-pub fn shape(keys: &'static Keys, entries: &[Entry<'_>]) -> Option<&'static Shape> {
+/// The shape that fits exactly, or else the one that explains most of the entries. Looking for `slips` is slow.
+pub fn shape(keys: &'static Keys, entries: &[Entry<'_>], slips: bool) -> Option<&'static Shape> {
     let exact = keys.shapes.iter().find(|shape| fits(keys, shape, entries));
-    exact.or_else(|| keys.shapes.iter().rev().max_by_key(|shape| score(keys, shape, entries)))
+    exact.or_else(|| keys.shapes.iter().rev().max_by_key(|shape| score(keys, shape, entries, slips)))
 }
 
 fn fits(keys: &'static Keys, shape: &'static Shape, entries: &[Entry<'_>]) -> bool {
@@ -29,13 +29,13 @@ fn lacking(shape: &Shape, entries: &[Entry<'_>]) -> usize {
 /// No table has more right keys than this, so the rest of a huge one is not worth weighing.
 const WEIGHED: usize = 64;
 
-fn score(keys: &'static Keys, shape: &'static Shape, entries: &[Entry<'_>]) -> isize {
+fn score(keys: &'static Keys, shape: &'static Shape, entries: &[Entry<'_>], slips: bool) -> isize {
     let entries = &entries[..entries.len().min(WEIGHED)];
     let worth = |entry: &Entry<'_>| {
         let word = &*entry.key.text;
         let (key, points) = match keys.of(Some(shape)).find(|key| key.is_called(word)) {
             Some(key) => (key, 4),
-            None if keys.all().any(|key| key.is_called(word)) => return None,
+            None if !slips || keys.all().any(|key| key.is_called(word)) => return None,
             None => (near_key(word, keys.of(Some(shape)))?.0, 3),
         };
         Some(match (key.marks, mark_holds(keys, key, &entry.node.value), key.kind) {

@@ -133,7 +133,7 @@ impl Keys {
 
     /// The shape that a table comes closest to, however unfinished it is.
     pub fn shape_of(&'static self, table: &planc_grammar::Table<'_>) -> Option<&'static Shape> {
-        fit::shape(self, table)
+        fit::shape(self, table, true)
     }
 }
 

@@ -9,7 +9,7 @@ use crate::{Code, Finding, Near};
 
 impl<'a> Reader<'a, '_> {
     pub fn table(&mut self, entries: &'a [Entry<'a>], span: Span, keys: &'static Keys) -> Table<'a> {
-        let shape = fit::shape(keys, entries);
+        let shape = fit::shape(keys, entries, !self.report.flooded());
         let mut table = Table { keys, shape, sound: true, fields: Vec::with_capacity(entries.len()), span };
         let mut unknown = Vec::new();
         for entry in entries {

@@ -113,6 +113,7 @@ impl Tasks {
 
     fn pick(&mut self, reader: &mut Reader<'_, '_>, table: &Table<'_>) -> Kind {
         let span = table.text("gate").map_or(table.span, |gate| gate.span());
+        self.latest_parallel.into_iter().for_each(|parallel| offer_readers(reader, parallel));
         let latest = self.latest_parallel.map(|id| &reader.steps[id.index()]);
         let finding = Finding::error(Code::InvalidValue, span, "a `pick` gate needs a parallel of copies before it");
         let finding = match latest {
@@ -133,6 +134,17 @@ impl Tasks {
         };
         reader.report(finding.help("add a task with `type: parallel`, an `agent`, a `prompt` and `isolate: copy`"));
         Kind::Hole(Vec::new())
+    }
+}
+
+/// A pick is among worktrees. Copies that only read have no reason to ask for any, so they get them here.
+fn offer_readers(reader: &mut Reader<'_, '_>, parallel: StepId) {
+    let reads =
+        |id: &StepId| matches!(&reader.steps[id.index()].kind, Kind::Call(call) if call.agent.agent.tools.read_only());
+    if reader.steps[parallel.index()].kind.steps().iter().all(reads)
+        && let Kind::Each(copies) = &mut reader.steps[parallel.index()].kind
+    {
+        copies.worktree = Some(Worktree { setup: None, merge: Merge::Pick });
     }
 }
 
