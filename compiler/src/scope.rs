@@ -4,8 +4,20 @@ use crate::Map;
 use crate::ir::{Kind, Over, Plan, StepId};
 
 /// The facts of the host that a prompt can read.
-pub const FACTS: [&str; 11] =
-    ["DATE", "CWD", "SHELL", "OS", "BINARIES", "ROLE", "SYSTEM", "CONTEXT", "GIT_STATUS", "GIT_TREE", "README"];
+pub const FACTS: [&str; 12] = [
+    "DATE",
+    "CWD",
+    "SHELL",
+    "OS",
+    "BINARIES",
+    "ROLE",
+    "SYSTEM",
+    "CONTEXT",
+    "GIT_STATUS",
+    "GIT_TREE",
+    "README",
+    "TEST_COMMAND",
+];
 
 /// A point at which names are read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

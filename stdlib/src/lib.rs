@@ -42,3 +42,7 @@ pub const PLANS: &[BuiltIn] = built_in![
 pub fn find(name: &str) -> Option<&'static BuiltIn> {
     PLANS.iter().find(|plan| plan.name == name)
 }
+
+/// What `planc new` begins with. It cannot be run by name.
+pub const STARTER: BuiltIn =
+    BuiltIn { name: "starter", text: include_str!("starter.toml"), test: include_str!("starter.test.toml") };
