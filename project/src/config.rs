@@ -37,6 +37,7 @@ pub static CONFIGURATION: Keys = Keys::new(
             "What each model costs, for back ends that report only tokens.",
         ),
         Key::new("pipe", Type::List(&Type::Table(&PIPE)), "Commands that prompts go through, in this order."),
+        Key::new("mcp", Type::Table(&MCP), "Settings of `planc mcp`. Only in the user's file."),
     ],
 );
 
@@ -75,6 +76,15 @@ static BACKEND: Keys = Keys::new(
     ],
 );
 
+static MCP: Keys = Keys::new(
+    "the MCP settings",
+    &[Key::new(
+        "allow",
+        Type::List(&Type::Name),
+        "Plans that an agent may run unasked: names of built-in plans, hashes of others, or `*` for all.",
+    )],
+);
+
 static PRICE: Keys = Keys::new(
     "a price",
     &[
@@ -100,6 +110,7 @@ pub struct Config {
     pub backends: BTreeMap<String, Settings>,
     pub prices: BTreeMap<String, Price>,
     pub pipes: Vec<Pipe>,
+    pub mcp_allow: Vec<Text>,
 }
 
 /// A configuration with errors.
@@ -182,6 +193,7 @@ fn settings(table: &Table<'_>, root: &Path, report: &mut Report) -> Config {
         backends: tables("backends").map(|(name, table)| (name.to_string(), backend(table, report))).collect(),
         prices: tables("prices").filter_map(|(model, table)| Some((model.to_string(), price(table)?))).collect(),
         pipes: table.tables("pipe").filter_map(|pipe| pipes::pipe(pipe, root, report)).collect(),
+        mcp_allow: table.table("mcp").map(|mcp| mcp.texts("allow")).unwrap_or_default(),
     }
 }
 
@@ -225,7 +237,9 @@ fn price(table: &Table<'_>) -> Option<Price> {
 fn refuse_overreach(table: &Table<'_>, report: &mut Report) {
     let help = "move it to `planc/config.toml` in your own configuration folder";
     let backends = table.map("backends").iter().filter_map(|(_, backend)| backend.table());
-    for field in backends.flat_map(|backend| WIDENING.map(|key| backend.field(key))).flatten() {
+    for field in
+        backends.flat_map(|backend| WIDENING.map(|key| backend.field(key))).chain([table.field("mcp")]).flatten()
+    {
         let message = format!("`{}` can widen what agents may do, so a project cannot set it", field.key.name);
         report.add(Finding::error(Code::InvalidValue, field.key_span, message).help(help));
     }

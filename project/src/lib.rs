@@ -23,7 +23,7 @@ pub use pipes::Pipe;
 pub use places::Places;
 use planc_backends::{Price, Settings};
 use planc_vm::{Limits, Text};
-pub use plans::{PlanFile, PlanFolder, Skipped, built_in_plan, is_plan_name};
+pub use plans::{PlanFile, PlanFolder, Skipped, built_in_plan, is_plan_name, is_portable_name};
 pub use trust::{Grant, Refusal, Runner, TrustError};
 
 use crate::config::Config;
@@ -95,6 +95,11 @@ impl Project {
     /// As it was written.
     pub fn save_dir(&self) -> Option<PathBuf> {
         self.setting(|config| &config.save_dir)
+    }
+
+    /// The plans that `planc mcp` runs without asking. Only the user's file has a say.
+    pub fn mcp_allow(&self) -> &[Text] {
+        &self.user.mcp_allow
     }
 
     /// Before a plan lowers them or a flag replaces them.

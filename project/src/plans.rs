@@ -53,6 +53,12 @@ pub fn is_plan_name(target: &str) -> bool {
     !target.contains(std::path::is_separator) && Format::from_extension(target).is_none()
 }
 
+/// Whether a new plan may have this name, which its file must be able to have on any system.
+pub fn is_portable_name(name: &str) -> bool {
+    let is_plain = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b"-_".contains(&byte);
+    name.bytes().all(is_plain) && name.starts_with(char::is_alphanumeric)
+}
+
 pub fn built_in_plan(name: &str) -> Option<Source> {
     let plan = planc_stdlib::find(if name == "deep-research" { "research" } else { name })?;
     Some(Source::new(format!("{BUILT_IN}{}.toml", plan.name), plan.text))
@@ -76,6 +82,15 @@ impl Project {
             is_own,
         };
         own.into_iter().chain(users).map(folder).collect()
+    }
+
+    /// Where a new plan of the project goes. In a cloned repository, a link could lead that anywhere.
+    pub fn own_plan_folder(&self) -> Result<PathBuf, String> {
+        let folder = self.root.join(OWN[0]);
+        match folder.ancestors().take_while(|part| *part != self.root).find(|part| part.is_symlink()) {
+            Some(link) => Err(format!("{} is a link, so no plan is written through it", self.show(link))),
+            None => Ok(folder),
+        }
     }
 
     /// The files that names lead to.

@@ -3,6 +3,9 @@
 pub mod compile;
 pub mod explain;
 pub mod lsp;
+pub mod list;
+pub mod mcp;
+pub mod new;
 pub mod replay;
 pub mod resume;
 pub mod run;

@@ -1,0 +1,149 @@
+//! `planc list`: the plans that have names.
+
+use std::cell::LazyCell;
+
+use planc_compiler::phrase::{one_line, shortened};
+use planc_compiler::{Compilation, Host, Needs, Options, Severity, WorstCase, summary};
+use planc_project::{Project, built_in_plan};
+use planc_vm::{Money, Text};
+use serde::Serialize;
+
+use crate::exit::{Exit, Trouble};
+use crate::output;
+use crate::project::ProjectFlags;
+use crate::watch::wording::table;
+
+const EXAMPLES: &str = "\
+Examples:
+  planc list                             The built-in plans, the project's and your own
+  planc list --format json               The same for a script
+  planc compile review --emit summary    More about one of them";
+
+/// List the plans that can be run by name
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// How to print them
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    #[command(flatten)]
+    project: ProjectFlags,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Format {
+    /// A table
+    #[default]
+    Human,
+    /// One object a line
+    Json,
+}
+
+#[derive(Default, Serialize)]
+struct Entry {
+    name: Text,
+    /// `built-in`, or its file.
+    from: String,
+    description: Option<Text>,
+    /// The worst case in words.
+    cost: String,
+    /// Null where the length of a list decides.
+    max_calls: Option<u64>,
+    max_cost: Option<f64>,
+    /// What a run must be given: `input`, and `args.NAME` for each argument without a default.
+    takes: Vec<String>,
+    /// Whether it can wait for a person.
+    asks: bool,
+    unmet: Vec<String>,
+    /// Why it cannot be run by its name.
+    skipped: Option<String>,
+}
+
+pub fn run(args: Args) -> Result<Exit, Trouble> {
+    let project = args.project.open()?;
+    output::stdout(match args.format {
+        Format::Human => text(&project),
+        Format::Json => entries(&project)
+            .iter()
+            .filter_map(|entry| serde_json::to_string(entry).ok())
+            .map(|line| line + "\n")
+            .collect(),
+    })?;
+    Ok(Exit::Done)
+}
+
+/// Safe to write to a terminal.
+pub fn text(project: &Project) -> String {
+    let entries = entries(project);
+    let mut text = String::new();
+    for entry in entries.iter().filter(|entry| entry.skipped.is_none()) {
+        let mut facts = vec![entry.from.clone(), entry.cost.clone()];
+        facts.extend(entry.max_cost.and_then(Money::from_dollars).map(|cost| format!("stops at {cost}")));
+        facts.extend((!entry.takes.is_empty()).then(|| format!("takes {}", entry.takes.join(", "))));
+        facts.extend(entry.asks.then(|| "asks you".into()));
+        text += &format!("{}\n", one_line(&entry.name));
+        let description = entry.description.as_deref().map(|description| shortened(description.trim(), 200));
+        let unmet = (!entry.unmet.is_empty()).then(|| format!("unmet: {}", entry.unmet.join(", ")));
+        let lines = [description, Some(facts.join(" · ")), unmet].into_iter().flatten();
+        text.extend(lines.map(|line| format!("  {}\n", one_line(&line))));
+    }
+    let skipped = entries
+        .iter()
+        .filter_map(|entry| Some([format!("  {}", one_line(&entry.from)), one_line(entry.skipped.as_ref()?)]));
+    match &skipped.collect::<Vec<_>>()[..] {
+        [] => text,
+        skipped => format!("{text}\nSkipped\n{}", table(skipped)),
+    }
+}
+
+fn entries(project: &Project) -> Vec<Entry> {
+    let built_in = planc_stdlib::PLANS.iter().map(|plan| (Text::from(plan.name), "built-in".to_owned(), None));
+    let files = project.plan_folders().into_iter().flat_map(|folder| folder.files);
+    let files = files.map(|file| (file.name, project.show(&file.path), file.skipped.map(|why| why.to_string())));
+    let in_repository = LazyCell::new(|| planc_workspace::check_repository(&project.places().directory).is_ok());
+    let entry = |(name, from, skipped): (Text, String, Option<String>)| {
+        let described = skipped.map_or_else(|| compile(&name, project), Err);
+        match described.map(|compilation| describe(&compilation, project, || *in_repository)) {
+            Ok(entry) => Entry { name, from, ..entry },
+            Err(why) => Entry { name, from, skipped: Some(why), ..Entry::default() },
+        }
+    };
+    built_in.chain(files).map(entry).collect()
+}
+
+/// The error is its first mistake.
+fn compile(name: &str, project: &Project) -> Result<Compilation, String> {
+    let compilation = planc_compiler::compile(project.plan("", name)?, project, &Options::default());
+    let mut shown = planc_compiler::render::shown(&compilation.findings, &compilation.sources);
+    let error = shown.find(|finding| finding.severity == Severity::Error).map(|error| {
+        let place = compilation.sources.locate(error.span).map(|place| format!(" at {place}")).unwrap_or_default();
+        format!("error[{}]{place}: {}", error.code.name(), error.message)
+    });
+    drop(shown);
+    error.map_or(Ok(compilation), Err)
+}
+
+fn describe(compilation: &Compilation, project: &Project, in_repository: impl Fn() -> bool) -> Entry {
+    let (plans, needs) = (&compilation.plans, Needs::of(&compilation.plans));
+    let snapshot = built_in_plan("git-snapshot");
+    let needs_git = needs.git || compilation.sources.iter().any(|(_, source)| Some(source) == snapshot.as_ref());
+    let mut unmet = Vec::new();
+    unmet.extend((needs_git && !in_repository()).then(|| "a git repository".to_owned()));
+    unmet.extend(
+        (needs.test_command && project.test_command().is_none()).then(|| "a test_command in planc.toml".into()),
+    );
+    unmet.extend(
+        needs.skills.iter().filter(|skill| !project.has_skill(skill)).map(|skill| format!("the skill {skill}")),
+    );
+    let args = needs.required_args.iter().map(|name| format!("args.{name}"));
+    Entry {
+        description: plans.first().and_then(|plan| plan.description.clone()),
+        cost: summary::worst_case(plans),
+        max_calls: WorstCase::of(plans).fixed(),
+        max_cost: plans.first().and_then(|plan| plan.limits.max_cost).map(|cost| cost.dollars()),
+        takes: needs.input.then(|| "input".to_owned()).into_iter().chain(args).collect(),
+        asks: needs.person,
+        unmet,
+        ..Entry::default()
+    }
+}
