@@ -61,6 +61,17 @@ fn the_ir_and_the_bytecode_can_be_followed() {
 }
 
 #[test]
+fn a_plan_whose_failure_is_absorbed_starts_nothing_early() {
+    let sandbox = Sandbox::new();
+    sandbox.write("survey.toml", SURVEY);
+    for optional in [false, true] {
+        sandbox.write("outer.yaml", format!("name: outer\nsteps: [{{ name: all, use: survey.toml, optional: {optional} }}]"));
+        let summary = sandbox.planc(&["compile", "outer.yaml", "--emit", "summary", "--optimize"]).exits(0).stdout;
+        assert_eq!(summary.contains("beside `docs`"), !optional, "{summary}");
+    }
+}
+
+#[test]
 fn the_summary_says_what_was_optimized_and_why() {
     let optimized = |plan: &str| emit(plan, &["summary", "--optimize"]).split_once("Optimized\n").unwrap().1.to_owned();
     let (moved, settled) = (

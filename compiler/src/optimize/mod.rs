@@ -41,12 +41,13 @@ impl Gains {
     /// One for each plan.
     pub fn of(plans: &[Plan]) -> Vec<Self> {
         let harmless = reorder::harmless_plans(plans);
-        let gains = plans.iter().map(|plan| {
+        let gains = plans.iter().zip(reorder::dispensable_plans(plans)).map(|(plan, dispensable)| {
             let (scopes, sites) = (Scopes::new(plan), reads::sites(plan));
             let (flow, reads) = (Flow::new(plan, &scopes), reads::reads(&sites, &scopes));
             let study = Study { plan, scopes: &scopes, flow: &flow, sites: &sites, reads: &reads };
             let mut reasons = Vec::new();
-            let (order, settled) = (reorder::pass(&study, &harmless, &mut reasons), votes::pass(&study, &mut reasons));
+            let order = if dispensable { Order::plain(&plan.body) } else { reorder::pass(&study, &harmless, &mut reasons) };
+            let settled = votes::pass(&study, &mut reasons);
             Self { order, settled, reasons }
         });
         gains.collect()

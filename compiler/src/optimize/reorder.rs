@@ -1,7 +1,7 @@
 //! Starts a read-only step once what it reads is ready, instead of after unrelated steps.
 
 use super::Study;
-use crate::ir::{Kind, Plan, PlanId, Session, StepId, Then};
+use crate::ir::{Kind, Plan, PlanId, Session, Step, StepId, Then};
 use crate::reads::{Content, Moment};
 
 /// How many steps in a row are weighed against each other, so that their dependencies fit in a word.
@@ -39,6 +39,29 @@ pub(super) fn harmless_plans(plans: &[Plan]) -> Vec<bool> {
     }
     let mut known = vec![None; plans.len()];
     (0..plans.len()).map(|index| visit(plans, PlanId(index as u32), &mut known)).collect()
+}
+
+/// For each plan, whether the run can go on after it has failed. Starting its steps early would then make calls that a
+/// plain run, which does not fail either, never makes.
+pub(super) fn dispensable_plans(plans: &[Plan]) -> Vec<bool> {
+    let absorbs = |step: &Step| match &step.kind {
+        Kind::Parallel(block) => step.optional || block.fan.min_success.is_some(),
+        Kind::Each(block) => step.optional || block.fan.min_success.is_some(),
+        _ => step.optional,
+    };
+    let uses = |plan: &Plan| -> Vec<(StepId, PlanId)> {
+        plan.all().filter_map(|(id, step)| if let Kind::Use(used) = &step.kind { Some((id, used.plan?)) } else { None }).collect()
+    };
+    let absorbed = plans.iter().flat_map(|plan| {
+        uses(plan).into_iter().filter(move |&(id, _)| plan.around(id).chain([id]).any(|step| absorbs(&plan[step])))
+    });
+    let (mut pending, mut dispensable): (Vec<_>, _) = (absorbed.collect(), vec![false; plans.len()]);
+    while let Some((_, plan)) = pending.pop() {
+        if !std::mem::replace(&mut dispensable[plan.index()], true) {
+            pending.extend(uses(&plans[plan.index()]));
+        }
+    }
+    dispensable
 }
 
 /// Whether a step's own work, leaving aside the steps in it, leaves no trace but its value.
