@@ -2,8 +2,8 @@
 
 pub mod compile;
 pub mod explain;
-pub mod lsp;
 pub mod list;
+pub mod lsp;
 pub mod mcp;
 pub mod new;
 pub mod replay;

@@ -65,7 +65,10 @@ fn a_plan_whose_failure_is_absorbed_starts_nothing_early() {
     let sandbox = Sandbox::new();
     sandbox.write("survey.toml", SURVEY);
     for optional in [false, true] {
-        sandbox.write("outer.yaml", format!("name: outer\nsteps: [{{ name: all, use: survey.toml, optional: {optional} }}]"));
+        sandbox.write(
+            "outer.yaml",
+            format!("name: outer\nsteps: [{{ name: all, use: survey.toml, optional: {optional} }}]"),
+        );
         let summary = sandbox.planc(&["compile", "outer.yaml", "--emit", "summary", "--optimize"]).exits(0).stdout;
         assert_eq!(summary.contains("beside `docs`"), !optional, "{summary}");
     }

@@ -46,7 +46,8 @@ impl Gains {
             let (flow, reads) = (Flow::new(plan, &scopes), reads::reads(&sites, &scopes));
             let study = Study { plan, scopes: &scopes, flow: &flow, sites: &sites, reads: &reads };
             let mut reasons = Vec::new();
-            let order = if dispensable { Order::plain(&plan.body) } else { reorder::pass(&study, &harmless, &mut reasons) };
+            let order =
+                if dispensable { Order::plain(&plan.body) } else { reorder::pass(&study, &harmless, &mut reasons) };
             let settled = votes::pass(&study, &mut reasons);
             Self { order, settled, reasons }
         });

@@ -50,7 +50,9 @@ pub(super) fn dispensable_plans(plans: &[Plan]) -> Vec<bool> {
         _ => step.optional,
     };
     let uses = |plan: &Plan| -> Vec<(StepId, PlanId)> {
-        plan.all().filter_map(|(id, step)| if let Kind::Use(used) = &step.kind { Some((id, used.plan?)) } else { None }).collect()
+        plan.all()
+            .filter_map(|(id, step)| if let Kind::Use(used) = &step.kind { Some((id, used.plan?)) } else { None })
+            .collect()
     };
     let absorbed = plans.iter().flat_map(|plan| {
         uses(plan).into_iter().filter(move |&(id, _)| plan.around(id).chain([id]).any(|step| absorbs(&plan[step])))
