@@ -24,6 +24,8 @@ pub enum Ending {
     Cancelled,
     /// It wrote more than [`MAX_OUTPUT`].
     Overflowed,
+    /// It tried to use the terminal, which only planc may.
+    WantedTerminal,
     /// The listener returned [`Next::End`](crate::Next::End).
     Dismissed,
 }
@@ -36,6 +38,7 @@ impl fmt::Display for Ending {
             Self::TimedOut(limit) => write!(out, "timed out after {limit:?}"),
             Self::Cancelled => write!(out, "was cancelled"),
             Self::Overflowed => write!(out, "wrote more than the limit of {} MiB, and was ended", MAX_OUTPUT >> 20),
+            Self::WantedTerminal => write!(out, "tried to use the terminal, as for a password, and was ended"),
             Self::Dismissed => write!(out, "was ended"),
         }
     }

@@ -54,6 +54,7 @@ impl<'a, 'b> Running<'a, 'b> {
             ending = self.pipes.serve_until_trouble() => ending,
             status = self.child.wait() => status.map_or(Ending::Exited(-1), ending_of),
             () = cancel.cancelled() => Ending::Cancelled,
+            () = self.family.stopped_for_terminal() => Ending::WantedTerminal,
             limit = expiry(timeout) => Ending::TimedOut(limit),
         };
         let ending = match ending {

@@ -51,6 +51,10 @@ impl Family {
 
     pub fn note_pipes(&mut self, _: Option<&ChildStdout>, _: Option<&ChildStderr>) {}
 
+    pub async fn stopped_for_terminal(&self) {
+        std::future::pending().await
+    }
+
     pub async fn end(&mut self, _: &Cancel) {
         self.kill();
     }

@@ -108,6 +108,11 @@ async fn a_child_that_ignores_sigterm_is_killed() {
 }
 
 #[tokio::test]
+async fn a_child_that_wants_the_terminal_does_not_wait_for_ever() {
+    assert_eq!(run(Job::shell("kill -TTIN 0; sleep 600")).await.ending, Ending::WantedTerminal);
+}
+
+#[tokio::test]
 async fn a_dropped_job_is_killed() {
     let (sender, mut ids) = tokio::sync::mpsc::unbounded_channel();
     let listener = |_, id: &str| sender.send(id.to_owned()).map_or(Next::End, |()| Next::Continue);

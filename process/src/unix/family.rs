@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, kill_process_group, waitid};
 use tokio::process::{Child, ChildStderr, ChildStdout};
 
 use super::table::{self, Process};
@@ -42,6 +42,18 @@ impl Family {
             Some(std::os::unix::fs::MetadataExt::ino(&file.metadata().ok()?))
         };
         self.pipes = pipes.filter_map(inode).collect();
+    }
+
+    /// A group in the background that touches the terminal is stopped as a whole, and would stay so for ever.
+    pub async fn stopped_for_terminal(&self) {
+        let options = WaitIdOptions::STOPPED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+        let stop = || waitid(WaitId::Pid(self.group?), options).ok()??.stopping_signal();
+        loop {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            if [Signal::TTIN, Signal::TTOU].iter().any(|signal| stop() == Some(signal.as_raw())) {
+                return;
+            }
+        }
     }
 
     pub async fn end(&self, cancel: &Cancel) {
