@@ -29,6 +29,7 @@ enum Command {
     Mcp(commands::mcp::Args),
     Test(commands::test::Args),
     Schema(commands::schema::Args),
+    Doctor(commands::doctor::Args),
     Trust(commands::trust::Args),
     Lsp(commands::lsp::Args),
 }
@@ -48,6 +49,7 @@ pub fn run() -> Result<Exit, Trouble> {
         Command::Stop(args) => commands::stop::run(args),
         Command::Test(args) => commands::test::run(args),
         Command::Schema(args) => commands::schema::run(args),
+        Command::Doctor(args) => commands::doctor::run(args),
         Command::Trust(args) => commands::trust::run(args),
         Command::Lsp(args) => commands::lsp::run(args),
     }

@@ -22,13 +22,10 @@ pub fn no_file_mentions<'a>(message: Cow<'a, str>, directory: &Path) -> Cow<'a, 
     escape(message, |before, after| {
         let word = after.split(char::is_whitespace).next().unwrap_or_default();
         let path = word.split('#').next().unwrap_or_default();
-        let exists = |path: &str| !path.is_empty() && directory.join(path).exists();
-        let names_file = || {
-            word.starts_with(['"', '~'])
-                || exists(path)
-                || exists(path.trim_end_matches(|c: char| !c.is_alphanumeric()))
-        };
-        !before.ends_with(|c: char| c.is_ascii_graphic()) && names_file()
+        let readings = [word, path, path.trim_end_matches(|c: char| !c.is_alphanumeric())];
+        let exists = |path: &&str| !path.is_empty() && directory.join(path).exists();
+        !before.ends_with(|c: char| c.is_ascii_graphic())
+            && (word.starts_with(['"', '~']) || readings.iter().any(exists))
     })
 }
 

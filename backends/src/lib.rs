@@ -8,6 +8,7 @@ mod adapters;
 mod backend;
 mod call;
 mod classify;
+mod examine;
 mod inert;
 mod keys;
 mod model;
@@ -20,6 +21,7 @@ mod settings;
 
 pub use backend::{Abilities, Cost, Sessions};
 pub use call::{Activity, Call, Context, Denial, Failure, Response, Said};
+pub use examine::Installed;
 pub use preflight::Need;
 pub use price::Price;
 pub use roster::{Choice, Member, Roster, SetupError};

@@ -28,7 +28,13 @@ impl Roster {
         let here = std::env::current_dir().unwrap_or_default();
         for need in needs {
             let agent = need.agent;
-            if !checked.insert((&agent.name, &agent.backend, need.model, need.model_is_templated)) {
+            if !checked.insert((
+                &agent.name,
+                &agent.backend,
+                agent.tools.names().collect::<Vec<_>>(),
+                need.model,
+                need.model_is_templated,
+            )) {
                 continue;
             }
             let found = match self.member_for(agent) {
@@ -58,18 +64,24 @@ impl Roster {
             Ok(model) => model,
             Err(problem) => return Some(format!("{problem}\nhelp: {}", self.model_help(member, need))),
         };
-        let priced = [need.model, model.as_deref()].into_iter().flatten().any(|name| self.price(name).is_some());
+        capped.then(|| self.unpriced(member, need.model, model.as_deref()))?
+    }
+
+    /// Why `max_cost` could not be kept. `asked` and `model` are the plan's and the back end's spelling.
+    pub(crate) fn unpriced(&self, member: &Member, asked: Option<&str>, model: Option<&str>) -> Option<String> {
+        let is_blind = member.abilities().cost == Cost::Tokens || member.gave_no_cost(model);
+        if !is_blind || [asked, model].into_iter().flatten().any(|name| self.price(name).is_some()) {
+            return None;
+        }
         let advice = match model {
             Some(model) => format!("give `input` and `output` under `[prices.\"{model}\"]`"),
             None => "name a model with `--model` and give `input` and `output` under `[prices.MODEL]`".into(),
         };
-        (capped && member.abilities().cost == Cost::Tokens && !priced).then(|| {
-            format!(
-                "`max_cost` cannot be kept: `{}` reports tokens but no cost\n\
-                 help: {advice} in the configuration, in dollars for a million tokens, or pass `--max-cost none`",
-                member.name
-            )
-        })
+        Some(format!(
+            "`max_cost` cannot be kept: `{}` reports tokens but no cost\n\
+             help: {advice} in the configuration, in dollars for a million tokens, or pass `--max-cost none`",
+            member.name
+        ))
     }
 
     fn model_help(&self, member: &Member, need: Need<'_>) -> String {

@@ -1,8 +1,8 @@
 //! The back ends of a run, and which one answers an agent.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
-use std::sync::OnceLock;
+use std::collections::{BTreeMap, HashSet};
+use std::sync::{Mutex, OnceLock};
 
 use planc_process::find_program;
 use planc_vm::{Agent, Usage};
@@ -10,7 +10,7 @@ use planc_vm::{Agent, Usage};
 use crate::backend::Backend;
 use crate::keys::Keys;
 use crate::model::Model;
-use crate::{Abilities, Call, Context, Failure, Kind, Price, Response, Settings, adapters};
+use crate::{Abilities, Call, Context, Cost, Failure, Kind, Price, Response, Settings, adapters};
 
 mod exchange;
 
@@ -43,12 +43,14 @@ pub struct Member {
     pub kind: Kind,
     pub settings: Settings,
     pub(crate) adapter: Box<dyn Backend>,
+    /// The models for which it has reported tokens but no cost. Some programs show that only when called.
+    costless: Mutex<HashSet<Option<String>>>,
 }
 
 impl Member {
     fn new(name: &str, settings: Settings) -> Self {
         let kind = settings.kind_for(name);
-        Self { name: name.into(), kind, adapter: adapters::of(kind, &settings), settings }
+        Self { name: name.into(), kind, adapter: adapters::of(kind, &settings), settings, costless: Mutex::default() }
     }
 
     pub fn abilities(&self) -> Abilities {
@@ -58,6 +60,16 @@ impl Member {
     /// What is missing for any call to work: its program, its address or its key.
     pub fn lacks(&self) -> Option<String> {
         self.adapter.lacks(&self.settings)
+    }
+
+    pub(crate) fn gave_no_cost(&self, model: Option<&str>) -> bool {
+        self.costless.lock().is_ok_and(|models| models.contains(&model.map(String::from)))
+    }
+
+    fn note_no_cost(&self, model: Option<&str>) {
+        if let (Ok(mut models), false) = (self.costless.lock(), self.abilities().cost == Cost::OwnAffair) {
+            models.insert(model.map(String::from));
+        }
     }
 
     /// The model to ask for, in this back end's spelling.

@@ -1,6 +1,7 @@
 //! One module for each command.
 
 pub mod compile;
+pub mod doctor;
 pub mod explain;
 pub mod list;
 pub mod lsp;

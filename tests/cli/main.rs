@@ -6,6 +6,7 @@ mod compile;
 mod describe;
 mod dialects;
 mod docs;
+mod doctor;
 mod language;
 mod lsp;
 mod mcp;

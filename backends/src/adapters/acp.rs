@@ -26,7 +26,7 @@ pub struct Acp;
 impl Backend for Acp {
     fn abilities(&self) -> Abilities {
         Abilities {
-            tools: "only where the agent asks",
+            tools: "where it asks",
             cost: Cost::Tokens,
             sessions: Sessions::InPlace,
             branches: false,

@@ -42,6 +42,7 @@ pub fn cut_short(program: &str, ending: Ending) -> Option<Failure> {
     match ending {
         Ending::Cancelled => Some(Failure::Cancelled),
         Ending::TimedOut(_) | Ending::Overflowed => Some(Failure::Step(format!("{program} {ending}"))),
+        Ending::WantedTerminal => Some(Failure::Setup(format!("{program} {ending}"))),
         Ending::Exited(_) | Ending::Signalled(_) | Ending::Dismissed => None,
     }
 }

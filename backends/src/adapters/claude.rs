@@ -54,6 +54,8 @@ impl Cli for Claude {
         launch.option("--json-schema", turn.schema.and_then(schema::as_tool_input));
         let system = agent.system.as_ref().map(|system| launch.file(".md", system)).transpose()?;
         launch.option("--append-system-prompt-file", system);
+        // Some versions refuse to start under another Claude Code, as they would when that has started planc.
+        launch.env("CLAUDECODE", Some(""));
         // The variable is exact, but older versions do not know it.
         launch.env("CLAUDE_CODE_DISABLE_FILE_MENTIONS", Some(1));
         launch.message = inert::no_command(inert::no_file_mentions(turn.message.into(), &call.directory));

@@ -67,11 +67,8 @@ impl Cli for Codex {
                 transcript.report.is_total = true;
                 transcript.completed = true;
             }
+            // `error` events are mere notices. Its retries are short, and end in trying another transport.
             "turn.failed" => transcript.fail(classify(None, event["error"]["message"].text())),
-            // Other errors are notices: a failure is always `turn.failed`.
-            "error" if event["message"].text().starts_with("Reconnecting") => {
-                transcript.retrying(None, event["message"].text(), None);
-            }
             _ => {}
         }
     }

@@ -57,6 +57,8 @@ impl Cli for Gemini {
     fn launch<'a>(turn: &'a Turn<'a>, launch: &mut Launch<'a>) -> io::Result<()> {
         let policy = launch.file(".toml", &policy(&TOOLS.allowed(turn.tools())))?;
         launch.args(["-o", "stream-json", "--skip-trust", "--policy", &policy]);
+        // The flag comes too late for the project's settings to be loaded.
+        launch.env("GEMINI_CLI_TRUST_WORKSPACE", turn.call.trusted.then_some(true));
         launch.option("-m", turn.model);
         launch.option("--resume", turn.session);
         launch.message = inert::no_command(inert::no_mentions(turn.message_with_system()));
@@ -99,7 +101,7 @@ impl Cli for Gemini {
         let message = said.unwrap_or_else(|| stderr.trim().lines().last().unwrap_or_default().into());
         if let Some(status) = STATUSES.into_iter().find(|status| i32::try_from(status % 256) == Ok(code)) {
             transcript.report.failure = Some(classify(Some(status), &message));
-        } else if SETUP_CODES.contains(&code) {
+        } else if SETUP_CODES.contains(&code) || (code != 0 && stderr.contains("ModelNotFoundError")) {
             transcript.report.failure = Some(Failure::Setup(message));
         }
     }

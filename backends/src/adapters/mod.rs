@@ -14,6 +14,8 @@ mod opencode;
 mod project;
 mod transcript;
 
+pub use child::Program;
+
 use crate::backend::Backend;
 use crate::{Kind, Settings};
 

@@ -21,7 +21,7 @@ pub struct Octomind;
 
 impl Cli for Octomind {
     const PROGRAM: &str = "octomind";
-    const NO_SUCH_SESSION: &[&str] = &["not found. cannot resume", "session file does not exist"];
+    const NO_SUCH_SESSION: &[&str] = &["not found. cannot resume"];
     const ABILITIES: Abilities = Abilities {
         tools: "not enforced",
         cost: Cost::Reported,
@@ -58,7 +58,7 @@ impl Cli for Octomind {
         let list = |names: &[Text]| (!names.is_empty()).then(|| names.join(","));
         launch.env("OCTOMIND_SKILLS", list(&call.settings.skills));
         launch.env("OCTOMIND_CAPABILITIES", list(&call.settings.capabilities));
-        launch.message = inert::no_command(turn.message_with_system());
+        launch.message = inert::no_command(inert::no_file_mentions(turn.message_with_system(), &call.directory));
         Ok(())
     }
 
@@ -68,7 +68,8 @@ impl Cli for Octomind {
             // As in its own workflows, the output is all that the agent said.
             "assistant" => transcript.report.text.extend([event["content"].text(), "\n"]),
             "tool_use" => transcript.tool_used(&event["tool_id"], event["tool"].text(), &event["params"]),
-            "retry" => {
+            // The supervisor's own requests may fail without harm.
+            "retry" if event["purpose"] == "main" => {
                 let wait = event["delay_ms"].as_u64().map(Duration::from_millis);
                 transcript.retrying(None, event["reason"].text(), wait);
             }

@@ -17,6 +17,9 @@ pub async fn run(roster: &Roster, member: &Member, call: &Call, context: Context
         return Err(Failure::Setup(objection));
     }
     let model = member.model(call.model.as_deref()).map_err(Failure::Setup)?;
+    if let Some(problem) = call.budget.and_then(|_| roster.unpriced(member, call.model.as_deref(), model.as_deref())) {
+        return Err(Failure::Setup(problem));
+    }
     let tell = |text: &str, longest| shortened(roster.keys().scrub_message(text), longest);
     let watcher = |activity| {
         (context.watcher)(match activity {
@@ -30,6 +33,9 @@ pub async fn run(roster: &Roster, member: &Member, call: &Call, context: Context
 
     let names = [call.model.as_deref(), model.as_deref(), report.model.as_deref()];
     let usage = spent.usage(names.into_iter().flatten().find_map(|name| roster.price(name)));
+    if report.failure.is_none() && usage.cost.is_none() && usage.tokens() > 0 {
+        member.note_no_cost(model.as_deref());
+    }
     let denial =
         |denied: &Denied| Denial { tool: tell(&denied.tool, LONGEST_TOOL_USE), remedy: exchange.remedy(denied) };
     let mut denied: Vec<_> = report.denied.iter().map(denial).collect();

@@ -1,0 +1,129 @@
+//! `planc doctor`
+
+use std::fmt::Write;
+
+use planc_backends::{Choice, Cost, Installed, Member, Roster, Sessions};
+use planc_project::Project;
+use serde::Serialize;
+
+use crate::exit::{Exit, Trouble};
+use crate::output;
+use crate::project::ProjectFlags;
+
+const EXAMPLES: &str = "\
+Examples:
+  planc doctor                 Which agents can plans run on here?
+  planc doctor --format json   The same, one JSON object for each back end
+
+It runs each agent CLI with --version, and calls no model: a login is not checked.";
+
+/// Show which back ends are found, and what each can enforce and report
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// How to print it
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    #[command(flatten)]
+    project: ProjectFlags,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Format {
+    /// A table
+    #[default]
+    Human,
+    /// One object a line
+    Json,
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    name: &'a str,
+    kind: &'a str,
+    default: bool,
+    /// Why it cannot be used.
+    problem: Option<String>,
+    program: Option<String>,
+    version: Option<String>,
+    tools: &'a str,
+    cost: &'a str,
+    sessions: &'a str,
+    /// The settings of a step that it passes on.
+    takes: Vec<&'a str>,
+}
+
+pub fn run(args: Args) -> Result<Exit, Trouble> {
+    let project = args.project.open()?;
+    let backend = project.backend().as_deref().map(String::from);
+    let roster = Roster::new(Choice { backend, backends: project.backends(), ..Choice::default() });
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Trouble::usage)?;
+    let installed = runtime.block_on(roster.examine());
+    let rows: Vec<_> =
+        roster.members().iter().zip(installed).map(|(member, found)| row(&roster, member, found)).collect();
+    output::untrusted(&match args.format {
+        Format::Human => planc_vm::printable(&(table(&rows) + &remarks(&rows, &roster, &project))).into(),
+        Format::Json => rows.iter().flat_map(serde_json::to_string).map(|line| line + "\n").collect::<String>(),
+    })?;
+    Ok(Exit::Done)
+}
+
+fn row<'a>(roster: &Roster, member: &'a Member, installed: Result<Installed, String>) -> Row<'a> {
+    let can = member.abilities();
+    let takes = [(can.effort, "effort"), (can.max_turns, "max_turns"), (can.schema, "schema")];
+    let (problem, Installed { program, version }) = (installed.clone().err(), installed.unwrap_or_default());
+    Row {
+        name: &member.name,
+        kind: member.kind.name(),
+        default: roster.default_member().is_ok_and(|default| default.name == member.name),
+        problem,
+        program: program.map(|program| program.display().to_string()),
+        version,
+        tools: can.tools,
+        cost: match can.cost {
+            Cost::Reported => "reported",
+            Cost::ForKnownModels => "known models",
+            Cost::Tokens => "from [prices]",
+            Cost::OwnAffair => "if it says",
+        },
+        sessions: match can.sessions {
+            Sessions::Anywhere => "yes",
+            Sessions::InPlace => "in place",
+            Sessions::NamedOnly => "by name",
+        },
+        takes: takes.into_iter().filter_map(|(taken, name)| taken.then_some(name)).collect(),
+    }
+}
+
+fn table(rows: &[Row<'_>]) -> String {
+    let cells = |row: &Row<'_>| {
+        let found = if row.problem.is_some() { "no" } else { row.version.as_deref().unwrap_or("yes") };
+        [row.name, found, row.tools, row.cost, row.sessions, &row.takes.join(", ")].map(String::from)
+    };
+    let header = ["back end", "found", "tools", "cost", "sessions", "takes"].map(String::from);
+    let lines: Vec<_> = std::iter::once(header).chain(rows.iter().map(cells)).collect();
+    let width = |column: usize| lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0);
+    let padded = |(column, cell): (usize, &String)| format!("{cell:0$}  ", width(column));
+    lines
+        .iter()
+        .map(|line| line.iter().enumerate().map(padded).collect::<String>().trim_end().to_owned() + "\n")
+        .collect()
+}
+
+fn remarks(rows: &[Row<'_>], roster: &Roster, project: &Project) -> String {
+    let mut text = String::from("\n");
+    for row in rows {
+        if let Some(remark) = row.problem.as_ref().or(row.program.as_ref()) {
+            let _ = writeln!(text, "{}: {remark}", row.name);
+        }
+    }
+    let why = if roster.default_is_found() { "the first on PATH" } else { "as configured" };
+    let _ = match roster.default_member() {
+        Ok(default) => writeln!(text, "\nThe default is `{}`, {why}.", default.name),
+        Err(error) => writeln!(text, "\nThere is no default: {error}"),
+    };
+    if !project.is_trusted() && !project.grants().is_empty() {
+        text += "This project's own back ends, pipes and hooks are left out until `planc trust` accepts them.\n";
+    }
+    text
+}
