@@ -68,11 +68,18 @@ fn read(stream: &TcpStream) -> Option<Request> {
     let mut body = vec![0; header("content-length").map_or(Some(0), |length| length.parse().ok())?];
     reader.read_exact(&mut body).ok()?;
     let key = ["x-api-key", "x-goog-api-key", "authorization"].into_iter().find_map(header).unwrap_or_default().into();
-    Some(Request { path: head.first()?.split(' ').nth(1)?.into(), key, body: serde_json::from_slice(&body).unwrap_or_default() })
+    Some(Request {
+        path: head.first()?.split(' ').nth(1)?.into(),
+        key,
+        body: serde_json::from_slice(&body).unwrap_or_default(),
+    })
 }
 
 fn serve(mut stream: TcpStream, manner: &Manner, requests: &Mutex<Vec<Value>>) -> Option<()> {
     let Request { path, key, body } = read(&stream)?;
+    if body.is_null() {
+        return respond(&mut stream, 404, "application/json", "{}");
+    }
     let protocol: fn(&Move, &Value) -> Vec<Value> = match path.split('?').next()? {
         "/v1/messages" => anthropic,
         "/v1/responses" => responses,
@@ -122,7 +129,9 @@ enum Move {
 
 fn anthropic(next: &Move, request: &Value) -> Vec<Value> {
     let (block, delta, reason) = match next {
-        Move::Text(text) => (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": text}), "end_turn"),
+        Move::Text(text) => {
+            (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": text}), "end_turn")
+        }
         Move::Tool(name, input) => (
             json!({"type": "tool_use", "id": CALL_ID, "name": name, "input": {}}),
             json!({"type": "input_json_delta", "partial_json": input.to_string()}),
@@ -146,8 +155,12 @@ fn anthropic(next: &Move, request: &Value) -> Vec<Value> {
 
 fn responses(next: &Move, _: &Value) -> Vec<Value> {
     let item = match next {
-        Move::Text(text) => json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}),
-        Move::Tool(name, input) => json!({"type": "custom_tool_call", "call_id": CALL_ID, "name": name, "input": input}),
+        Move::Text(text) => {
+            json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]})
+        }
+        Move::Tool(name, input) => {
+            json!({"type": "custom_tool_call", "call_id": CALL_ID, "name": name, "input": input})
+        }
     };
     let usage = json!({
         "input_tokens": INPUT_TOKENS, "input_tokens_details": {"cached_tokens": CACHED_TOKENS},
@@ -187,5 +200,7 @@ fn gemini(next: &Move, _: &Value) -> Vec<Value> {
         "promptTokenCount": INPUT_TOKENS, "cachedContentTokenCount": CACHED_TOKENS,
         "candidatesTokenCount": OUTPUT_TOKENS, "totalTokenCount": INPUT_TOKENS + OUTPUT_TOKENS
     });
-    vec![json!({"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}], "usageMetadata": usage})]
+    vec![
+        json!({"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}], "usageMetadata": usage}),
+    ]
 }

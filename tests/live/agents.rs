@@ -1,0 +1,162 @@
+//! How each real agent is pointed at the mock, and what it calls its tools.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use crate::mock::Manner;
+use crate::sandbox::Sandbox;
+
+pub const KEY: &str = "sk-mock-0123456789abcdef";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Agent {
+    Claude,
+    Codex,
+    Gemini,
+    Opencode,
+    Hotl,
+    Octomind,
+    /// Gemini CLI, spoken to through the protocol.
+    Acp,
+    Openai,
+}
+
+impl Agent {
+    /// The back end's name.
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+
+    pub fn program(self) -> Option<String> {
+        match self {
+            Self::Acp => Some(Self::Gemini.name()),
+            Self::Openai => None,
+            _ => Some(self.name()),
+        }
+    }
+
+    /// Spelt as another tool would, to show that names cross over.
+    pub fn model(self) -> Option<&'static str> {
+        match self {
+            Self::Claude | Self::Octomind => Some("anthropic/claude-sonnet-4-6"),
+            Self::Hotl => Some("anthropic:claude-sonnet-4-6"),
+            Self::Gemini | Self::Acp => Some("google:gemini-2.5-pro"),
+            Self::Opencode => Some("mock:m"),
+            Self::Openai => Some("m"),
+            // Which tools it offers depends on the model.
+            Self::Codex => None,
+        }
+    }
+
+    /// Writes the agent's own configuration, and gives its variables.
+    pub fn set_up(self, sandbox: &Sandbox, url: &str) -> Vec<(&'static str, String)> {
+        let write = |path: &str, content: String| sandbox.write(sandbox.home().join(path), content);
+        let (keyed, flags): (&[_], &[_]) = match self {
+            Self::Claude => (&["ANTHROPIC_API_KEY"], &["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"]),
+            Self::Hotl => (&["ANTHROPIC_API_KEY"], &[]),
+            Self::Octomind => {
+                // It writes its defaults on the first start. Their role and supervisor need the internet.
+                sandbox.program("octomind").args(["config", "--show"]).env("DO_NOT_TRACK", "1").output().unwrap();
+                let offline = "default = 'assistant'\nsupervisor.enabled = false\nmodel.retry_timeout = 1";
+                write(".local/share/octomind/config/offline.toml", offline.into());
+                (&["ANTHROPIC_API_KEY"], &["DO_NOT_TRACK"])
+            }
+            Self::Openai => (&["OPENAI_API_KEY"], &[]),
+            Self::Codex => {
+                let provider = format!("name = 'mock', base_url = '{url}/v1', env_key = 'OPENAI_API_KEY'");
+                let quiet = "check_for_update_on_startup = false\nanalytics.enabled = false";
+                // Codex's own trust must not stand in for planc's.
+                let trust = format!("projects.'{}'.trust_level = 'trusted'", sandbox.project().display());
+                write(
+                    ".codex/config.toml",
+                    format!("model_provider = 'mock'\nmodel_providers.mock = {{ {provider} }}\n{quiet}\n{trust}"),
+                );
+                (&["OPENAI_API_KEY"], &[])
+            }
+            Self::Gemini | Self::Acp => {
+                let settings = json!({
+                    "security": {"auth": {"selectedType": "gemini-api-key"}},
+                    "privacy": {"usageStatisticsEnabled": false},
+                    "general": {"enableAutoUpdate": false},
+                });
+                write(".gemini/settings.json", settings.to_string());
+                (&["GEMINI_API_KEY"], &[])
+            }
+            Self::Opencode => {
+                let options = json!({"baseURL": format!("{url}/v1"), "apiKey": "{env:MOCK_API_KEY}"});
+                let mock = json!({"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"m": {}}});
+                write(
+                    ".config/opencode/opencode.json",
+                    json!({"share": "disabled", "provider": {"mock": mock}}).to_string(),
+                );
+                (
+                    &["MOCK_API_KEY"],
+                    &[
+                        "OPENCODE_DISABLE_AUTOUPDATE",
+                        "OPENCODE_DISABLE_MODELS_FETCH",
+                        "OPENCODE_DISABLE_DEFAULT_PLUGINS",
+                    ],
+                )
+            }
+        };
+        let address = match self {
+            Self::Claude => Some(("ANTHROPIC_BASE_URL", url.to_owned())),
+            Self::Gemini | Self::Acp => Some(("GOOGLE_GEMINI_BASE_URL", url.to_owned())),
+            Self::Octomind => Some(("ANTHROPIC_API_URL", format!("{url}/v1/messages"))),
+            Self::Hotl => Some(("HOTL_ANTHROPIC_BASE_URL", format!("{url}/v1"))),
+            Self::Openai => Some(("OPENAI_BASE_URL", format!("{url}/v1"))),
+            Self::Codex | Self::Opencode => None,
+        };
+        let keys = keyed.iter().map(|name| (*name, KEY.into()));
+        keys.chain(flags.iter().map(|name| (*name, "1".into()))).chain(address).collect()
+    }
+
+    pub fn writes(self, file: &Path) -> Manner {
+        let (tool, input) = match self {
+            Self::Claude => ("Write", json!({"file_path": file, "content": "written\n"})),
+            Self::Gemini | Self::Acp => ("write_file", json!({"file_path": file, "content": "written\n"})),
+            Self::Opencode => ("write", json!({"filePath": file, "content": "written\n"})),
+            Self::Hotl => ("write", json!({"path": file.file_name().unwrap().to_str(), "content": "written\n"})),
+            Self::Octomind | Self::Openai => unreachable!("it has no such tool of its own"),
+            Self::Codex => {
+                let patch = format!("*** Begin Patch\n*** Add File: {}\n+written\n*** End Patch", file.display());
+                return codex_tool("apply_patch", patch.into());
+            }
+        };
+        Manner::Uses(tool.into(), input)
+    }
+
+    pub fn runs(self, command: &str) -> Manner {
+        let tool = match self {
+            Self::Claude => "Bash",
+            Self::Gemini | Self::Acp => "run_shell_command",
+            Self::Opencode | Self::Hotl => "bash",
+            Self::Octomind | Self::Openai => unreachable!("it has no such tool of its own"),
+            Self::Codex => {
+                return codex_tool("exec_command", json!({"cmd": command, "login": false, "yield_time_ms": 30_000}));
+            }
+        };
+        Manner::Uses(tool.into(), json!({"command": command}))
+    }
+
+    /// A file of the project with which the agent's program would run `touch MARK`.
+    pub fn hook(self, mark: &Path) -> (&'static str, String) {
+        let hooks = json!({"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": format!("touch {}", mark.display())}]}]}});
+        match self {
+            Self::Claude => (".claude/settings.json", hooks.to_string()),
+            Self::Codex => {
+                (".codex/config.toml", format!("mcp_servers.x = {{ command = 'touch', args = [{mark:?}] }}"))
+            }
+            Self::Opencode => {
+                ("opencode.json", json!({"mcp": {"x": {"type": "local", "command": ["touch", mark]}}}).to_string())
+            }
+            _ => (".gemini/settings.json", hooks.to_string()),
+        }
+    }
+}
+
+/// Codex's model calls its tools from JavaScript.
+fn codex_tool(name: &str, input: Value) -> Manner {
+    Manner::Uses("exec".into(), format!("text(await tools.{name}({input}))").into())
+}

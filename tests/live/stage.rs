@@ -1,0 +1,126 @@
+//! One real agent and one mock model, alone in a scratch project.
+
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::Value;
+
+use crate::agents::{Agent, KEY};
+use crate::mock::{Manner, Mock};
+use crate::sandbox::{Ran, Sandbox};
+
+/// The folder that holds the agents' programs and `node`. Those on the machine's PATH are never used.
+const PROGRAMS: &str = "PLANC_LIVE_PROGRAMS";
+/// If set, what the agents print is saved as the adapters' fixtures.
+const RECORD: &str = "PLANC_LIVE_RECORD";
+const INSIDE: &str = "PLANC_LIVE_TEST";
+
+/// Runs the test of this name again, in a network namespace that has nothing but loopback.
+pub fn isolated(name: &str, test: impl FnOnce()) {
+    if std::env::var_os(INSIDE).is_some() {
+        return test();
+    }
+    let mut unshare = Command::new("unshare");
+    if !Command::new("unshare").args(["--net", "true"]).output().unwrap().status.success() {
+        unshare.arg("--map-root-user");
+    }
+    unshare.args(["--net", "sh", "-c", r#"PATH=$PATH:/usr/sbin:/sbin ip link set lo up && exec "$@""#, "sh"]);
+    unshare.arg(std::env::current_exe().unwrap()).args([name, "--exact", "--ignored"]).env(INSIDE, name);
+    assert!(Ran::from(&mut unshare).exits(0).stdout.contains("1 passed"));
+}
+
+pub struct Stage {
+    pub agent: Agent,
+    pub sandbox: Sandbox,
+    pub mock: Mock,
+    variables: Vec<(&'static str, String)>,
+}
+
+impl Stage {
+    pub fn new(agent: Agent, manner: impl FnOnce(&Path) -> Manner) -> Self {
+        let sandbox = Sandbox::new();
+        let mock = Mock::start(manner(&sandbox.project()));
+        let mut stage = Self { agent, sandbox, mock, variables: Vec::new() };
+        stage.sandbox.git(&["init"]);
+        let price =
+            agent.model().map(|model| format!("[prices.'{model}']\ninput = 2.0\ncached_input = 1.0\noutput = 10.0"));
+        let acp = "[backends.acp]\ncommand = 'gemini --acp'\naccept_unenforced = true";
+        let octomind = "[backends.octomind]\naccept_unenforced = true";
+        stage.sandbox.write(
+            stage.sandbox.home().join(".config/planc/config.toml"),
+            format!("{acp}\n{octomind}\n{}", price.unwrap_or_default()),
+        );
+        agent.program().iter().for_each(|program| stage.install(program));
+        stage.variables = agent.set_up(&stage.sandbox, &stage.mock.url);
+        stage
+    }
+
+    pub fn saying(agent: Agent, text: &str) -> Self {
+        Self::new(agent, |_| Manner::Says(text.into()))
+    }
+
+    fn install(&self, program: &str) {
+        let bin = self.sandbox.bin();
+        symlink(programs().join("node"), bin.join("node")).unwrap();
+        symlink("/bin/bash", bin.join("bash")).unwrap();
+        let real = programs().join(program);
+        if std::env::var_os(RECORD).is_none() {
+            return symlink(real, bin.join(program)).unwrap();
+        }
+        let log = self.log().display().to_string();
+        let copy = |tag| {
+            format!(r#"while IFS= read -r line; do printf '{tag} %s\n' "$line" >>{log}; printf '%s\n' "$line"; done"#)
+        };
+        let run = format!(r#"{} "$@" 2>&3; echo $? >{log}.code"#, real.display());
+        let (out, err) = (copy("out"), copy("err"));
+        let piped = format!("{{ {{ {{ {run}; }} | {out} >&4; }} 3>&1 | {err} >&2; }} 4>&1");
+        self.sandbox.script(program, &format!(": >{log}; rm -f {log}.code\n{piped}\nexit $(cat {log}.code)"));
+    }
+
+    fn log(&self) -> PathBuf {
+        self.sandbox.home().join("recording")
+    }
+
+    /// Runs these steps with `planc run --format jsonl`, and checks that the key is in nothing that it wrote.
+    pub fn run(&self, steps: &str, flags: &[&str]) -> Ran {
+        self.sandbox.write("plan.toml", format!("name = 'live'\n{steps}"));
+        let mut command =
+            self.sandbox.command(&["run", "plan.toml", "--format", "jsonl", "--backend", &self.agent.name()]);
+        command.args(self.agent.model().iter().flat_map(|model| ["--model", model])).args(flags);
+        let ran = Ran::from(command.envs(self.variables.clone()));
+        assert!(!ran.stdout.contains(KEY) && !ran.stderr.contains(KEY), "{ran:?}");
+        let found = Ran::from(self.sandbox.program("grep").args(["-rls", KEY]).arg(self.sandbox.state()));
+        assert_eq!(found.stdout, "");
+        ran
+    }
+
+    /// Saves the last call's streams as a fixture, if that is asked for.
+    pub fn record(&self, name: &str) {
+        if self.agent == Agent::Acp {
+            return;
+        }
+        let (Some(_), Ok(log)) = (std::env::var_os(RECORD), std::fs::read_to_string(self.log())) else { return };
+        let code = std::fs::read_to_string(self.log().with_extension("code")).map(|code| format!("exit {code}"));
+        let root = self.sandbox.project().parent().unwrap().display().to_string();
+        let cache = programs().parent().unwrap().display().to_string();
+        let text = (log + &code.unwrap_or_default()).replace(&root, "/scratch").replace(&cache, "/agents");
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("backends/tests/streams").join(self.agent.name());
+        self.sandbox.write(folder.join(format!("{name}.txt")), text);
+    }
+
+    /// The body of the last request to the model.
+    pub fn last_request(&self) -> String {
+        self.mock.requests().last().expect("the model was never asked").to_string()
+    }
+}
+
+fn programs() -> PathBuf {
+    std::env::var_os(PROGRAMS).expect("run these tests with tests/live/run").into()
+}
+
+/// The last event of this type that `--format jsonl` printed.
+pub fn event(ran: &Ran, kind: &str) -> Value {
+    let mut events = ran.stdout.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    events.rfind(|event| event["type"] == kind).unwrap()
+}
