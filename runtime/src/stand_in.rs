@@ -91,6 +91,10 @@ impl<W: World> World for WithStandIn<'_, W> {
         self.real.perform(request, remote)
     }
 
+    fn reuses(&self, request: &Request) {
+        self.real.reuses(request);
+    }
+
     fn close(&self, end: &End, remote: &Remote) -> impl Future<Output = Vec<PathBuf>> {
         self.real.close(end, remote)
     }

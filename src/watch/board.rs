@@ -63,6 +63,7 @@ impl Board {
     /// What matters most comes first, since a narrow terminal cuts the rest.
     fn summary(&self, now: Time) -> String {
         let spent = match (self.totals.usage.cost, self.limits.max_cost) {
+            (None, Some(limit)) if self.totals.calls > 0 => Some(format!("unknown of {limit}")),
             (spent, Some(limit)) => Some(format!("{} of {limit}", spent.unwrap_or_default())),
             (spent, None) => spent.map(|spent| spent.to_string()),
         };

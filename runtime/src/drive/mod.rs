@@ -26,6 +26,9 @@ pub trait World {
     /// Sees a request through. Once `remote` cancels, it must end soon, with [`Outcome::Cut`] if it has nothing better.
     fn perform(&self, request: &Arc<Request>, remote: &Remote) -> impl Future<Output = Performed>;
 
+    /// Learns that an older run's outcome answers a request.
+    fn reuses(&self, _request: &Request) {}
+
     /// Tidies up after the run has ended, and gives the files that hold unmerged diffs.
     fn close(&self, _end: &End, _remote: &Remote) -> impl Future<Output = Vec<PathBuf>> {
         async { Vec::new() }

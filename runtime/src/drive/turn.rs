@@ -73,8 +73,24 @@ impl<'a> Turns<'a> {
                 self.cut_all()?;
             }
         };
-        let diffs = if remote.cancel().is_at_once() { Vec::new() } else { world.close(&end, remote).await };
+        let diffs = self.tidy(world.close(&end, remote)).await;
         Ok(self.close(end, diffs))
+    }
+
+    /// Waits for the world to close, unless the run is to stop at once.
+    async fn tidy(&mut self, closing: impl Future<Output = Vec<PathBuf>>) -> Vec<PathBuf> {
+        let (mut closing, mut diffs) = (std::pin::pin!(closing), None);
+        while !self.driver.remote.cancel().is_at_once() {
+            tokio::select! {
+                biased;
+                Some(message) = self.driver.inbox.recv() => if let Message::Aside(aside) = message {
+                    self.show(Happening::Live(&aside));
+                },
+                kept = &mut closing, if diffs.is_none() => diffs = Some(kept),
+                () = async {}, if diffs.is_some() => break,
+            }
+        }
+        diffs.unwrap_or_default()
     }
 
     fn at_now(&mut self) -> &mut Self {
@@ -103,9 +119,7 @@ impl<'a> Turns<'a> {
                     self.fresh.push_back(request);
                 }
                 Effect::Notice(notice) => self.show(Happening::Notice(&notice)),
-                Effect::End(end) if self.driver.reuse.as_ref().is_some_and(|reuse| reuse.repeats_failure(&end)) => {
-                    self.resume()?;
-                }
+                Effect::End(end) if self.only_repeats_failure(&end) => self.resume()?,
                 Effect::End(end) => self.end = Some(end),
             }
         }
@@ -113,6 +127,11 @@ impl<'a> Turns<'a> {
             self.driver.remote.announce_halt();
         }
         Ok(())
+    }
+
+    fn only_repeats_failure(&self, end: &End) -> bool {
+        self.driver.machine.halted().is_none()
+            && self.driver.reuse.as_ref().is_some_and(|reuse| reuse.repeats_failure(end))
     }
 
     fn resume(&mut self) -> Result<(), Unexpected> {
@@ -133,11 +152,16 @@ impl<'a> Turns<'a> {
                 (Some(request), None) => request,
                 (None, Some(reuse)) => {
                     if let Some((request, finish)) = reuse.take(self.now) {
+                        world.reuses(&request);
                         self.finish(&request, finish)?;
                         continue;
                     }
                     let stuck = (idle && self.real.is_empty()).then(|| reuse.give_up()).flatten();
                     let Some((request, _)) = stuck else { return Ok(false) };
+                    if self.driver.machine.halted().is_some() {
+                        self.land(&request, Outcome::Cut(Halt::Requested).into(), self.now)?;
+                        continue;
+                    }
                     request
                 }
                 (None, None) => return Ok(false),
@@ -191,7 +215,9 @@ impl<'a> Turns<'a> {
     fn land(&mut self, request: &Arc<Request>, performed: Performed, started: Time) -> Result<(), Unexpected> {
         let Performed { mut outcome, usage, call } = performed;
         // The stop itself may be what made it fail, and a failure would be final.
-        if self.driver.remote.cancel().is_cancelled() && matches!(outcome, Outcome::Failed(_) | Outcome::Cut(_)) {
+        let cancelled =
+            self.driver.remote.cancel().is_cancelled() && matches!(outcome, Outcome::Failed(_) | Outcome::Cut(_));
+        if cancelled || outcome == Outcome::Cut(Halt::Requested) {
             outcome = Outcome::Cut(self.driver.machine.halted().cloned().unwrap_or(Halt::Requested));
         }
         let millis = self.now.since(started).as_millis() as u64;
@@ -213,11 +239,6 @@ impl<'a> Turns<'a> {
     }
 
     fn close(mut self, end: End, diffs: Vec<PathBuf>) -> Driven {
-        while let Ok(message) = self.driver.inbox.try_recv() {
-            if let Message::Aside(aside) = message {
-                self.show(Happening::Live(&aside));
-            }
-        }
         let (at, simulated) = (self.at_now().now, self.driver.settings.is_simulated());
         let (status, plan, totals) = ((&end.status).into(), self.driver.machine.program().name.clone(), end.totals);
         self.record(&Record::End(Box::new(Ending { at, status, plan, began: self.driver.began, totals, simulated })));

@@ -105,12 +105,12 @@ impl<'a> Live<'a> {
 
     /// Brings over the worktrees of a request that were opened by the run whose outcomes this one reuses.
     async fn inherit_trees(&self, request: &Request) -> Result<(), Outcome> {
-        let (trees, folders) = self.past.inherited(request);
+        let trees = self.past.inherited(request);
         if trees.is_empty() {
             return Ok(());
         }
         let adopt = move |workspace: &Workspace| {
-            trees.iter().try_for_each(|(tree, parent)| workspace.adopt(tree, parent.as_deref(), &folders))
+            trees.iter().try_for_each(|old| workspace.adopt(&old.tree, old.parent.as_deref(), &old.holders))
         };
         self.in_workspace(adopt).await
     }
@@ -161,7 +161,12 @@ impl World for Live<'_> {
         self.see_through(request, remote).await.unwrap_or_else(Performed::from)
     }
 
+    fn reuses(&self, request: &Request) {
+        self.past.carry(request);
+    }
+
     async fn close(&self, end: &End, remote: &Remote) -> Vec<PathBuf> {
+        // Most runs open no worktree, and then need no thread for git.
         if !self.folder.join("trees").exists() && !self.folder.join("diffs").exists() {
             return Vec::new();
         }

@@ -1,5 +1,6 @@
 //! What the world must remember of earlier stretches of a run, and of the runs that it was forked from.
 
+use std::cell::RefCell;
 use std::path::PathBuf;
 
 use planc_vm::{Action, Address, Request, Tree};
@@ -17,6 +18,8 @@ pub struct Past {
     started_once: FxHashSet<Address>,
     /// Each worktree, with the tree that it was seeded from.
     trees: FxHashMap<Tree, Option<Tree>>,
+    /// The worktrees in which the outcome of a writer has been reused.
+    carried: RefCell<FxHashSet<Tree>>,
     /// The folders of the runs that this one descends from, the newest first.
     ancestors: Vec<PathBuf>,
 }
@@ -25,6 +28,7 @@ impl Past {
     /// Turns the past of a run into that of one forked from it, whose questions get their full time again.
     pub fn fork(&mut self, lineage: impl IntoIterator<Item = Run>) {
         self.asked.clear();
+        self.carried.take();
         self.ancestors = lineage.into_iter().map(|run| run.folder).collect();
     }
 
@@ -36,24 +40,44 @@ impl Past {
         self.started_once.contains(first_attempt(&request.address))
     }
 
-    /// The worktrees that a request needs and that an ancestor may hold, outermost first, and where to look.
-    pub(super) fn inherited(&self, request: &Request) -> (Vec<(Tree, Option<Tree>)>, Vec<PathBuf>) {
+    /// Notes that a reused outcome stands for work in the request's worktree.
+    pub(super) fn carry(&self, request: &Request) {
+        self.carried.borrow_mut().extend(request.tree.clone().filter(|_| request.can_write()));
+    }
+
+    /// The worktrees that a request needs and that an ancestor has opened, outermost first.
+    pub(super) fn inherited(&self, request: &Request) -> Vec<Heirloom> {
         let innermost = match &request.action {
             _ if self.ancestors.is_empty() => None,
             Action::Merge { from } => Some(from),
             _ => request.tree.as_ref(),
         };
-        let known = |tree: &Tree| Some((tree.clone(), self.trees.get(tree)?.clone()));
-        let trees = std::iter::successors(innermost.and_then(known), |(_, parent)| known(parent.as_ref()?));
-        let mut trees: Vec<_> = trees.collect();
+        let known = |tree: &Tree| {
+            let holders = if self.carried.borrow().contains(tree) { self.ancestors.clone() } else { Vec::new() };
+            Some(Heirloom { tree: tree.clone(), parent: self.trees.get(tree)?.clone(), holders })
+        };
+        let mut trees: Vec<_> =
+            std::iter::successors(innermost.and_then(known), |inner| known(inner.parent.as_ref()?)).collect();
         trees.reverse();
-        (trees, self.ancestors.clone())
+        trees
     }
+}
+
+/// A worktree whose opening was reused.
+pub(super) struct Heirloom {
+    pub tree: Tree,
+    pub parent: Option<Tree>,
+    /// The runs to take its change from. There are none if no work in it was reused: it then starts clean.
+    pub holders: Vec<PathBuf>,
 }
 
 impl Observer for Past {
     fn see(&mut self, at: Time, happening: Happening<'_>) {
-        let Happening::Started(request) = happening else { return };
+        let request = match happening {
+            Happening::Started(request) => request,
+            Happening::Finished(request, finish) if finish.reused.is_some() => return self.carry(request),
+            _ => return,
+        };
         match &request.action {
             Action::Ask(_) => drop(self.asked.entry(request.address.clone()).or_insert(at)),
             Action::Command(command) if command.settings.once => {

@@ -81,6 +81,25 @@ fn a_question_times_out_on_the_terminal() {
     assert_eq!(Terminal::with(&sandbox, PIPED).expect("ship: timed out").exit_code(), Some(4));
 }
 
+/// Speaks as Claude Code does: it asks for one tool, waits, and is denied it.
+const CLAUDE: &str = r#"echo "$@" > "$HOME/flags"
+echo '{"type":"assistant","message":{"content":[{"type":"tool_use","id":"1","name":"Read","input":{"file_path":"src/lib.rs"}}]}}'
+while [ -e "$HOME/hang" ]; do sleep 0.05; done
+denied='"permission_denials":[{"tool_name":"Read","tool_use_id":"1"}]'
+echo '{"type":"result","subtype":"success","is_error":false,"result":"ok","session_id":"s","num_turns":1,"modelUsage":{"m":{"costUSD":0.25}},'"$denied}""#;
+
+#[test]
+fn a_back_end_is_named_gets_the_rest_of_the_budget_and_shows_its_tools() {
+    let sandbox = project(CHAIN);
+    sandbox.script("claude", CLAUDE);
+    sandbox.mark("hang");
+    let mut terminal = Terminal::with(&sandbox, "exec \"$0\" run plan.toml --input x --max-cost 2");
+    terminal.expect("on claude, the first agent found on PATH").expect("src/lib.rs");
+    sandbox.unmark("hang");
+    assert_eq!(terminal.expect("1 tool use").expect("src/lib.rs was denied").exit_code(), Some(0));
+    assert!(sandbox.lines_of("flags")[0].contains("--max-budget-usd 1.5"));
+}
+
 #[test]
 fn the_live_view_shows_what_runs_and_what_is_spent() {
     let sandbox = project(CHAIN);

@@ -38,6 +38,14 @@ fn an_isolated_call_that_was_cut_off_starts_clean() {
 }
 
 #[test]
+fn it_starts_clean_in_a_new_run_too() {
+    let sandbox = repository(r#"if [ $item = 1 ] && mkdir "$HOME/killed"; then kill -9 $PPID; exit; fi"#);
+    sandbox.run_plan(&[]).exits(-1);
+    sandbox.resume(&["--plan", "plan.toml"]).exits(0);
+    assert_eq!(sandbox.read("1.txt"), "line\n");
+}
+
+#[test]
 fn a_merge_whose_outcome_was_lost_is_not_applied_twice() {
     let sandbox = repository("");
     sandbox
@@ -60,6 +68,15 @@ fn a_stop_keeps_the_unmerged_diffs() {
     let said = finished(child).exits(130).stderr;
     let diffs: Vec<_> = said.lines().filter_map(|line| line.strip_prefix("unmerged diff: ")).collect();
     assert!(diffs.len() == 2 && diffs.iter().all(|diff| sandbox.read(diff).contains("+line")), "{said}");
+}
+
+#[test]
+fn an_edit_that_runs_again_does_not_start_from_its_old_diff() {
+    let sandbox = repository("");
+    sandbox.run_plan(&[]).exits(0);
+    sandbox.write("../edited.toml", PORT.replace("test ! -e 2.txt", "true").replace("{{item}}", "{{item}}\\nagain"));
+    sandbox.resume(&["--plan", "../edited.toml"]).exits(0);
+    assert_eq!(sandbox.read("2.txt"), "line\n");
 }
 
 #[test]
