@@ -110,6 +110,12 @@ impl Input<'_> {
         self.span(at..at + next.map_or(0, char::len_utf8))
     }
 
+    /// The nearest line above an offset's that is not blank; at the top, an empty one.
+    fn line_above(self, at: usize) -> std::ops::Range<usize> {
+        let before = self.text[..self.line(at).start].trim_end();
+        self.line(before.len()).start..before.len()
+    }
+
     /// The line that holds an offset, without its end.
     fn line(self, at: usize) -> std::ops::Range<usize> {
         let at = self.text.floor_char_boundary(at);

@@ -9,7 +9,7 @@ pub fn explain(input: Input<'_>, problems: &mut Vec<Problem>) {
     let Some(first) = problems.iter().position(is_syntax) else { return };
     let line = input.line((problems[first].span.start - input.base) as usize);
     // YAML notices a missing space after a key only on the next line.
-    let above = input.line(input.text[..line.start].trim_end_matches(['\r', '\n']).len());
+    let above = input.line_above(line.start);
     let cause = fence(input, line.start).or_else(|| lookalike(input, line)).or_else(|| {
         lookalike(input, above).filter(|cause| cause.fix.is_some() && problems[first].kind == ProblemKind::Garbled)
     });

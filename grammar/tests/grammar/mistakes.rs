@@ -50,6 +50,8 @@ fn toml() {
             "a = \"\u{1}\"",
             "a = developer:general # role\nb = True\nc = yes",
             "a = {{input}}",
+            "a = \"\"\nsome words\n\"\"\"\n",
+            "[t]]\na = 1\n[[t]]\na = 2",
             "a =\nb = 1",
             "a: 1\nb: 2\n",
             "a = [1, 2\nb = 1\n[[t]]\nc = 1",
@@ -98,6 +100,9 @@ fn yaml() {
             "a: \"\\d\"",
             "a: [1, 2\nb: 1",
             "- { a: Read {input} }",
+            "- { a: Read this, and that }",
+            "- { a: 'x'\n- { a: 2 }",
+            "a x\nb: 1",
         ]
     ));
 }

@@ -33,6 +33,9 @@ pub fn explain(input: Input<'_>, error: &ParseError, tokens: &[Token]) -> (Probl
         None => error.context().filter(|span| !span.is_empty()).map_or(whole.clone(), |span| span.start()..span.end()),
     };
     let equals = tokens.iter().find(|token| token.kind() == TokenKind::Equals).map(|token| token.span().end());
+    if let Some(problem) = two_quotes(input, input.line_above(start)).filter(|_| equals.is_none() && !is_header) {
+        return (problem, Lost::ForGood);
+    }
     let problem = match (error.description(), equals) {
         (_, None) if is_header => garbled(input, whole, "this header is not valid TOML")
             .help("a header is `[name]`, or `[[name]]` for each of several, alone on its line"),
@@ -71,6 +74,14 @@ pub fn runaway(input: Input<'_>, tokens: &[Token]) -> Option<Problem> {
         garbled(input, span.start()..span.start() + 3, format!("this `{quote}` is never closed"))
             .related(input.span(span.end() - 3..span.end()), "its text runs on to here, where another begins")
     })
+}
+
+/// `key = ""` above a line of prose.
+fn two_quotes(input: Input<'_>, line: Range<usize>) -> Option<Problem> {
+    let (_, value) = input.text[line.clone()].split_once('=')?;
+    let quote = ["\"", "'"].into_iter().find(|quote| value.trim() == quote.repeat(2))?;
+    let problem = garbled(input, line.end - 2..line.end, "this text is empty, but the next line seems to belong to it");
+    Some(problem.help(format!("text of several lines begins with `{}`", quote.repeat(3))))
 }
 
 /// A mistake in a string, or right after one.

@@ -108,7 +108,8 @@ impl<'a> Reader<'a> {
             return Err(Problem::too_deep(span).into());
         }
         self.section = None;
-        match self.root.open(path, bracket.kind() == EventKind::ArrayTableOpen, span) {
+        let lacks_bracket = error.is_some() && self.input.text[self.input.line(bracket.span().start())].contains("]]");
+        match self.root.open(path, bracket.kind() == EventKind::ArrayTableOpen || lacks_bracket, span) {
             Ok((_, depth)) if depth > MAX_DEPTH => return Err(Problem::too_deep(span).into()),
             Ok((way, depth)) => (self.section, self.depth) = (Some(way), depth),
             Err(clash) => self.clash(*clash, error.is_none()),

@@ -19,6 +19,10 @@ pub fn explain(input: Input<'_>, unread: Range<usize>, error: &ScanError, bracke
         ErrorKind::InvalidTrailingDoubleQuotedScalar => open_quote(input, unread.clone(), '"'),
         ErrorKind::InvalidTrailingSingleQuotedScalar => open_quote(input, unread.clone(), '\''),
         ErrorKind::UnknownQuotedScalarEscape => stray_backslash(input, unread.end),
+        // The parser may have looked past the bracket without having announced it.
+        ErrorKind::BlockEntryInFlowCollection if bracket.is_none() => (input.text.get(unread.clone()))
+            .and_then(|text| open_bracket(input, unread.start + text.find(['{', '['])?, unread.end)),
+        ErrorKind::MappingValueNotAllowed if bracket.is_none() => key_without_colon(input, unread.end),
         _ => bracket.and_then(|bracket| open_bracket(input, bracket, unread.end)),
     };
     cause.unwrap_or_else(|| at_error(input, unread.end, error, bracket.is_some()))
@@ -32,6 +36,20 @@ fn open_quote(input: Input<'_>, unread: Range<usize>, quote: char) -> Option<Pro
         Problem::new(ProblemKind::Garbled, input.character(unread.start + first), "this text has no closing quote")
             .related(input.character(unread.start + last), "it runs on to here, where another begins")
     })
+}
+
+/// A line with no colon, which has run together with the key under it.
+fn key_without_colon(input: Input<'_>, at: usize) -> Option<Problem> {
+    let (above, line) = (input.line_above(at), input.line(at));
+    let column = |line: &Range<usize>| line.len() - input.text[line.clone()].trim_start_matches([' ', '-']).len();
+    let key = above.start + column(&above)..above.end;
+    let is_key = input.text[key.clone()].starts_with(char::is_alphabetic) && column(&above) == column(&line);
+    (is_key && !input.text[key.clone()].contains(": ") && !input.text[line.start..at].contains(": "))
+        .then(|| no_colon(input.span(key)))
+}
+
+pub fn no_colon(span: Span) -> Problem {
+    Problem::new(ProblemKind::Garbled, span, "this has no `:` after its key").help("write `key: value`, with the space")
 }
 
 /// The parser points at the start of the text.
@@ -78,7 +96,7 @@ fn at_error(input: Input<'_>, at: usize, error: &ScanError, in_brackets: bool) -
         TabNotAllowed | TabInBlockIndentation | TabInIndentation | TabAtBlockScalarStart | TabInPlainScalar => {
             ("YAML cannot be indented with tabs".into(), Some("use spaces"))
         }
-        SimpleKeyExpected => ("this line has no `:` after its key".into(), Some("write `key: value`, with the space")),
+        SimpleKeyExpected => return no_colon(input.character(at)),
         MappingValueNotAllowed | InvalidColonPlacement => (
             "a key cannot stand here".into(),
             Some(if input.text[line.start..at].contains(": ") {

@@ -164,6 +164,16 @@ impl<'a, 'k> Reader<'a, 'k> {
         if typed.is_none() && style.is_plain() && !self.tree.wants_key() && !self.in_brackets() {
             unquoted::cut_by_comment(self.input, range).into_iter().for_each(|problem| self.tree.report(problem));
         }
+        if self.tree.wants_key()
+            && self.in_brackets()
+            && style.is_plain()
+            && text.contains(' ')
+            && self.after_colon().end == self.end
+        {
+            self.tree.report(
+                mistake::no_colon(span).help("write `key: value`; inside brackets, text with a comma needs quotes"),
+            );
+        }
         if anchor != 0 {
             let node = Node::new(typed.clone().unwrap_or_else(|| Value::Text(text.clone())), span);
             self.anchors.insert(anchor, (node.clone(), Size::of(&node)));

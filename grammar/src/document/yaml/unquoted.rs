@@ -100,6 +100,8 @@ pub fn behind(input: Input<'_>, at: usize, error: &ErrorKind) -> Option<Unquoted
     let start = Some(line.end - value.len()).filter(|&start| start <= at)?;
     let marked = value.starts_with(['&', '*']) && !value.contains(' ');
     let has_colon = matches!(error, ErrorKind::MappingValueNotAllowed | ErrorKind::InvalidColonPlacement);
+    // More likely the line lacks its opening brace.
+    let has_colon = has_colon && value.matches('}').count() <= value.matches('{').count();
     placeholder(input, start, false).or_else(|| indicator(input, start, false).filter(|_| !marked)).or_else(|| {
         let message = "YAML reads a `:` before a space or a line's end as the end of a key";
         (has_colon && !value.starts_with(['"', '\'', '[', '{']) && start < at)
