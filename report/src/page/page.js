@@ -34,6 +34,7 @@ const MAX_COST_ROWS = 200;
 /** @type {Run} */
 const run = JSON.parse(byId("data").textContent ?? "");
 const length = run.rows.reduce((latest, row) => Math.max(latest, row.end), 1);
+const centsSuffice = run.rows.every((row) => Math.round((row.cost ?? 0) * 1e6) % 1e4 === 0);
 const lanes = assignLanes();
 
 /** @type {{ shown: Row[], selected: Row | undefined, within: (row: Row) => boolean }} */
@@ -90,7 +91,7 @@ function cost(rows) {
   const known = sum(rows, (row) => row.cost ?? 0);
   const unknown = rows.some((row) => row.cost === null && (row.kind === "reader" || row.kind === "writer"));
   if (rows.every((row) => row.cost === null)) return unknown ? "unknown" : "";
-  return `${unknown ? "over " : ""}$${known.toFixed(known > 0 && known < 0.1 ? 4 : 2)}`;
+  return `${unknown ? "over " : ""}$${known.toFixed(centsSuffice ? 2 : 4)}`;
 }
 
 /**
@@ -125,6 +126,16 @@ function drawHeader() {
   byId("outcome").append(...texts(run.parts));
   const critical = run.rows.filter((row) => row.critical);
   byId("path").textContent = `critical path: ${grouped(critical.length)} of ${grouped(run.rows.length)}, over ${lasted(length)}`;
+}
+
+/** Shrinks the picture to its frame, as far as its words stay readable. */
+function fitPicture() {
+  const [frame, picture] = [byId("picture"), document.querySelector("svg")];
+  if (!picture) return;
+  const { width, height } = picture.viewBox.baseVal;
+  const room = Number.parseFloat(getComputedStyle(frame).maxHeight);
+  const scale = Math.max(Math.min(1, frame.clientWidth / width, room / height), 0.7);
+  Object.assign(picture.style, { width: `${Math.floor(width * scale)}px`, height: `${Math.floor(height * scale)}px` });
 }
 
 function drawCosts() {
@@ -278,12 +289,14 @@ function move(press) {
 }
 
 function redraw() {
+  fitPicture();
   drawLanes();
   drawRows();
 }
 
 drawHeader();
 drawCosts();
+fitPicture();
 filter();
 byId("filters").oninput = filter;
 byId("filters").onsubmit = (event) => event.preventDefault();

@@ -23,6 +23,8 @@ const LONG_LIST: usize = 12;
 const MAX_WORK: usize = 5_000_000;
 const MOOD_WORK: usize = 50_000;
 const RANDOM_WORK: usize = 30_000;
+/// For each place that has not been reached.
+const RANDOM_RUNS: usize = 64;
 /// The requests of one run, beyond one for each instruction.
 const MAX_REQUESTS: usize = 20_000;
 
@@ -53,7 +55,7 @@ struct Try {
     missed: u8,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Purpose {
     Reach(Pc),
     /// To break a read.
@@ -210,8 +212,13 @@ impl<'a> Search<'a> {
         let (dice, enough) = (Dice::new(0), self.work + RANDOM_WORK);
         let program = self.program;
         let counts = |aim: &Try| matches!(aim.purpose, Purpose::Reach(target) if point(program, target).is_some());
+        let mut luck = 0;
         while !self.is_over() && self.work < enough {
             let open: Vec<&Try> = self.aims.iter().filter(|aim| self.is_wanted(aim) && counts(aim)).collect();
+            luck += 1;
+            if luck > RANDOM_RUNS * open.iter().map(|aim| aim.purpose).collect::<BTreeSet<_>>().len() {
+                return;
+            }
             let (Some(&last), Some(parent)) = (dice.pick(&open), dice.pick(&self.parents)) else { return };
             let mut intent = parent.intent.clone();
             intent.mood.scatter = (dice.below(2) * dice.below(1 << 30)) as u64;

@@ -33,6 +33,20 @@ proptest! {
     }
 
     #[test]
+    fn a_simulation_fails_no_call_and_meets_no_error(sample in samples()) {
+        let mut simulation = Simulation::new(&sample.program, start(&sample));
+        let respond = |request: &_| Ok::<_, Infallible>(simulation.respond(request));
+        let run = rehearse(&sample.program, start(&sample), respond).unwrap();
+        prop_assert_eq!(run.end.totals.failed, 0);
+        let is_error = run.end.cause.as_ref().is_some_and(|cause| cause.kind != planc_vm::CauseKind::Bound);
+        prop_assert!(run.end.status != Status::Failed || !is_error, "{:?}", run.end.cause);
+    }
+}
+
+proptest! {
+    #![proptest_config(config(10))]
+
+    #[test]
     fn exploration_reaches_whatever_random_replies_do(sample in samples()) {
         let mut by_chance = Coverage::new(&sample.program);
         for seed in 0..20 {
@@ -42,15 +56,5 @@ proptest! {
         for (point, taken) in by_chance.points(&sample.program) {
             prop_assert!(explored[&point] || !taken, "{:?}", point);
         }
-    }
-
-    #[test]
-    fn a_simulation_fails_no_call_and_meets_no_error(sample in samples()) {
-        let mut simulation = Simulation::new(&sample.program, start(&sample));
-        let respond = |request: &_| Ok::<_, Infallible>(simulation.respond(request));
-        let run = rehearse(&sample.program, start(&sample), respond).unwrap();
-        prop_assert_eq!(run.end.totals.failed, 0);
-        let is_error = run.end.cause.as_ref().is_some_and(|cause| cause.kind != planc_vm::CauseKind::Bound);
-        prop_assert!(run.end.status != Status::Failed || !is_error, "{:?}", run.end.cause);
     }
 }
