@@ -11,7 +11,7 @@ use super::goals::{Stretch, dispensable, is_mark, most_options, trigger_of, upse
 use super::{Exploration, Fault, Trigger};
 use crate::coverage::point;
 use crate::invent::{Cast, Dice, Intent, Mood, Source, Timed, Tracer, Want, Ways, Wish};
-use crate::{Coverage, Rehearsal, Response, Start, rehearse};
+use crate::{Coverage, Kind, Rehearsal, Response, Start, rehearse};
 
 /// The requests of its source that a wish is tried on: all, the first, and from the second or third on.
 const TIMINGS: [Range<usize>; 4] = [0..usize::MAX, 0..1, 1..usize::MAX, 2..usize::MAX];
@@ -51,6 +51,8 @@ struct Try {
     ways: Rc<[Vec<Wish>]>,
     /// Counts through the ways, and then again for each further timing.
     round: usize,
+    /// Whether to begin with the first request alone. An edge that is always taken may never let the run go on.
+    briefly: bool,
     /// How many runs it was part of that did not pass `from`.
     missed: u8,
 }
@@ -86,7 +88,7 @@ pub struct Search<'a> {
 
 impl Try {
     fn wishes(&self) -> impl Iterator<Item = Timed> {
-        let turns = &TIMINGS[self.round / self.ways.len() % TIMINGS.len()];
+        let turns = &TIMINGS[(self.round / self.ways.len() % TIMINGS.len()) ^ usize::from(self.briefly)];
         self.ways[self.round % self.ways.len()].iter().map(move |wish| {
             let turns = if matches!(wish.source, Source::Request(_)) { turns } else { &TIMINGS[0] };
             Timed { wish: wish.clone(), turns: turns.clone() }
@@ -334,6 +336,8 @@ impl<'a> Search<'a> {
         if self.aim == Aim::Done {
             ways.iter_mut().for_each(|way| way.retain(allowed));
         }
+        let is_edge = |target| point(self.program, target).is_some_and(|point| point.kind == Kind::Edge);
+        let briefly = matches!(purpose, Purpose::Reach(target) if is_edge(target));
         let had_nothing = ways.iter().any(Vec::is_empty);
         ways.retain(|way| !way.is_empty());
         let attempt = |ways: Vec<_>| Try {
@@ -341,7 +345,7 @@ impl<'a> Search<'a> {
             from,
             purpose,
             ways: ways.into(),
-            round: 0,
+            briefly, round: 0,
             missed: 0,
         };
         if !ways.is_empty() {

@@ -5,27 +5,32 @@ use planc_vm::{Expr, ExprId, Function, Value};
 use super::trace::{At, Tracer, Ways, under};
 use super::wish::{Part, Want};
 
+const MAX_ITEMS: u64 = 1000;
+
 impl Tracer<'_> {
     pub(super) fn computed(&self, expr: &Expr, path: &[Part], want: &Want, at: At) -> Ways {
         let truth = |id, truth| self.expr(id, &[], &Want::Truth(truth), at);
         match (expr, wanted_truth(path, want)) {
             (Expr::If(test, then, otherwise), _) => {
+                // An empty list stands in for a step that was skipped, and no reply has a say in that.
+                if matches!(&self.program.exprs[then.index()], Expr::Constant(Value::List(_))) {
+                    return self.expr(*otherwise, path, want, at);
+                }
                 let side = |held, side| truth(*test, held).and(self.expr(side, path, want, at));
-                // The side that computes something says more than a stand-by constant.
-                let [one, two] = [side(true, *then), side(false, *otherwise)];
-                let stands_by = matches!(&self.program.exprs[then.index()], Expr::Constant(Value::List(_)));
-                if stands_by { self.expr(*otherwise, path, want, at) } else { one.or(two) }
+                side(true, *then).or(side(false, *otherwise))
             }
             (Expr::Concat(parts), _) => {
                 Ways::wherever(parts.iter().map(|part| self.expr(*part, path, want, at))).or(Ways::free())
             }
             (Expr::Matches(text, pattern), Some(held)) => self.expr(*text, &[], &Want::Matches(*pattern, held), at),
-            (Expr::Captures(text, pattern), _) => match (path, want.holds(&0.into(), &self.program.patterns)) {
-                ([Part::Length], true) if *want != Want::Present => {
-                    self.expr(*text, &[], &Want::Matches(*pattern, false), at)
+            (Expr::Captures(text, pattern), _) => {
+                let counts = path == [Part::Length] && *want != Want::Present;
+                let will_do = |count: &u64| want.holds(&(*count).into(), &self.program.patterns);
+                match if counts { (0..MAX_ITEMS).find(will_do) } else { None } {
+                    Some(0) => self.expr(*text, &[], &Want::Matches(*pattern, false), at),
+                    least => self.expr(*text, &[], &Want::Items(*pattern, least.unwrap_or(1) as usize), at),
                 }
-                _ => self.expr(*text, &[], &Want::Items(*pattern), at),
-            },
+            }
             (Expr::Apply(function, operands), truth) => {
                 let test = truth.and_then(|truth| self.test(*function, operands, truth, at));
                 test.or_else(|| self.carried(*function, operands, path, want, at)).unwrap_or_else(Ways::free)

@@ -44,10 +44,11 @@ fn pieces(need: Need, text: &str, patterns: &[Pattern]) -> Vec<String> {
             let guarded: Vec<_> = samples.iter().flat_map(|one| [format!("{one}."), format!(".{one}.")]).collect();
             samples.into_iter().chain(guarded).collect()
         }
-        ([], Want::Items(pattern)) => {
+        ([], Want::Items(pattern, least)) => {
             let samples = samples(&patterns[pattern.index()].source);
-            let two = samples.iter().take(2).cloned().collect::<Vec<_>>().join("\n");
-            [format!("{two}\n."), two].into_iter().rev().chain(samples).collect()
+            let lines = |some: &[String]| some.iter().cycle().take(2.max(*least)).cloned().collect::<Vec<_>>().join("\n");
+            let lists = samples.windows(2).take(1).chain(samples.chunks(1)).map(lines);
+            lists.flat_map(|list| [format!("{list}\n."), list].into_iter().rev()).chain(samples.clone()).collect()
         }
         ([], Want::Rows) => vec![ROWS.into()],
         ([], _) => unlike(),

@@ -33,8 +33,8 @@ pub enum Want {
     Order(Value, [bool; 3]),
     Contains(Value, bool),
     Matches(PatternId, bool),
-    /// The pattern finds items in it.
-    Items(PatternId),
+    /// The pattern finds at least so many items in it.
+    Items(PatternId, usize),
     /// It has a fenced `todo` block.
     Rows,
     /// The call calls no to-do done.
@@ -90,8 +90,10 @@ impl Want {
             Self::Order(than, allowed) => order(value, than).is_some_and(|order| allowed[(order as i8 + 1) as usize]),
             Self::Contains(part, held) => contains(value, part) == *held,
             Self::Matches(id, held) => regex(id).is_some_and(|regex| regex.is_match(&text())) == *held,
-            Self::Items(id) => regex(id).is_some_and(|regex| {
-                regex.captures_iter(&text()).any(|found| found.get(1).is_some_and(|item| item.as_str().trim() != ""))
+            Self::Items(id, least) => regex(id).is_some_and(|regex| {
+                let text = text();
+                let items = regex.captures_iter(&text).filter_map(|found| found.get(1));
+                items.filter(|item| !item.as_str().trim().is_empty()).count() >= *least
             }),
             Self::Rows => value.as_text().is_none_or(|text| text.contains("```todo\n")),
         }

@@ -126,3 +126,17 @@ steps:
     );
     insta::assert_snapshot!(run.transcript());
 }
+
+#[test]
+fn a_fan_out_gets_as_many_items_as_must_succeed() {
+    let run = simulated(
+        r#"
+steps:
+  - { name: plan, prompt: go }
+  - { name: parts, parallel: true, source: plan, match: '(?m)^- (.+)$', min_success: 3, run: [{ name: one, prompt: go }] }
+  - { name: list, prompt: go, schema: { type: array } }
+  - { name: all, each: list, min_success: 4, run: [{ name: two, prompt: go }] }
+"#,
+    );
+    assert_eq!(run.end.totals.calls, 9);
+}

@@ -5,7 +5,7 @@ use std::convert::Infallible;
 use planc_compiler::Source;
 use planc_testing::snapshot::{Comparison, compare};
 use planc_testing::{Coverage, Expecting, Rehearsal, Response, Simulation, Start, TestFile, explore, rehearse};
-use planc_vm::{Limits, Status};
+use planc_vm::{CauseKind, Limits};
 use proptest::prelude::*;
 
 use super::{Sample, World, config, samples};
@@ -38,8 +38,8 @@ proptest! {
         let respond = |request: &_| Ok::<_, Infallible>(simulation.respond(request));
         let run = rehearse(&sample.program, start(&sample), respond).unwrap();
         prop_assert_eq!(run.end.totals.failed, 0);
-        let is_error = run.end.cause.as_ref().is_some_and(|cause| cause.kind != planc_vm::CauseKind::Bound);
-        prop_assert!(run.end.status != Status::Failed || !is_error, "{:?}", run.end.cause);
+        let kind = run.end.cause.as_ref().map(|cause| cause.kind);
+        prop_assert!(!matches!(kind, Some(CauseKind::Error | CauseKind::Unavailable)), "{:?}", run.end.cause);
     }
 }
 
