@@ -345,7 +345,8 @@ impl<'a> Search<'a> {
             from,
             purpose,
             ways: ways.into(),
-            briefly, round: 0,
+            briefly,
+            round: 0,
             missed: 0,
         };
         if !ways.is_empty() {

@@ -46,7 +46,8 @@ fn pieces(need: Need, text: &str, patterns: &[Pattern]) -> Vec<String> {
         }
         ([], Want::Items(pattern, least)) => {
             let samples = samples(&patterns[pattern.index()].source);
-            let lines = |some: &[String]| some.iter().cycle().take(2.max(*least)).cloned().collect::<Vec<_>>().join("\n");
+            let lines =
+                |some: &[String]| some.iter().cycle().take(2.max(*least)).cloned().collect::<Vec<_>>().join("\n");
             let lists = samples.windows(2).take(1).chain(samples.chunks(1)).map(lines);
             lists.flat_map(|list| [format!("{list}\n."), list].into_iter().rev()).chain(samples.clone()).collect()
         }

@@ -17,7 +17,8 @@ impl Tracer<'_> {
                 if let Spread::Items { list, .. } = lane.spread {
                     self.read(list, self.begin(pc), &mut found);
                     found.push(self.expr(list, &[Part::Every], &Want::Present, self.begin(pc)));
-                    let enough = fork.need.filter(|need| *need > 1).map(|need| Want::Order(need.into(), [false, true, true]));
+                    let enough =
+                        fork.need.filter(|need| *need > 1).map(|need| Want::Order(need.into(), [false, true, true]));
                     found.extend(enough.map(|enough| self.expr(list, &[Part::Length], &enough, self.begin(pc))));
                 }
             }

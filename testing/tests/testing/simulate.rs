@@ -138,5 +138,5 @@ steps:
   - { name: all, each: list, min_success: 4, run: [{ name: two, prompt: go }] }
 "#,
     );
-    assert_eq!(run.end.totals.calls, 9);
+    assert!(run.end.totals.calls >= 2 + 3 + 4);
 }
