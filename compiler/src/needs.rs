@@ -6,7 +6,7 @@ use std::sync::Arc;
 use planc_vm::{Agent, Text};
 
 use crate::ir::{Call, Command, CommandLine, Kind, Name, Over, Plan, PlanId, Span, StepId, Template};
-use crate::phrase::Written;
+use crate::phrase::{Written, quoted};
 use crate::reads::{reads, sites};
 use crate::scope::{Meaning, Scopes};
 
@@ -57,7 +57,7 @@ pub struct CommandNeed {
     pub plan: PlanId,
     pub id: StepId,
     pub step: Text,
-    /// As the plan has it, after its `env`. It may hold anything: make it printable before showing it.
+    /// As the plan has it, between its `env` and its `stdin`. It may hold anything: make it printable before showing it.
     pub line: String,
     pub workdir: Option<Text>,
 }
@@ -128,6 +128,7 @@ impl Needs {
         let mut words: Vec<_> =
             command.env.iter().map(|(name, value)| format!("{}={}", name.value, Written(value))).collect();
         words.push(Written(&command.line).to_string());
+        words.extend(command.stdin.iter().map(|stdin| format!("<<< {}", quoted(&Written(stdin).to_string()))));
         let step = known_as(plan, id).value.clone();
         self.commands.push(CommandNeed {
             plan: plan_id,

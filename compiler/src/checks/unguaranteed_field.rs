@@ -9,7 +9,7 @@ use super::{Paths, Subject};
 use crate::ir::{Access, Name, Span};
 use crate::phrase::listed;
 use crate::reads::{Content, Form, Read};
-use crate::types::{Lookup, Trouble, Type};
+use crate::types::{Kinds, Lookup, Trouble, Type};
 use crate::{Code, Finding, Map, Report, nearest};
 
 pub(super) fn check(subject: &Subject<'_>, paths: &Paths, report: &mut Report) {
@@ -39,7 +39,10 @@ pub(super) fn check(subject: &Subject<'_>, paths: &Paths, report: &mut Report) {
                 let message = format!("`{}` may come without `{field}`", snag.owner(subject));
                 let finding = Finding::warning(Code::UnguaranteedField, place, message)
                     .label("the run fails here if it is missing");
-                Some(finding.help(format!("add `{field}` to the schema's `required`, or {tolerate}")))
+                Some(finding.help(match of.kinds().present() {
+                    Kinds::RECORD => format!("add `{field}` to the schema's `required`, or {tolerate}"),
+                    kinds => format!("it can be {kinds}: every reply needs a schema that requires `{field}`"),
+                }))
             }
             _ => None,
         };

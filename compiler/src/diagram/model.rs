@@ -1,6 +1,6 @@
 //! What a picture shows: boxes and arrows, with a scene of its own inside each block.
 
-use crate::flow::{Branches, Flow};
+use crate::flow::Flow;
 use crate::ir::{Conditional, Kind, Plan, StepId};
 use crate::phrase::{Written, one_line, shortened};
 use crate::scope::Scopes;
@@ -88,27 +88,19 @@ impl Scene {
         let mut scene = Self::side_by_side(plan, flow, &block.body);
         let test = scene.figures.len();
         scene.figures.push(Figure::plain(Shape::Logic, "if", wrapped(&Written(&block.condition).to_string())));
-        let path = |chosen: fn(Branches) -> bool| {
-            let steps = || (0..test).filter(move |&index| chosen(flow.branches(block.body[index])));
-            [test].into_iter().chain(steps()).zip(steps()).collect::<Vec<_>>()
-        };
-        let (yes, no) = (path(|branches| branches.on_match), path(|branches| branches.on_no_match));
-        for (own, other, word) in [(&yes, &no, "yes"), (&no, &yes, "no")] {
-            for &(from, to) in own {
-                // Where the branches run together one arrow will do, and only where they part does it need a word.
-                let theirs =
-                    other.binary_search_by_key(&((from + 1) % (test + 1)), |(from, _)| (from + 1) % (test + 1));
-                match theirs.map(|index| other[index].1) {
-                    Ok(same) if same == to => (word == "yes").then(|| scene.join(from, to, "")).unwrap_or_default(),
-                    _ if from == test
-                        || flow.branches(block.body[from]).on_match == flow.branches(block.body[from]).on_no_match =>
-                    {
-                        scene.join(from, to, word)
-                    }
-                    _ => scene.join(from, to, ""),
-                }
+        // From the last step back, with the next step of each branch.
+        let (mut yes, mut no) = (None, None);
+        for from in (0..test).rev().chain([test]) {
+            let branches = block.body.get(from).map(|&id| flow.branches(id));
+            let (in_yes, in_no) = branches.map_or((true, true), |branches| (branches.on_match, branches.on_no_match));
+            let parts = in_yes && in_no && yes != no;
+            let onward = [(no.filter(|_| in_no && (parts || !in_yes)), "no"), (yes.filter(|_| in_yes), "yes")];
+            for (to, word) in onward {
+                to.into_iter().for_each(|to| scene.join(from, to, if parts { word } else { "" }));
             }
+            (yes, no) = (if in_yes { Some(from) } else { yes }, if in_no { Some(from) } else { no });
         }
+        scene.arrows.reverse();
         scene
     }
 

@@ -152,7 +152,7 @@ impl Picture<'_> {
             let count = format!("×{}", number(visits));
             let width = text_width(&count, DETAIL_CELL) + 8.0;
             self.text += &format!(
-                r#"<g class="visits" transform="translate({:.0} -7)"><rect width="{width:.0}" height="15" rx="7"/>"#,
+                r#"<g class="visits" transform="translate({:.0} -10)"><rect width="{width:.0}" height="15" rx="7"/>"#,
                 size.width - width + 6.0
             );
             self.text += &format!(r#"<text x="{:.0}" y="11">{count}</text></g>"#, width / 2.0);
