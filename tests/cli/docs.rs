@@ -52,6 +52,7 @@ fn follow(page: &Path) -> Vec<String> {
     let (sandbox, text) = (Sandbox::new(), fs::read_to_string(page).unwrap());
     symlink(env!("CARGO_BIN_EXE_planc"), sandbox.bin().join("planc")).unwrap();
     copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("examples"), Path::new("examples"), &sandbox);
+    sandbox.write("docs/release.toml", include_str!("../../docs/release.toml"));
     let (mut faults, mut unchecked) = (Vec::new(), Vec::new());
     for block in blocks(&text).0 {
         if let Some(name) = comment(block.lines.first(), "file:") {
@@ -179,4 +180,12 @@ fn links_lead_somewhere() {
         );
     }
     assert!(dead.is_empty(), "{dead:#?}");
+}
+
+#[test]
+fn the_readme_pictures_its_plan() {
+    let sandbox = Sandbox::new();
+    sandbox.write("release.toml", include_str!("../../docs/release.toml"));
+    let drawn = sandbox.planc(&["compile", "release.toml", "--allow", "unavailable-on-route", "--emit", "svg"]);
+    assert_eq!(drawn.exits(0).stdout, include_str!("../../docs/release.svg"));
 }

@@ -1,0 +1,216 @@
+#!/usr/bin/env python3
+"""Times each of planc's interfaces on a small input and on one ten times as large, and prints a Markdown table.
+
+Usage: scale.py [WORD]. With a word it does only the rows that have it in their names.
+"""
+
+import json
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from typing import IO, Any
+
+import bench
+import plans
+from bench import SCRATCH, Command, write
+
+PLANC = bench.build_planc()
+
+Work = Callable[[int], Command]
+ROWS: list[tuple[str, int, Work]] = []
+
+
+def timed(name: str, size: int) -> Callable[[Work], Work]:
+    """Registers a function that sets up an input of some size, and gives the command to time."""
+
+    def register(work: Work) -> Work:
+        ROWS.append((name, size, work))
+        return work
+
+    return register
+
+
+def planc(*words: str) -> Command:
+    return [PLANC, *words]
+
+
+def failing(*words: str) -> Command:
+    return ["sh", "-c", '"$0" "$@"; test $? = 1', *planc(*words)]
+
+
+def prepare(command: Command) -> None:
+    subprocess.run(command, cwd=SCRATCH, env=bench.environment(), check=True, capture_output=True)
+
+
+def as_toml(plan: plans.Table) -> str:
+    return write("plan.toml", plans.toml(plan))
+
+
+def fan_out(size: int) -> Command:
+    items = write("items.json", {"items": [f"item-{index}" for index in range(size)]})
+    replies = write("replies.json", {"*": "ok"})
+    return planc("run", as_toml(plans.fan()), "--args", f"@{items}", "--max-agents", str(size), "--replies", replies)
+
+
+def after_fan_out(*words: str) -> Work:
+    def work(size: int) -> Command:
+        prepare(fan_out(size))
+        return planc(*words)
+
+    return work
+
+
+def run_chain(size: int, *flags: str) -> Command:
+    return planc("run", as_toml(plans.chain(size)), "--input", "go", "--max-agents", str(size), *flags)
+
+
+def mistyped(size: int) -> str:
+    return write("plan.toml", plans.toml(plans.chain(size)).replace("role =", "roel ="))
+
+
+def unknown_names(size: int) -> str:
+    return write("plan.toml", plans.toml(plans.chain(size)).replace("{{s", "{{ss"))
+
+
+timed("compile YAML, steps", 1000)(lambda size: planc("compile", write("plan.yaml", plans.yaml(plans.graph(size)))))
+timed("compile JSON, steps", 1000)(lambda size: planc("compile", write("plan.json", plans.graph(size))))
+timed("compile with 20 edges a step, steps", 500)(lambda size: planc("compile", as_toml(plans.graph(size, 19))))
+timed("compile -o, steps", 1000)(lambda size: planc("compile", as_toml(plans.graph(size)), "-o", "plan.pbc"))
+timed("compile, unknown names", 1000)(lambda size: failing("compile", unknown_names(size)))
+timed("compile --fix, mistyped keys", 1000)(lambda size: planc("compile", "--fix", mistyped(size)))
+for emit in ("summary", "bytecode", "mermaid", "svg"):
+
+    def describe(size: int, emit: str = emit) -> Command:
+        return planc("compile", as_toml(plans.graph(size)), "--emit", emit)
+
+    timed(f"--emit {emit}, steps", 200)(describe)
+timed("run --replies, steps", 1000)(lambda size: run_chain(size, "--replies", write("replies.json", {"*": "ok"})))
+timed("run --simulate --optimize, steps", 1000)(lambda size: run_chain(size, "--simulate", "--optimize"))
+timed("test --explore, steps in a graph", 100)(lambda size: planc("test", "--explore", as_toml(plans.graph(size))))
+timed("show, calls", 1000)(after_fan_out("show", "last"))
+timed("show --html, calls", 1000)(after_fan_out("show", "last", "--html", "run.html"))
+timed("show --format otlp, calls", 1000)(after_fan_out("show", "last", "--format", "otlp"))
+timed("resume --plan, calls", 1000)(after_fan_out("resume", "last", "--plan", "plan.toml"))
+
+
+@timed("compile 25 blocks deep, steps", 1000)
+def deep(size: int) -> Command:
+    steps: list[plans.Table] = plans.chain(size)["steps"]
+    for depth in range(25):
+        steps = [{"name": f"b{depth}", "loop": True, "max_iterations": 1, "exit_when": "iteration > 0", "run": steps}]
+    return planc("compile", write("plan.json", {"name": "deep", "steps": steps}), "-o", "plan.pbc")
+
+
+@timed("run of 3 calls, KB a reply", 1000)
+def large_replies(size: int) -> Command:
+    return run_chain(3, "--agent-command", f"cat >/dev/null; yes 'a line of a reply' | head -c {size}000")
+
+
+@timed("test, cases", 100)
+def cases(size: int) -> Command:
+    replies = {"judge": ["Mend this.", "VERDICT: APPROVED"], "*": "ok"}
+    listed = [{"name": f"case {index}", "input": f"request {index}", "replies": replies} for index in range(size)]
+    prepare(
+        planc("test", "--update", write("plan.test.json", {"plan": as_toml(plans.everyday_steps()), "cases": listed}))
+    )
+    return planc("test", "plan.test.json")
+
+
+@timed("runs, runs", 1000)
+def runs(size: int) -> Command:
+    prepare(fan_out(8))
+    first = next((SCRATCH / "state" / "runs").iterdir())
+    for index in range(size - 1):
+        shutil.copytree(first, first.with_name(f"20000101-{index:06}-0000"))
+    return planc("runs", "-n", str(size))
+
+
+@timed("3 items in worktrees, files in the repository", 2000)
+def worktrees(size: int) -> Command:
+    write(".gitignore", "state\n")
+    for index in range(size):
+        write(f"src/{index % 100}/{index}.txt", f"file {index}\n")
+    prepare(["git", "add", "."])
+    prepare(["git", "-c", "user.name=Bench", "-c", "user.email=bench@example.com", "commit", "-m", "Files"])
+    edit = {"name": "edit", "command": ["touch", "new-{{item}}"]}
+    items = {"name": "items", "each": "3", "isolation": "worktree", "run": [edit]}
+    return planc("run", write("plan.json", {"name": "trees", "steps": [items]}))
+
+
+@timed("MCP check, steps", 1000)
+def mcp(size: int) -> Command:
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "bench", "version": "0"}}
+    check = {"name": "workflow", "arguments": {"action": "check", "plan": plans.chain(size), "input": "go"}}
+    messages: list[dict[str, object]] = [
+        {"id": 1, "method": "initialize", "params": hello},
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/call", "params": check},
+    ]
+    write("calls", "".join(json.dumps({"jsonrpc": "2.0"} | message) + "\n" for message in messages))
+    # The server's stdin stays open until the answer has come.
+    script = 'mkfifo answered; { cat calls; cat answered; } | "$0" mcp | { head -n 2 | grep -q Worst; r=$?; : >answered; exit $r; }'
+    return ["sh", "-c", script, PLANC]
+
+
+def send(stream: IO[bytes], message: dict[str, object]) -> None:
+    body = json.dumps({"jsonrpc": "2.0"} | message).encode()
+    stream.write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
+    stream.flush()
+
+
+def receive(stream: IO[bytes]) -> dict[str, Any]:
+    length = int(stream.readline().split()[1])
+    stream.readline()
+    return dict(json.loads(stream.read(length)))
+
+
+def edit_to_findings(lines: int) -> float:
+    """The median milliseconds on the clock, from sending an edit to having its findings."""
+    text, uri = plans.toml(plans.chain(lines // 5)), (SCRATCH / "plan.toml").as_uri()
+    pipe = subprocess.PIPE
+    with subprocess.Popen(planc("lsp"), cwd=SCRATCH, env=bench.environment(), stdin=pipe, stdout=pipe) as server:
+        assert server.stdin and server.stdout
+        send(server.stdin, {"id": 1, "method": "initialize", "params": {"capabilities": {}}})
+        receive(server.stdout)
+        send(server.stdin, {"method": "initialized", "params": {}})
+        opened = {"uri": uri, "languageId": "toml", "version": 0, "text": text}
+        send(server.stdin, {"method": "textDocument/didOpen", "params": {"textDocument": opened}})
+        waits = []
+        for version in range(1, 52):
+            edit = {"text": text.replace("{{s7}}", f"{{{{typo{version}}}}}")}
+            change = {"textDocument": {"uri": uri, "version": version}, "contentChanges": [edit]}
+            began = time.perf_counter()
+            send(server.stdin, {"method": "textDocument/didChange", "params": change})
+            while f"typo{version}" not in str(receive(server.stdout)):
+                pass
+            waits.append(time.perf_counter() - began)
+        server.terminate()
+    return sorted(waits)[len(waits) // 2] * 1000
+
+
+def cost(work: Work, size: int) -> bench.Cost:
+    costs = []
+    for _ in range(3):
+        bench.start_afresh()
+        costs.append(bench.measure(work(size)))
+    return bench.median(costs)
+
+
+def main() -> None:
+    word = sys.argv[1] if sys.argv[1:] else ""
+    bench.build_peers()
+    bench.heading("work, counted in", "size", "cost", "at 10 times the size", "growth")
+    for name, size, work in ROWS:
+        if word in name:
+            small, large = cost(work, size), cost(work, size * 10)
+            bench.row(name, f"{size:,}", small, large, f"{large.milliseconds / small.milliseconds:.1f}×")
+    if word in (name := "language server, edit to findings, lines"):
+        bench.start_afresh()
+        short, long = edit_to_findings(500), edit_to_findings(5000)
+        bench.row(name, 500, f"{short:.2f} ms", f"{long:.2f} ms", f"{long / short:.1f}×")
+
+
+if __name__ == "__main__":
+    main()
