@@ -15,7 +15,7 @@ use rmcp::model::{
     JsonObject, ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ProtocolVersion,
     ServerCapabilities, ServerConfig, ServerRequest,
 };
-use rmcp::service::{PeerRequestOptions, RequestContext};
+use rmcp::service::{PeerRequestOptions, RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::json;
 use tokio::sync::mpsc::UnboundedReceiver;
@@ -56,8 +56,11 @@ pub fn serve(engine: impl Engine, interrupted: impl Future<Output = ()>) -> io::
     let server = Server { engine: Arc::new(engine), threads: Arc::default(), parked: Arc::default() };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let session = async {
-        let running = server.clone().serve(rmcp::transport::stdio()).await.map_err(io::Error::other)?;
-        running.waiting().await.map(drop).map_err(io::Error::other)
+        match server.clone().serve(rmcp::transport::stdio()).await {
+            Ok(running) => running.waiting().await.map(drop).map_err(io::Error::other),
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(error) => Err(io::Error::other(error)),
+        }
     };
     let ended = runtime.block_on(async {
         tokio::select! {

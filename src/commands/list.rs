@@ -11,6 +11,7 @@ use serde::Serialize;
 use crate::exit::{Exit, Trouble};
 use crate::output;
 use crate::project::ProjectFlags;
+use crate::running::Surroundings;
 use crate::watch::wording::table;
 
 const EXAMPLES: &str = "\
@@ -69,6 +70,10 @@ pub fn run(args: Args) -> Result<Exit, Trouble> {
             .map(|line| line + "\n")
             .collect(),
     })?;
+    // What nearly every plan needs is said once.
+    if let Err(why) = Surroundings::from(project).roster(None, None).default_member() {
+        output::say(format_args!("note: {why}"));
+    }
     Ok(Exit::Done)
 }
 

@@ -1,5 +1,6 @@
 //! File operations that are whole or not at all, and that can be repeated.
 
+use std::collections::VecDeque;
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -54,10 +55,35 @@ pub fn remove(path: &Path) -> Result<()> {
         None => Ok(()),
         // Package managers leave folders that even their owner cannot write to.
         Some(found) if found.is_dir() => {
+            remove_side_by_side(path);
             fs::remove_dir_all(path).or_else(|_| unlock(path).and_then(|()| fs::remove_dir_all(path))).at(path)
         }
         Some(_) => fs::remove_file(path).at(path),
     }
+}
+
+/// Gets most of a large folder out of the way. To remove a file is mostly to wait for the disk, so threads help far
+/// beyond the number of cores. Whatever fails here is met again by the removal of the rest.
+fn remove_side_by_side(folder: &Path) {
+    const THREADS: usize = 16;
+    const PARTS: usize = 256;
+    let (mut folders, mut plain) = (VecDeque::from([folder.to_owned()]), Vec::new());
+    while folders.len() + plain.len() < PARTS {
+        let Some(next) = folders.pop_front() else { return };
+        for entry in fs::read_dir(next).into_iter().flatten().flatten() {
+            match entry.file_type() {
+                Ok(kind) if kind.is_dir() => folders.push_back(entry.path()),
+                _ => plain.push(entry.path()),
+            }
+        }
+    }
+    let parts = Mutex::new(folders.into_iter().chain(plain));
+    let work = || {
+        for part in std::iter::from_fn(|| lock(&parts).next()) {
+            let _ = fs::remove_file(&part).or_else(|_| fs::remove_dir_all(&part));
+        }
+    };
+    std::thread::scope(|scope| (0..THREADS).for_each(|_| drop(scope.spawn(work))));
 }
 
 fn unlock(folder: &Path) -> io::Result<()> {

@@ -158,3 +158,13 @@ fn the_preflight_says_why_there_can_be_no_worktree() {
     assert!(why(&project.root().join("ignored")).starts_with("git ignores"));
     check_repository(&project.root()).unwrap();
 }
+
+#[test]
+fn to_remove_a_large_worktree_follows_no_link() {
+    let project = Project::committed("mkdir d; echo 1 >d/a");
+    let run = project.run();
+    let links = format!("for n in $(seq 300); do ln -s '{}/d' $n; done", project.root().display());
+    attempt(&run, "a", &links);
+    run.finish(false).unwrap();
+    assert_eq!(project.sh("cat d/a; ls ../run"), "1\ndiffs\n");
+}
