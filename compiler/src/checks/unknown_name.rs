@@ -65,7 +65,7 @@ fn suggestion<'a>(subject: &Subject<'a>, read: &Read<'_>, report: &Report) -> Op
     subject.nearest(&read.name.value, fitting.map(|(name, _)| name).chain(words.iter().copied()), report)
 }
 
-fn with_suggestion(subject: &Subject<'_>, finding: Finding, near: Near<'_>) -> Finding {
+pub(super) fn with_suggestion(subject: &Subject<'_>, finding: Finding, near: Near<'_>) -> Finding {
     match subject.scopes.step(near.word) {
         Some(id) => finding.related(subject.plan[id].name.span, format!("a {} with a similar name", subject.word())),
         None => finding,

@@ -1,6 +1,6 @@
 //! An entry, edge, branch, jump or other target that names no step, or one that cannot serve.
 
-use super::unknown_name::hidden_at;
+use super::unknown_name::{hidden_at, with_suggestion};
 use super::{Strays, Subject};
 use crate::ir::{END, Expr, ExprKind, Kind, Merge, Name, Over, StepId};
 use crate::phrase::listed;
@@ -52,7 +52,7 @@ fn missing(subject: &Subject<'_>, name: &Name, role: Option<Role>, strays: &mut 
             strays.settle(name, finding.help(format!("it can be {}", listed(fitting(), "or"))))
         }
         None => strays.settle(name, finding),
-        near => finding.suggest(near),
+        Some(near) => with_suggestion(subject, finding, near),
     };
     report.add(finding);
 }
