@@ -19,7 +19,7 @@ Examples:
   planc run review.toml --input 'the parser'              Run on the configured agent, or the first on PATH
   git diff | planc run review.toml --max-cost 2           Take the input from stdin, and spend at most about $2
   planc run review.toml --input x --simulate              Try it with made-up replies
-  planc run port.toml --arg dir=src --agent-command ./ask Make any program the agent
+  planc run port.toml --agent-command ./ask               Make any program the agent
   planc run port.toml --arg dir=src --detach              Leave it running in the background
 
 Exit codes: 0 done, 1 failed, 2 wrong usage or set-up, 3 waiting for a person, 4 blocked,
