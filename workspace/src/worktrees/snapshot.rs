@@ -9,6 +9,9 @@ use crate::error::Result;
 use crate::files::{self, path_from};
 use crate::git::{Git, listed_files};
 
+/// As git spells them, from the top of the tree.
+type Paths = BTreeSet<Vec<u8>>;
+
 /// The user's tree or a worktree, with an index of the run's own. That index spares reading unchanged files, and
 /// makes it irrelevant what anybody has staged or committed.
 pub struct Folder {
@@ -49,7 +52,7 @@ impl Folder {
         files::remove(&self.index.with_added_extension("lock"))
     }
 
-    fn update(&self, store: &Store, how: &[&str], paths: &BTreeSet<Vec<u8>>) -> Result<()> {
+    fn update(&self, store: &Store, how: &[&str], paths: &Paths) -> Result<()> {
         if paths.is_empty() {
             return Ok(());
         }
@@ -59,7 +62,7 @@ impl Folder {
 
     /// Splits paths into files and the rest. A submodule or other nested repository stands for its files, since a
     /// worktree without them would not build, and a change to them would be lost.
-    fn sort_out(&self, mut paths: Vec<Vec<u8>>) -> Result<(BTreeSet<Vec<u8>>, BTreeSet<Vec<u8>>)> {
+    fn sort_out(&self, mut paths: Vec<Vec<u8>>) -> Result<(Paths, Paths)> {
         let (mut present, mut gone) = (BTreeSet::new(), BTreeSet::new());
         let mut folders = HashMap::new();
         while let Some(mut path) = paths.pop() {
