@@ -42,10 +42,11 @@ def build_peers() -> None:
         ["cargo", "info", "--quiet", f"octomind@{OCTOMIND}"], cwd=copy, check=True, stdout=subprocess.DEVNULL
     )
     registry = Path(os.environ.get("CARGO_HOME", Path.home() / ".cargo")) / "registry" / "src"
-    (copy / "src" / "octomind").mkdir(exist_ok=True)
     for name in ("schema.rs", "validate.rs"):
-        shutil.copy2(next(registry.glob(f"*/octomind-{OCTOMIND}/src/workflow/{name}")), copy / "src" / "octomind")
-    subprocess.run(["cargo", "build", "--release", "--quiet", "--target-dir", "target"], cwd=copy, check=True)
+        shutil.copy2(next(registry.glob(f"*/octomind-{OCTOMIND}/src/workflow/{name}")), copy / "octomind" / "src")
+    for package in (copy, copy / "octomind"):
+        build: Command = ["cargo", "build", "--release", "--quiet", "--target-dir", copy / "target"]
+        subprocess.run(build, cwd=package, check=True)
 
 
 def build_python() -> Path:

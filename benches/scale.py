@@ -150,7 +150,8 @@ def mcp(size: int) -> Command:
     ]
     write("calls", "".join(json.dumps({"jsonrpc": "2.0"} | message) + "\n" for message in messages))
     # The server's stdin stays open until the answer has come.
-    script = 'mkfifo answered; { cat calls; cat answered; } | "$0" mcp | { head -n 2 | grep -q Worst; r=$?; : >answered; exit $r; }'
+    client = "head -n 2 | grep -q Worst; found=$?; : >answered; exit $found"
+    script = f'mkfifo answered; cat calls answered | "$0" mcp | ({client})'
     return ["sh", "-c", script, PLANC]
 
 

@@ -3,9 +3,7 @@
 #![allow(dead_code)]
 
 // compare.py copies these two files from the published crate.
-#[path = "../octomind/schema.rs"]
 mod schema;
-#[path = "../octomind/validate.rs"]
 mod validate;
 
 fn main() -> anyhow::Result<()> {
