@@ -32,6 +32,8 @@ enum Command {
     Doctor(commands::doctor::Args),
     Trust(commands::trust::Args),
     Lsp(commands::lsp::Args),
+    Worker(commands::worker::Args),
+    Completions(commands::completions::Args),
 }
 
 pub fn run() -> Result<Exit, Trouble> {
@@ -52,5 +54,7 @@ pub fn run() -> Result<Exit, Trouble> {
         Command::Doctor(args) => commands::doctor::run(args),
         Command::Trust(args) => commands::trust::run(args),
         Command::Lsp(args) => commands::lsp::run(args),
+        Command::Worker(args) => commands::worker::run(args),
+        Command::Completions(args) => commands::completions::run(args),
     }
 }

@@ -1,6 +1,7 @@
 //! The `planc` command line.
 
 mod cli;
+mod cluster;
 mod commands;
 mod exit;
 mod files;

@@ -2,6 +2,7 @@
 
 pub mod compile;
 pub mod doctor;
+pub mod completions;
 pub mod explain;
 pub mod list;
 pub mod lsp;
@@ -16,3 +17,4 @@ pub mod show;
 pub mod stop;
 pub mod test;
 pub mod trust;
+pub mod worker;

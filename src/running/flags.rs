@@ -60,6 +60,9 @@ pub struct Conduct {
     /// How long to wait out a rate limit, such as 90s or 2h [default: 10m]
     #[arg(long, value_name = "TIME", help_heading = LIMITS, value_parser = duration)]
     pub patience: Option<Duration>,
+
+    #[command(flatten)]
+    pub dispatch: crate::cluster::DispatchFlags,
 }
 
 impl Conduct {
@@ -70,7 +73,7 @@ impl Conduct {
             Self { agent_command: Some(_), .. } => Agents::Command,
             Self { replies: Some(path), .. } => Agents::Replies(path.clone()),
             Self { simulate: true, .. } => Agents::Simulated,
-            _ => settings.agents,
+            _ => self.dispatch.over(settings.agents),
         };
         for (agent, model) in &self.model {
             match agent {
@@ -95,7 +98,7 @@ pub fn absolute(path: &str) -> std::io::Result<PathBuf> {
     std::path::absolute(path)
 }
 
-fn model(text: &str) -> Result<(Option<String>, String), &'static str> {
+pub fn model(text: &str) -> Result<(Option<String>, String), &'static str> {
     match text.split_once('=').map_or((None, text), |(agent, model)| (Some(agent), model)) {
         (Some(""), _) | (_, "") => Err("it takes MODEL or AGENT=MODEL"),
         (agent, model) => Ok((agent.map(Into::into), model.into())),

@@ -6,7 +6,7 @@ mod given;
 mod setup;
 pub mod signals;
 
-pub use flags::{Conduct, absolute, duration};
+pub use flags::{Conduct, absolute, duration, model};
 pub use given::Given;
 use planc_compiler::{Compilation, Needs};
 use planc_runtime::journal::{Agents, Settings};

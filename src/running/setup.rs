@@ -81,7 +81,7 @@ impl Surroundings {
             settings: settings.clone(),
             limits: self.limits(program, settings),
             roster: self.roster(backend, agent_command),
-            workers: None,
+            workers: crate::cluster::workers(settings)?,
             model: project.model(),
             test_command: project.test_command(),
             save_dir: project.save_dir(),

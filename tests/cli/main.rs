@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod compile;
+mod completions;
 mod describe;
 mod dialects;
 mod docs;
@@ -18,4 +19,6 @@ mod reports;
 mod running;
 mod sandbox;
 mod stdlib;
+#[cfg(feature = "temporal")]
+mod temporal;
 mod worktrees;

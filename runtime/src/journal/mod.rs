@@ -6,7 +6,7 @@ mod reader;
 mod record;
 mod writer;
 
-pub use cluster::Cluster;
+pub use cluster::{Cluster, Tls};
 pub use reader::{Journal, JournalError, Tail, last_ending};
 pub use record::*;
 pub use writer::Writer;

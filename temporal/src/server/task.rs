@@ -1,0 +1,70 @@
+//! A worker's side of the protocol: taking a task, keeping its lease, and answering it.
+
+use std::time::Duration;
+
+use temporalio_common::protos::temporal::api::failure::v1::failure::FailureInfo;
+use temporalio_common::protos::temporal::api::failure::v1::{ApplicationFailureInfo, Failure};
+use temporalio_common::protos::temporal::api::workflowservice::v1::{
+    PollActivityTaskQueueRequest, RecordActivityTaskHeartbeatRequest, RespondActivityTaskCompletedRequest,
+    RespondActivityTaskFailedRequest,
+};
+
+use super::{Error, Parcel, Server, task_queue};
+
+/// Each poll shows the worker to be alive, and a run is to notice soon that it no longer is.
+const POLL: Duration = Duration::from_secs(10);
+
+/// An execution that this worker has taken.
+pub struct Task {
+    token: Vec<u8>,
+    pub id: String,
+    pub kind: String,
+    pub input: Parcel,
+    pub lease: Option<Duration>,
+}
+
+pub enum Beat {
+    GoOn,
+    Cancel,
+}
+
+impl Server {
+    /// Waits a while for one. To drop the future may lose a task until its lease runs out.
+    pub async fn take(&self, queue: &str) -> Result<Option<Task>, Error> {
+        let (namespace, identity, task_queue) = (self.namespace.clone(), self.identity(), task_queue(queue));
+        let request = PollActivityTaskQueueRequest { namespace, identity, task_queue, ..Default::default() };
+        let task = self.ask_within(POLL, |service, request| service.poll_activity_task_queue(request), request).await?;
+        Ok((!task.task_token.is_empty()).then(|| Task {
+            token: task.task_token,
+            id: task.activity_id,
+            kind: task.activity_type.unwrap_or_default().name,
+            input: Parcel(task.input.unwrap_or_default()),
+            lease: task.heartbeat_timeout.and_then(|lease| lease.try_into().ok()),
+        }))
+    }
+
+    pub async fn heartbeat(&self, task: &Task) -> Result<Beat, Error> {
+        let (namespace, identity, task_token) = (self.namespace.clone(), self.identity(), task.token.clone());
+        let request = RecordActivityTaskHeartbeatRequest { namespace, identity, task_token, ..Default::default() };
+        let beat = self.ask(|service, request| service.record_activity_task_heartbeat(request), request).await?;
+        Ok(if beat.cancel_requested { Beat::Cancel } else { Beat::GoOn })
+    }
+
+    pub async fn complete(&self, task: &Task, receipt: Parcel) -> Result<(), Error> {
+        let (namespace, identity, task_token) = (self.namespace.clone(), self.identity(), task.token.clone());
+        let result = Some(receipt.0);
+        let request =
+            RespondActivityTaskCompletedRequest { namespace, identity, task_token, result, ..Default::default() };
+        self.ask(|service, request| service.respond_activity_task_completed(request), request).await.map(drop)
+    }
+
+    pub async fn fail(&self, task: &Task, message: String) -> Result<(), Error> {
+        let (namespace, identity, task_token) = (self.namespace.clone(), self.identity(), task.token.clone());
+        let info = ApplicationFailureInfo { non_retryable: true, ..Default::default() };
+        let failure_info = Some(FailureInfo::ApplicationFailureInfo(info));
+        let failure = Some(Failure { message, failure_info, ..Default::default() });
+        let request =
+            RespondActivityTaskFailedRequest { namespace, identity, task_token, failure, ..Default::default() };
+        self.ask(|service, request| service.respond_activity_task_failed(request), request).await.map(drop)
+    }
+}

@@ -1,0 +1,10 @@
+//! Runs spread over workers, through a real Temporal server. `temporal/test` installs it and runs these.
+
+mod confinement;
+mod farm;
+mod faults;
+mod files;
+mod server;
+mod sessions;
+mod stops;
+mod tls;
