@@ -36,6 +36,10 @@ pub fn read(input: Input<'_>) -> Result<Document<'_>, Refusal> {
     {
         reader.statement(tokens)?;
     }
+    if let Some(last) = reader.document.problems.get_mut(MAX_PROBLEMS - 1) {
+        // The rest of the text was not read.
+        last.kind = ProblemKind::Garbled;
+    }
     Ok(Document { root: reader.root.finish(), ..reader.document })
 }
 
