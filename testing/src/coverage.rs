@@ -43,7 +43,9 @@ impl Coverage {
 
     /// Whether the run reached anything new.
     pub fn add(&mut self, run: &Rehearsal) -> bool {
-        run.beats.iter().fold(false, |new, beat| !std::mem::replace(&mut self.0[beat.pc().index()], true) || new)
+        let is_new = run.beats.iter().any(|beat| !self.has(beat.pc()));
+        run.beats.iter().for_each(|beat| self.0[beat.pc().index()] = true);
+        is_new
     }
 
     pub fn has(&self, pc: Pc) -> bool {

@@ -52,7 +52,7 @@ impl Shaper<'_> {
         let fits = |value: &Value| self.judge.fits(schema, value);
         let examples = schema.field("examples").and_then(Value::as_list).unwrap_or_default();
         best((0..ATTEMPTS).map(|count| attempt(count, needs)).filter(fits), |value| score(value, needs, self.patterns))
-            .or_else(|| examples.iter().chain(schema.field("default")).cloned().find(fits))
+            .or_else(|| examples.iter().chain(schema.field("default")).find(|example| fits(example)).cloned())
             .or_else(|| (0..ATTEMPTS * 8).map(|count| attempt(count, &[])).find(fits))
             .unwrap_or_default()
     }

@@ -25,7 +25,7 @@ pub fn steer(tracer: &Tracer) -> Vec<Wish> {
 /// Whether a wish leaves verdicts and commands passing, and questions on their first option.
 fn is_gentle(wish: &Wish, program: &Program) -> bool {
     let is_pass = wish.path.iter().any(|part| matches!(part, Part::Field(name) if &**name == "pass"));
-    wish.is_smooth(program) && !(is_pass && !wish.want.holds(&true.into(), &program.patterns))
+    wish.is_smooth(program) && (!is_pass || wish.want.holds(&true.into(), &program.patterns))
 }
 
 fn follow_best_route(tracer: &Tracer, detours: &[u32], liked: &mut Vec<Wish>, forced: &mut Vec<Wish>) {
