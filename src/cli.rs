@@ -58,3 +58,25 @@ pub fn run() -> Result<Exit, Trouble> {
         Command::Completions(args) => commands::completions::run(args),
     }
 }
+
+#[test]
+fn each_command_has_examples_that_parse() {
+    use clap::CommandFactory;
+
+    let mut faults = Vec::new();
+    for command in Cli::command().get_subcommands() {
+        let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+        let examples = help.lines().skip_while(|line| !line.starts_with("Example")).skip(1);
+        let examples: Vec<_> = examples.map_while(|line| line.strip_prefix("  ")).collect();
+        faults.extend(examples.is_empty().then(|| format!("`{}` has no example", command.get_name())));
+        for example in examples {
+            // Two spaces set the explanation apart, and the shell keeps pipes and redirections to itself.
+            let line = example.split("  ").next().unwrap_or_default();
+            let Some(start) = line.rfind("planc ") else { continue };
+            let words = shlex::split(&line[start..]).unwrap_or_default();
+            let own = words.iter().take_while(|word| !word.starts_with(['|', '<', '>', '&']));
+            faults.extend(Cli::try_parse_from(own).err().map(|error| format!("{example}\n{error}")));
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}

@@ -72,6 +72,7 @@ fn cannot(verb: &'static str, path: &Path) -> impl FnOnce(io::Error) -> StoreErr
 }
 
 /// Options for a file that only its owner can read.
+#[cfg_attr(not(unix), allow(unused_mut))]
 pub(crate) fn private_file() -> OpenOptions {
     let mut options = File::options();
     #[cfg(unix)]
@@ -79,6 +80,7 @@ pub(crate) fn private_file() -> OpenOptions {
     options
 }
 
+#[cfg_attr(not(unix), allow(unused_mut))]
 fn private_folder() -> DirBuilder {
     let mut builder = DirBuilder::new();
     #[cfg(unix)]
