@@ -110,10 +110,17 @@ fn assistant(message: &Value, transcript: &mut Transcript<'_>) {
     }
     // This stands in for the result's figures if the call is cut off.
     if std::mem::replace(&mut transcript.message_id, message["id"].text().into()) != message["id"].text() {
-        let usage = &message["usage"];
-        let input = usage.sum(&["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"]);
-        let (cached, output) = (usage["cache_read_input_tokens"].count(), usage["output_tokens"].count());
-        transcript.report.spent = transcript.report.spent.plus(Spent { input, cached, output, cost: None });
+        transcript.report.spent = transcript.report.spent.plus(tokens(&message["usage"]));
+    }
+}
+
+fn tokens(usage: &Value) -> Spent {
+    let input = usage.sum(&["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"]);
+    Spent {
+        input,
+        cached: usage["cache_read_input_tokens"].count(),
+        output: usage["output_tokens"].count(),
+        cost: None,
     }
 }
 
@@ -127,12 +134,20 @@ fn subscription_limit(limit: &Value, transcript: &mut Transcript<'_>) {
 
 fn result(event: &Value, transcript: &mut Transcript<'_>) {
     for denial in event["permission_denials"].items() {
+        // A sub-agent's use may not have been in the stream.
+        transcript.tool_used(&denial["tool_use_id"], denial["tool_name"].text(), &denial["tool_input"]);
         transcript.tool_denied(&denial["tool_use_id"], |tool| TOOLS.word_for(tool));
     }
     let own = event["model_usage_since_last_result"].as_object();
-    let models = own.or(event["modelUsage"].as_object()).into_iter().flat_map(|models| models.values());
-    transcript.report.spent = models.map(spent).fold(Spent::default(), Spent::plus);
-    transcript.report.is_total = own.is_none();
+    let totals = event["modelUsage"].as_object();
+    transcript.report.is_total = own.is_none() && totals.is_some();
+    transcript.report.spent = match own.or(totals) {
+        Some(models) => models.values().map(spent).fold(Spent::default(), Spent::plus),
+        // The oldest versions do not split it by model, nor add it up over a session.
+        None => {
+            Spent { cost: event["total_cost_usd"].as_f64().and_then(Money::from_dollars), ..tokens(&event["usage"]) }
+        }
+    };
     match (event["subtype"].text(), event["is_error"] == true) {
         ("success", false) => {
             let structured = Some(&event["structured_output"]).filter(|value| !value.is_null());

@@ -103,6 +103,17 @@ async fn a_budget_is_not_spent_blindly_once_a_model_turns_out_to_have_no_price()
 }
 
 #[tokio::test]
+async fn a_bare_result_of_claude_still_gives_its_cost_and_denials() {
+    let result = serde_json::json!({
+        "type": "result", "subtype": "success", "result": "Done", "total_cost_usd": 0.5, "usage": {"input_tokens": 7},
+        "permission_denials": [{"tool_use_id": "unseen", "tool_name": "Bash", "tool_input": {"command": "make"}}],
+    });
+    let bench = Bench::scripted(Kind::Claude, &format!("echo '{result}'"));
+    let Response { usage, denied, .. } = bench.ask(&bench.call("Hello")).await;
+    assert_eq!((usage.cost, usage.input_tokens, denied[0].tool.as_str()), (Some(Money(500_000)), 7, "Bash make"));
+}
+
+#[tokio::test]
 async fn neither_an_exit_code_nor_a_last_event_is_success_alone() {
     for kind in Kind::PROGRAMS {
         for script in ["exit 0".to_owned(), PLAYER.replace(r#"exit "$rest""#, "exit 9")] {
