@@ -1,8 +1,8 @@
 //! One module for each command.
 
 pub mod compile;
-pub mod doctor;
 pub mod completions;
+pub mod doctor;
 pub mod explain;
 pub mod list;
 pub mod lsp;

@@ -35,7 +35,7 @@ cast! {
     opencode: Opencode plays reply session branches lost_session schema edit command read_only refused rate_limit
         unknown_model timeout hanging_tool inert hooks web max_turns;
     hotl: Hotl plays reply session branches lost_session schema edit command read_only refused rate_limit
-        unknown_model timeout hanging_tool inert max_turns budget;
+        unknown_model timeout hanging_tool inert max_turns;
     octomind: Octomind plays reply session lost_session schema refused rate_limit unknown_model timeout inert;
     acp: Acp plays reply session lost_session schema edit command read_only refused timeout inert hooks;
     openai: Openai plays reply session branches schema refused rate_limit unknown_model timeout;

@@ -136,7 +136,7 @@ pub fn max_turns(agent: Agent) {
 pub fn budget(agent: Agent) {
     let stage = Stage::new(agent, |_| agent.runs("true"));
     stage.run(BUILDER, &["--max-cost", "0.001"]).exits(5);
-    assert!(stage.mock.requests().len() < 2);
+    assert_eq!(stage.mock.requests().len(), 1);
     // What is left is less than the session has cost so far, and still enough.
     let steps = format!("{READER}[[steps]]\n{}[[steps]]\n{}", follow_up("two"), follow_up("three"));
     Stage::saying(agent, "An answer").run(&steps, &["--max-cost", "0.009"]).exits(0);

@@ -57,7 +57,8 @@ impl Cli for Hotl {
         launch.env("HOTL_MODEL", turn.model);
         launch.env("HOTL_EFFORT", agent.effort.as_ref());
         launch.env("HOTL_MAX_TURNS", agent.max_turns);
-        launch.env("HOTL_MAX_COST_USD", call.budget.map(|budget| budget.max(Money(1)).dollars()));
+        // The budget is not passed on: hotl prices each request at its worst, about a dollar, and would refuse
+        // calls that fit.
         launch.message = turn.message_with_system();
         Ok(())
     }
@@ -97,9 +98,6 @@ fn turn_done(outcome: &Value, usage: &Value, transcript: &mut Transcript<'_>) {
             transcript.completed = true;
         }
         "turn_limit" => transcript.fail(out_of_turns()),
-        "budget" if transcript.turn.call.budget.is_some() && outcome["budget"].text().contains("cost") => {
-            transcript.fail(Failure::Budget);
-        }
         "error" => transcript.fail(classify(None, outcome["message"].text())),
         kind => transcript.fail(Failure::Step(outcome["message"].as_str().unwrap_or(kind).into())),
     }
