@@ -88,7 +88,7 @@ impl Request {
     }
 
     /// The digest of an agent session once this request has had `reply`.
-    pub(crate) fn history(&self, reply: &str) -> Text {
+    pub fn history(&self, reply: &str) -> Text {
         Digest::default().part(b'q', Some(&self.digest())).part(b'A', Some(reply)).finish()
     }
 }

@@ -13,7 +13,8 @@ pub enum Event {
     /// Start nothing more. The run ends once every open request has had an outcome.
     Halt(Halt),
     /// Go on after a crash or an end: ask again for whatever has no final outcome, under the same address, and
-    /// try again, under a new one, whatever failure ended the run. A run that is done or blocked ends as before.
+    /// try again, under a new one, whatever failure ended the run. A run in which every call failed starts
+    /// over. One that is done or blocked ends as before.
     Resume { limits: Limits },
 }
 

@@ -132,7 +132,8 @@ pub enum Instruction {
     Fork(Box<Fork>),
     /// End the fiber with a value. The first fiber's is the result of the run.
     Return { value: ExprId },
-    /// End the fiber as failed. If that ends the run, a resume goes on at `again`.
+    /// End the fiber without a result: as blocked if the cause is a stop, else as failed. If that ends the run, a
+    /// resume goes on at `again`.
     Fail { kind: CauseKind, message: ExprId, again: Pc },
     /// End the run.
     Stop { status: StopStatus, message: ExprId },

@@ -71,7 +71,7 @@ pub struct Totals {
     pub usage: Usage,
     /// Agent calls that have ended, retries and re-asks included.
     pub calls: u64,
-    /// Those of `calls` that failed or missed their schema.
+    /// Those of `calls` that failed. A reply that misses its schema has not failed while it is asked for again.
     pub failed: u64,
     /// Those of `calls` whose cost is unknown.
     pub unpriced: u64,
@@ -79,6 +79,13 @@ pub struct Totals {
     pub starts: u64,
     /// Diffs that were to be merged and did not apply.
     pub unmerged: u64,
+}
+
+impl Totals {
+    /// Whether agents were started, and each ended in a failure.
+    pub fn all_failed(&self) -> bool {
+        self.failed > 0 && self.failed >= self.starts
+    }
 }
 
 /// The limits in force on a run.

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use planc_vm::{
-    AskSite, CauseKind, ExprId, Function, Instruction, Note, QuestionKind, QuestionSettings, Slot, StopStatus, Text,
-    TreeWork, Value,
+    AskSite, CauseKind, ExprId, Function, Instruction, Note, QuestionKind, QuestionSettings, Slot, Text, TreeWork,
+    Value,
 };
 
 use super::Generator;
@@ -92,9 +92,10 @@ impl Generator<'_> {
         }
     }
 
+    /// A refusal has a reason and no result, and no `optional` absorbs it.
     fn block(&mut self, message: String) {
-        let message = self.asm.constant(message);
-        self.emit(Instruction::Stop { status: StopStatus::Blocked, message });
+        let (message, again) = (self.asm.constant(message), self.here());
+        self.emit(Instruction::Fail { kind: CauseKind::Stop, message, again });
     }
 
     pub(super) fn pick(&mut self, id: StepId, pick: &Pick, into: Slot) {

@@ -61,6 +61,9 @@ impl Listing<'_> {
             Instruction::Save { stem, text, .. } => ("save", format!("{} as {}", self.expr(*text), quoted(stem))),
             Instruction::Fork(fork) => ("fork", self.fork(fork)),
             Instruction::Return { value } => ("return", self.expr(*value)),
+            Instruction::Fail { kind: planc_vm::CauseKind::Stop, message, .. } => {
+                ("fail", format!("blocked {}", self.expr(*message)))
+            }
             Instruction::Fail { message, again, .. } => {
                 ("fail", format!("{} again={}", self.expr(*message), target(*again)))
             }

@@ -100,7 +100,8 @@ impl Machine {
     fn give_up(&mut self, id: FiberId, kind: CauseKind, message: ExprId, again: Pc) -> Result<Flow, Fault> {
         let cause = self.cause(id, kind, self.text(id, message)?, None);
         self.fibers[id].pc = again;
-        self.fall(id, Ending { status: Status::Failed, output: Value::Null, cause: Some(cause) });
+        let status = if kind == CauseKind::Stop { Status::Blocked } else { Status::Failed };
+        self.fall(id, Ending { status, output: Value::Null, cause: Some(cause) });
         Ok(Flow::Yield)
     }
 

@@ -65,16 +65,19 @@ impl Fiber {
         self.attempts = Default::default();
     }
 
-    /// The address of its next request.
-    pub fn address(&mut self, errand: Errand, whole: bool) -> Address {
-        let attempt = &mut self.attempts[errand as usize];
-        *attempt += 1;
-        let (stem, suffix) = (if whole { &self.base } else { &self.here }, Errand::SUFFIXES[errand as usize]);
-        match *attempt {
-            1 if suffix.is_empty() => stem.clone(),
-            1 => format!("{stem}{suffix}").into(),
-            attempt => format!("{stem}{suffix}~{attempt}").into(),
+    /// The address of the first attempt at its next request.
+    pub fn stem(&self, errand: Errand, whole: bool) -> Address {
+        match (if whole { &self.base } else { &self.here }, Errand::SUFFIXES[errand as usize]) {
+            (stem, "") => stem.clone(),
+            (stem, suffix) => format!("{stem}{suffix}").into(),
         }
+    }
+
+    /// The number of its next attempt, which comes after its own and after `taken`.
+    pub fn attempt(&mut self, errand: Errand, taken: u32) -> u32 {
+        let attempt = &mut self.attempts[errand as usize];
+        *attempt = taken.max(*attempt) + 1;
+        *attempt
     }
 }
 

@@ -5,9 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use super::fiber::FiberId;
-use crate::{
-    Action, Address, Effect, Halt, Limits, Money, Outcome, Reply, Request, Status, Totals, Tree, Turn, Usage, Verdict,
-};
+use crate::{Action, Address, Effect, Halt, Limits, Money, Outcome, Request, Status, Totals, Tree, Turn, Usage};
 
 #[derive(Clone, Debug)]
 struct Ticket {
@@ -147,8 +145,7 @@ impl Gate {
     }
 
     fn count(&mut self, request: &Request, outcome: &Outcome, usage: Usage) {
-        let failed =
-            matches!(outcome, Outcome::Failed(_) | Outcome::Reply(Reply { verdict: Some(Verdict::Misses(_)), .. }));
+        let failed = matches!(outcome, Outcome::Failed(_));
         match request.action {
             Action::Call(_) => {
                 self.totals.calls += 1;

@@ -7,7 +7,7 @@ mod gate;
 mod outcome;
 mod request;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use self::fiber::{Fiber, FiberId, Fibers};
@@ -31,6 +31,10 @@ pub struct Machine {
     /// Fibers that stand before a fork which `max_agents` does not allow.
     held: Vec<FiberId>,
     gate: Gate,
+    /// Whether any call has had a reply that it could use.
+    replied: bool,
+    /// The attempts made at each address before that, so that a run which starts over repeats no address.
+    tried: BTreeMap<Address, u32>,
     fuel: Fuel,
     effects: Vec<Effect>,
 }
@@ -67,8 +71,8 @@ pub enum Unexpected {
 
 impl Machine {
     pub fn new(program: Verified) -> Self {
-        let (fibers, ready, forking, held, gate, fuel, effects) = Default::default();
-        Self { program, state: State::New, fibers, ready, forking, held, gate, fuel, effects }
+        let (fibers, ready, forking, held, gate, replied, tried, fuel, effects) = Default::default();
+        Self { program, state: State::New, fibers, ready, forking, held, gate, replied, tried, fuel, effects }
     }
 
     /// Takes one event, and runs until nothing more can happen without another.
@@ -111,11 +115,21 @@ impl Machine {
     }
 
     fn start(&mut self, input: Value, args: Value, limits: Limits) {
-        let mut first = Fiber::default();
-        first.slots.extend([(Slot::INPUT, input), (Slot::ARGS, args)]);
-        self.ready.push_back(self.fibers.add(first));
+        self.begin([(Slot::INPUT, input), (Slot::ARGS, args)]);
         self.gate.reopen(limits);
         self.state = State::Running;
+    }
+
+    fn begin(&mut self, given: [(Slot, Value); 2]) {
+        let mut first = Fiber::default();
+        first.slots.extend(given);
+        self.fibers = Fibers::default();
+        self.ready.push_back(self.fibers.add(first));
+    }
+
+    /// Whether the plan has absorbed failures, and has nothing else to show.
+    fn gained_nothing(&self) -> bool {
+        self.program.needs_a_reply && !self.replied && self.gate.totals.all_failed()
     }
 
     fn receive(&mut self, address: Address, outcome: Outcome, usage: Usage) -> Result<(), Unexpected> {
@@ -132,6 +146,9 @@ impl Machine {
     fn resume(&mut self, limits: Limits) {
         match &self.state {
             State::Ended(ending) if ending.status != Status::Failed => return,
+            State::Ended(_) if self.gained_nothing() => {
+                self.begin([Slot::INPUT, Slot::ARGS].map(|slot| (slot, self.load(FiberId::FIRST, slot))));
+            }
             State::Ended(_) => self.revive(FiberId::FIRST),
             _ => {}
         }
@@ -169,9 +186,9 @@ impl Machine {
 
     /// The first fiber has returned.
     fn finish(&mut self, output: Value) {
-        let Totals { calls, failed, .. } = self.gate.totals;
-        if self.program.needs_a_reply && calls > 0 && failed == calls {
-            return self.fail(FiberId::FIRST, CauseKind::Step, format!("every call failed, {calls} in all"), None);
+        if self.gained_nothing() {
+            let message = format!("every call failed, {} in all", self.gate.totals.failed);
+            return self.fail(FiberId::FIRST, CauseKind::Step, message, None);
         }
         self.state = State::Ended(Ending { status: Status::Done, output, cause: None });
     }

@@ -33,6 +33,11 @@ impl Machine {
         let instruction = &program.code[request.pc.index()];
         let Some((into, failed)) = instruction.awaits() else { return };
         let value = match (outcome, instruction) {
+            // It is the item that failed, and not the step that ran last in it.
+            (Outcome::Failed(message), Instruction::Worktree { whole: true, .. }) => {
+                self.fibers[id].here = self.fibers[id].base.clone();
+                return self.request_failed(id, into, failed, message);
+            }
             (Outcome::Failed(message), _) => return self.request_failed(id, into, failed, message),
             (Outcome::Reply(reply), Instruction::Call(site)) => return self.take_reply(id, request, site, reply),
             (Outcome::Exit(exit), Instruction::Command(site)) => exit.value(&site.settings),
@@ -60,6 +65,7 @@ impl Machine {
         if let Some(said) = site.said {
             self.write(id, said, reply.text.clone().into());
         }
+        self.replied |= !matches!(reply.verdict, Some(Verdict::Misses(_)));
         match (reply.verdict, site.missed) {
             (None, _) => self.wake(id, site.into, reply.text.into(), None),
             (Some(Verdict::Fits(value)), _) => self.wake(id, site.into, value, None),
@@ -67,6 +73,7 @@ impl Machine {
                 self.wake(id, site.into, ways.into_iter().map(Value::from).collect(), Some(missed));
             }
             (Some(Verdict::Misses(ways)), None) => {
+                self.gate.totals.failed += 1;
                 let message = format!("the reply does not fit its schema: {}", ways.join("; "));
                 self.request_failed(id, site.into, site.failed, message.into());
             }

@@ -19,8 +19,17 @@ impl Machine {
         Flow::Yield
     }
 
+    fn address(&mut self, id: FiberId, errand: Errand, whole: bool) -> Address {
+        let stem = self.fibers[id].stem(errand, whole);
+        let attempt = self.fibers[id].attempt(errand, self.tried.get(&stem).copied().unwrap_or(0));
+        if self.program.needs_a_reply && !self.replied {
+            self.tried.insert(stem.clone(), attempt);
+        }
+        if attempt == 1 { stem } else { format!("{stem}~{attempt}").into() }
+    }
+
     fn errand(&mut self, id: FiberId, errand: Errand, whole: bool, action: Action) -> Flow {
-        let address = self.fibers[id].address(errand, whole);
+        let address = self.address(id, errand, whole);
         self.submit(id, address, action)
     }
 
@@ -36,9 +45,8 @@ impl Machine {
             session: None,
             budget: None,
         };
-        let fiber = &mut self.fibers[id];
-        let address = fiber.address(Errand::Own, false);
-        call.session = earlier.map(|earlier| session(&earlier, &address, &fiber.base));
+        let address = self.address(id, Errand::Own, false);
+        call.session = earlier.map(|earlier| session(&earlier, &address, &self.fibers[id].base));
         Ok(self.submit(id, address, Action::Call(call)))
     }
 
