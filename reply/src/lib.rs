@@ -7,4 +7,4 @@ mod message;
 
 pub use args::{ArgsError, check_args, parse_args};
 pub use judge::Judge;
-pub use message::{message, message_around, plan_text};
+pub use message::{message, message_around, plan_text, retelling};

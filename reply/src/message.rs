@@ -37,6 +37,14 @@ pub fn message_around<'a>(call: &Call, text: &'a str) -> Cow<'a, str> {
     message.into()
 }
 
+/// What goes before a message to an agent that has not seen the earlier turns, each what it was sent and its reply.
+pub fn retelling<'a>(turns: impl Iterator<Item = (&'a str, &'a str)>) -> String {
+    let turn = |(sent, reply): (&str, &str)| {
+        format!("<message>\n{}\n</message>\n<your-reply>\n{reply}\n</your-reply>\n", sent.trim())
+    };
+    format!("This conversation has begun already:\n{}Its next message follows.", turns.map(turn).collect::<String>())
+}
+
 fn violations(call: &Call) -> Option<String> {
     let Turn::Repair(violations) = &call.turn else { return None };
     let list: String = violations.iter().map(|violation| format!("\n- {violation}")).collect();

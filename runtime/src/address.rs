@@ -31,26 +31,9 @@ pub(crate) fn lanes(address: &str) -> impl Iterator<Item = (&str, &str)> {
     })
 }
 
-/// Whether two addresses lie in different items or copies of one block, so that neither waits for the other.
-pub(crate) fn side_by_side(one: &str, other: &str) -> bool {
-    lanes(one)
-        .zip(lanes(other))
-        .any(|((block, lane), (other_block, other_lane))| block == other_block && lane != other_lane)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn items_and_copies_are_side_by_side() {
-        for (one, other) in [("f[1]/a", "f[2]/b"), ("f[1]/a", "f[12]/a"), ("p/v#1", "p/v#10"), ("v#2~2", "v#3")] {
-            assert!(side_by_side(one, other) && side_by_side(other, one), "{one} {other}");
-        }
-        for (one, other) in [("f[1]/a", "f[1]/b"), ("v#1", "v#1~2"), ("a@2", "a@3"), ("s1", "s2"), ("f[1]", "f@2[2]")] {
-            assert!(!side_by_side(one, other) && !side_by_side(other, one), "{one} {other}");
-        }
-    }
 
     #[test]
     fn an_address_is_within_whole_parts_only() {

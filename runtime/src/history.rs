@@ -48,6 +48,17 @@ impl History {
     pub fn get(&self, address: &str) -> Option<&Entry> {
         self.entries.get(self.position(address)?)
     }
+
+    /// Adds finished entries, counted among themselves, after all that it holds.
+    pub(crate) fn append(&mut self, entries: impl Iterator<Item = Entry>) {
+        let (started, finished) = (self.entries.len(), self.finished);
+        for entry in entries {
+            let (followed_from, rank) = (started + entry.followed_from, finished + entry.rank);
+            self.finished = self.finished.max(rank + 1);
+            self.latest.insert(entry.request.address.clone(), self.entries.len());
+            self.entries.push(Entry { followed_from, rank, ..entry });
+        }
+    }
 }
 
 impl Observer for History {

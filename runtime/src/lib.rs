@@ -14,7 +14,7 @@ mod time;
 
 pub use drive::{Beginning, Driven, Driver, Performed, Remote, World};
 pub use history::{Entry, History};
-pub use live::{AnswerError, Answers, Errand, Live, Nobody, Past, Person, Setup, Workers, consent_question};
+pub use live::{AnswerError, Answers, Errand, Live, Nobody, Past, Person, Setup, Workers, question_of};
 pub use observer::{Aside, Happening, Observer};
 pub use replay::{Replay, ReplayError};
 pub use reuse::{Again, Difference, Fate, Forecast, NoSuchStep, Reuse, first_difference, went_wrong};

@@ -8,6 +8,7 @@ use planc_reply::Judge;
 use planc_testing::{Response, Script, Simulation, Unscripted, is_scripted};
 use planc_vm::{Action, End, Halt, Outcome, Request, Verified};
 
+use crate::journal::Finish;
 use crate::{Answers, Happening, Observer, Performed, Remote, Time, World};
 
 /// As an [`Observer`] of the replay before a resume, it finds its place again.
@@ -91,8 +92,8 @@ impl<W: World> World for WithStandIn<'_, W> {
         self.real.perform(request, remote)
     }
 
-    fn reuses(&self, request: &Request) {
-        self.real.reuses(request);
+    fn reuses(&self, request: &Arc<Request>, finish: &Finish) {
+        self.real.reuses(request, finish);
     }
 
     fn close(&self, end: &End, remote: &Remote) -> impl Future<Output = Vec<PathBuf>> {

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use planc_backends::{Choice, Roster};
+use planc_compiler::phrase::listed;
 use planc_compiler::{Compilation, Host, Needs, Source};
 use planc_project::{Project, Runner};
 use planc_runtime::journal::{Agents, Settings};
@@ -106,9 +107,30 @@ pub fn stand_in(settings: &Settings, program: &Verified, start: &mut Start) -> R
             *start = simulation.start().clone();
             Some(StandIn::simulated(program, simulation))
         }
-        Agents::Replies(path) => Some(StandIn::scripted(program, script(path)?)),
+        Agents::Replies(path) => {
+            let script = script(path)?;
+            announce_real_commands(&script, program, path)?;
+            Some(StandIn::scripted(program, script))
+        }
         _ => None,
     })
+}
+
+/// A command with no key runs for real, so a key that is mistyped must not set one off.
+fn announce_real_commands(script: &Script, program: &Program, path: &Path) -> Result<(), Trouble> {
+    let commands = script.unanswered_commands(program);
+    if commands.is_empty() {
+        return Ok(());
+    }
+    let (commands, strangers, path) = (listed(commands, "and"), script.strangers(program), path.display());
+    if !strangers.is_empty() {
+        return Err(Trouble::usage(format!(
+            "{path} has replies for {}, which the plan does not have, and none for {commands}, which would run for real",
+            listed(strangers, "and")
+        )));
+    }
+    output::say(format_args!("note: {commands} will run for real where {path} has no key; `\"*\"` stands for all"));
+    Ok(())
 }
 
 fn script(path: &Path) -> Result<Script, Trouble> {

@@ -8,8 +8,8 @@ use planc_compiler::phrase::{counted, one_line};
 use planc_compiler::{Sources, render};
 use planc_grammar::Span;
 use planc_runtime::journal::State;
-use planc_runtime::{Happening, Observer, Run, RunId, Time, consent_question};
-use planc_vm::{Action, CauseKind, End, Halt, Limits, Outcome, Place, Program, Question, Request, Status};
+use planc_runtime::{Happening, Observer, Run, RunId, Time, question_of};
+use planc_vm::{CauseKind, End, Halt, Limits, Outcome, Place, Program, Question, Request, Status};
 
 use super::wording::{Lasted, account, asking, choices, for_shell, quote};
 use crate::exit::{Exit, Trouble};
@@ -38,11 +38,7 @@ pub struct Waiting(Vec<Arc<Request>>);
 
 impl Waiting {
     pub fn questions(&self) -> Vec<(&Request, Question)> {
-        let question = |request: &Request| match &request.action {
-            Action::Ask(question) => question.clone(),
-            _ => consent_question(request),
-        };
-        self.0.iter().map(|request| (&**request, question(request))).collect()
+        self.0.iter().map(|request| (&**request, question_of(request))).collect()
     }
 
     /// Each question, with the command that answers it.
@@ -150,9 +146,12 @@ impl Conclusion<'_> {
     fn way_on(&self) -> Option<String> {
         let resume = &self.resume;
         Some(match (&self.end.status, self.end.cause.as_ref().map(|cause| cause.kind)) {
+            (Status::Failed, _) if self.program.needs_a_reply && self.end.totals.all_failed() => {
+                format!("to try every call again: {resume}")
+            }
             (Status::Failed, Some(CauseKind::Step)) => format!("to try again from there: {resume}"),
             (Status::Failed, Some(CauseKind::Error | CauseKind::Unavailable | CauseKind::Bound)) => {
-                format!("to go on with an edited plan: {resume} --plan FILE")
+                format!("to go on with an edited plan: {resume} --plan FILE\nto repeat a step: {resume} --from STEP")
             }
             (Status::Stopped(Halt::Budget { spent, limit }), _) => {
                 format!(

@@ -1,7 +1,7 @@
 //! `--format jsonl`. Everything in it comes from the journal, so a replay prints the same.
 
-use planc_runtime::{Happening, Observer, RunResult, Time};
-use planc_vm::{Action, Field, Note, Outcome, Text, Value, Verified};
+use planc_runtime::{Happening, Observer, RunResult, Time, question_of};
+use planc_vm::{Field, Note, Outcome, Text, Value, Verified};
 use serde::Serialize;
 
 use super::Conclusion;
@@ -98,9 +98,10 @@ impl Observer for Events {
             },
             Happening::Finished(request, finish) => {
                 let (step, address) = (name(request.step), &*request.address);
-                match (&finish.outcome, &request.action) {
-                    (Outcome::Failed(message), _) => self.add(&Event::Failure { step, address, message }),
-                    (Outcome::Deferred, Action::Ask(question)) => {
+                match &finish.outcome {
+                    Outcome::Failed(message) => self.add(&Event::Failure { step, address, message }),
+                    Outcome::Deferred => {
+                        let question = question_of(request);
                         let actions = question.choices.iter().map(|choice| &choice.label).collect();
                         let (prompt, fields) = (&*question.prompt, &question.settings.fields[..]);
                         self.add(&Event::Question { step, address, prompt, actions, fields });

@@ -48,6 +48,12 @@ pub(crate) fn path(address: &str) -> String {
     names.collect::<Vec<_>>().join("/")
 }
 
+/// The last name in a key, without its numbers or what planc does for it.
+pub(crate) fn last_name(key: &str) -> &str {
+    let last = key.rsplit('/').next().unwrap_or(key);
+    last.split(['[', '#', '@', '~', ':']).next().unwrap_or(last).trim_end()
+}
+
 pub(crate) fn is_key_of(key: &str, program: &Program, request: &Request) -> bool {
     keys_of(program, request).any(|own| own == key)
 }

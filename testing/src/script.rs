@@ -1,13 +1,13 @@
 //! Scripted replies: the `replies` table of a case, or of `run --replies`.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use planc_reply::Judge;
-use planc_vm::{Action, Program, Request, Text};
+use planc_vm::{Action, Instruction, Program, Request, Text};
 
 use crate::cue::is_scripted;
-use crate::keys::{keys_of, step_name};
+use crate::keys::{keys_of, last_name, path, step_name};
 use crate::{Cue, Response, Unscripted};
 
 /// The key that stands for all others.
@@ -58,6 +58,26 @@ impl Script {
     /// Whether no request has used a key. `"*"` may well have nothing left to stand for.
     pub fn is_unused(&self, key: &str) -> bool {
         key != OTHERS && self.parts.get(key).is_some_and(|part| part.given == 0)
+    }
+
+    /// The names of the steps with a command that may find no reply here.
+    pub fn unanswered_commands<'a>(&self, program: &'a Program) -> BTreeSet<&'a str> {
+        let whole_steps = self.parts.keys().filter(|key| path(key) == ***key && !key.contains(':'));
+        let named: BTreeSet<_> = whole_steps.map(|key| last_name(key)).collect();
+        let code = program.code.iter().zip(&program.origins);
+        let commands = code.filter(|(instruction, _)| matches!(instruction, Instruction::Command(_)));
+        let names = commands.map(|(_, origin)| &*program.steps[origin.step.index()].name);
+        names
+            .filter(|&name| !(named.contains(OTHERS) || named.contains(name) || self.parts.contains_key(name)))
+            .collect()
+    }
+
+    /// The keys that end in no name of a step, nor in the label of a copy.
+    pub fn strangers(&self, program: &Program) -> Vec<&str> {
+        let names: BTreeSet<_> = program.steps.iter().map(|step| &*step.name).chain([OTHERS]).collect();
+        // A name in quotes may hold any mark of an address.
+        let known = |key: &&str| names.contains(key) || names.contains(last_name(key)) || key.contains('"');
+        self.parts.keys().map(|key| &**key).filter(|key| !known(key)).collect()
     }
 
     fn key<'a>(&self, program: &'a Program, request: &'a Request) -> Option<Cow<'a, str>> {

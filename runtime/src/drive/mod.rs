@@ -14,7 +14,7 @@ pub use remote::Remote;
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use self::remote::Message;
-use crate::journal::{CallDetails, FORMAT, Header, Parent, Record, Settings, Writer};
+use crate::journal::{CallDetails, FORMAT, Finish, Header, Parent, Record, Settings, Writer};
 use crate::time::Clock;
 use crate::{Lock, Observer, Replay, Reuse, Run, RunId, Store, StoreError, Time};
 
@@ -27,7 +27,7 @@ pub trait World {
     fn perform(&self, request: &Arc<Request>, remote: &Remote) -> impl Future<Output = Performed>;
 
     /// Learns that an older run's outcome answers a request.
-    fn reuses(&self, _request: &Request) {}
+    fn reuses(&self, _request: &Arc<Request>, _finish: &Finish) {}
 
     /// Tidies up after the run has ended, and gives the files that hold unmerged diffs.
     fn close(&self, _end: &End, _remote: &Remote) -> impl Future<Output = Vec<PathBuf>> {

@@ -152,7 +152,7 @@ impl<'a> Turns<'a> {
                 (Some(request), None) => request,
                 (None, Some(reuse)) => {
                     if let Some((request, finish)) = reuse.take(self.now) {
-                        world.reuses(&request);
+                        world.reuses(&request, &finish);
                         self.finish(&request, finish)?;
                         continue;
                     }

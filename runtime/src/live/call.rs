@@ -42,16 +42,22 @@ impl Live<'_> {
         let on_octomind = member.is_some_and(|member| member.abilities().applies_skills_and_pipes);
         let site = self.site(request, call.settings.workdir.as_deref()).await?;
         let prompt = Outgoing { live: self, call, on_octomind, directory: &site.directory, remote }.prompt().await?;
+        let (retelling, mut session) = (self.past.sessions.retelling(call), call.session.clone());
+        if let Some(session) = session.as_mut().filter(|_| retelling.is_some()) {
+            session.token = None;
+            let why = "gets a new agent session that is told the earlier turns: the old run took that one further";
+            remote.tell(Aside::Remark(format!("{} {why}", request.address)));
+        }
         let ready = planc_backends::Call {
             run: self.id.as_str().into(),
             address: request.address.clone(),
             step: self.program.steps[request.step.index()].name.clone(),
             label: call.label.clone(),
             model: self.setup.model_for(&call.settings.agent, call.model.as_ref()).cloned(),
-            opening: prompt.opening,
+            opening: retelling.or(prompt.opening),
             follows_up: matches!(call.turn, Turn::Repair(_) | Turn::Remind),
             has_todo: !call.todo.is_empty(),
-            session: call.session.clone(),
+            session,
             unset: site.unset.iter().map(|&name| name.into()).collect(),
             budget: call.budget,
             trusted: self.setup.trusted,

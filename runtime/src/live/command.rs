@@ -6,7 +6,7 @@ use std::time::Duration;
 use planc_process::{Ending, Finished, Job, StartError};
 use planc_vm::{Command, CommandLine, Exit, Halt, Outcome, Request, Text};
 
-use super::question::{SKIP, consent_question};
+use super::question::{SKIP, question_of};
 use super::{Live, setup_fault};
 use crate::Remote;
 
@@ -22,7 +22,7 @@ impl Live<'_> {
     ) -> Result<Outcome, Outcome> {
         let settings = &command.settings;
         if settings.once && self.past.has_started(request) {
-            match self.ask(request, &consent_question(request), remote).await {
+            match self.ask(request, &question_of(request), remote).await {
                 Outcome::Answer(answer) if answer.action.as_deref() == Some(SKIP) => {
                     let stdout = settings.expect.clone().unwrap_or_default();
                     return Ok(Outcome::Exit(Exit { code: Some(0), stdout, ..Exit::default() }));
@@ -40,8 +40,10 @@ impl Live<'_> {
         let job = command.env.iter().fold(job, |job, (name, value)| job.env(&**name, &**value));
         Ok(match job.run(remote.cancel()).await {
             Ok(finished) => self.exit(command, &finished),
-            // Such as an argument that is too long, which is the plan's doing.
-            Err(refused @ StartError::Refused { .. }) => Outcome::Failed(refused.to_string().into()),
+            // Such as an argument that is too long, which is the plan's doing. A shell gives the same code.
+            Err(refused @ StartError::Refused { .. }) => {
+                Outcome::Exit(Exit { code: Some(126), output: Some(format!("{refused}\n").into()), ..Exit::default() })
+            }
             Err(missing) => setup_fault(format!("`{}` cannot run: {missing}", request.address)),
         })
     }

@@ -8,6 +8,7 @@ mod past;
 mod preflight;
 mod prompt;
 mod question;
+mod sessions;
 mod workers;
 
 use std::cell::RefCell;
@@ -22,12 +23,12 @@ use planc_project::Pipe;
 use planc_reply::Judge;
 use planc_vm::{Action, Address, End, Halt, Limits, Outcome, Request, Status, Text, Verified};
 use planc_workspace::{Checkpoint, Workspace};
-pub use question::{Nobody, Person, consent_question};
+pub use question::{Nobody, Person, question_of};
 use rustc_hash::FxHashMap;
 pub use workers::{Errand, Workers};
 
 use self::backoff::Backoff;
-use crate::journal::Settings;
+use crate::journal::{Finish, Settings};
 use crate::{Aside, Driver, Performed, Remote, RunId, World};
 
 /// What the configuration and the flags give a run.
@@ -161,8 +162,8 @@ impl World for Live<'_> {
         self.see_through(request, remote).await.unwrap_or_else(Performed::from)
     }
 
-    fn reuses(&self, request: &Request) {
-        self.past.carry(request);
+    fn reuses(&self, request: &Arc<Request>, finish: &Finish) {
+        self.past.carry(request, finish);
     }
 
     async fn close(&self, end: &End, remote: &Remote) -> Vec<PathBuf> {

@@ -2,11 +2,14 @@
 
 use std::cell::RefCell;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use planc_vm::{Action, Address, Request, Tree};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::sessions::Sessions;
 use crate::address::first_attempt;
+use crate::journal::Finish;
 use crate::{Happening, Observer, Run, Time};
 
 /// An [`Observer`] for the replay before a resume. It is empty for a new run.
@@ -22,6 +25,7 @@ pub struct Past {
     carried: RefCell<FxHashSet<Tree>>,
     /// The folders of the runs that this one descends from, the newest first.
     ancestors: Vec<PathBuf>,
+    pub(super) sessions: Sessions,
 }
 
 impl Past {
@@ -29,6 +33,7 @@ impl Past {
     pub fn fork(&mut self, lineage: impl IntoIterator<Item = Run>) {
         self.asked.clear();
         self.carried.take();
+        self.sessions.fork();
         self.ancestors = lineage.into_iter().map(|run| run.folder).collect();
     }
 
@@ -40,8 +45,9 @@ impl Past {
         self.started_once.contains(first_attempt(&request.address))
     }
 
-    /// Notes that a reused outcome stands for work in the request's worktree.
-    pub(super) fn carry(&self, request: &Request) {
+    /// Notes that a reused outcome stands for work in the request's worktree, and for a turn of its session.
+    pub(super) fn carry(&self, request: &Arc<Request>, finish: &Finish) {
+        self.sessions.reuses(request, finish);
         self.carried.borrow_mut().extend(request.tree.clone().filter(|_| request.can_write()));
     }
 
@@ -75,7 +81,12 @@ impl Observer for Past {
     fn see(&mut self, at: Time, happening: Happening<'_>) {
         let request = match happening {
             Happening::Started(request) => request,
-            Happening::Finished(request, finish) if finish.reused.is_some() => return self.carry(request),
+            Happening::Finished(request, finish) => {
+                if finish.reused.is_some() {
+                    self.carry(request, finish);
+                }
+                return self.sessions.see(request, finish);
+            }
             _ => return,
         };
         match &request.action {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use futures_util::future::LocalBoxFuture;
-use planc_vm::{Answer, Choice, Outcome, Question, QuestionKind, QuestionSettings, Request};
+use planc_vm::{Action, Answer, Choice, Outcome, Question, QuestionKind, QuestionSettings, Request};
 
 use super::{Live, setup_fault};
 use crate::{Aside, Remote, Time};
@@ -27,8 +27,11 @@ impl Person for Nobody {
     }
 }
 
-/// What is asked before a `once` command runs a second time.
-pub fn consent_question(request: &Request) -> Question {
+/// What a request asks a person: its own question, or else consent to run a `once` command a second time.
+pub fn question_of(request: &Request) -> Question {
+    if let Action::Ask(question) = &request.action {
+        return question.clone();
+    }
     let choice = |label: &str, detail: &str| Choice { label: label.into(), detail: Some(detail.into()) };
     Question {
         settings: Arc::new(QuestionSettings { kind: QuestionKind::Ask, fields: Vec::new(), timeout_secs: None }),

@@ -58,7 +58,8 @@ impl Reuse {
         let unreached = self.old.entries.iter().filter(|old| !reached.contains(&old.request.address));
         let unreached = unreached.filter(|old| old.settled().is_some());
         forecast.fates.extend(unreached.map(|old| (old.request.clone(), Fate::Unreached)));
-        forecast.dropped_writers = reuse.owed.iter().map(|&(_, old)| self.old.entries[old].request.clone()).collect();
+        forecast.dropped_writers =
+            reuse.owed.keys().iter().map(|(_, old)| self.old.entries[*old].request.clone()).collect();
         forecast
     }
 }

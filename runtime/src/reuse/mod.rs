@@ -6,16 +6,19 @@
 mod difference;
 mod forecast;
 mod from;
+mod legacy;
+mod writers;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
 pub use difference::{Difference, first_difference};
 pub use forecast::{Fate, Forecast};
-use planc_vm::{Action, Address, CauseKind, End, Exit, Outcome, Program, Reply, Request, Verdict};
+use planc_vm::{Action, Address, CauseKind, End, Exit, Outcome, Reply, Request, Verdict, Verified};
 
-use crate::address::{side_by_side, within};
+use self::writers::Writers;
+use crate::address::within;
 use crate::journal::Finish;
 use crate::{Entry, Happening, History, Observer, RunId, Time};
 
@@ -40,17 +43,20 @@ pub enum Again {
 #[derive(Clone, Debug)]
 pub struct Reuse {
     old: Rc<History>,
+    program: Verified,
     parent: RunId,
     /// For each entry, whether `--from` has it run again.
     redone: Vec<bool>,
     /// The old writers that have not been reused, by the first entry that came after them.
-    owed: BTreeSet<(usize, usize)>,
-    /// The writers that have run anew.
-    rewritten: Vec<Arc<Request>>,
+    owed: Writers<(usize, usize)>,
+    /// The writers that have run anew, in the order in which they finished.
+    rewritten: Writers<(usize, Address)>,
     /// Requests that match an entry, with its index, by the order in which the entries finished.
     matched: BTreeMap<usize, (usize, Arc<Request>)>,
-    /// The failures since the last resume, each with whether it was reused.
-    failures: Vec<(Address, bool)>,
+    /// The new run's final outcomes, each with whether it was reused.
+    finished: Vec<(Address, bool)>,
+    /// How many of those came before its last resume.
+    resumed_at: usize,
 }
 
 /// `--from` names no step that ran.
@@ -63,16 +69,19 @@ pub struct NoSuchStep {
 
 impl Reuse {
     /// `program` is the older run's.
-    pub fn new(parent: RunId, old: History, program: &Program, from: Option<&str>) -> Result<Self, NoSuchStep> {
+    pub fn new(parent: RunId, old: History, program: &Verified, from: Option<&str>) -> Result<Self, NoSuchStep> {
         let redone = from.map_or_else(|| vec![false; old.entries.len()], |step| from::redone(&old, program, step));
         if let Some(step) = from.filter(|_| !redone.contains(&true)) {
             return Err(NoSuchStep { run: parent, step: step.into() });
         }
-        let writers =
-            old.entries.iter().enumerate().filter(|(_, entry)| entry.settled().is_some() && entry.request.can_write());
-        let owed = writers.map(|(index, entry)| (entry.followed_from, index)).collect();
-        let (rewritten, matched, failures) = Default::default();
-        Ok(Self { old: Rc::new(old), parent, redone, owed, rewritten, matched, failures })
+        let mut owed = Writers::default();
+        for (index, entry) in old.entries.iter().enumerate() {
+            if entry.settled().is_some() && entry.request.can_write() {
+                owed.insert(&(entry.followed_from, index), confines(&entry.request));
+            }
+        }
+        let ((rewritten, matched, finished, resumed_at), program) = (Default::default(), program.clone());
+        Ok(Self { old: Rc::new(old), program, parent, redone, owed, rewritten, matched, finished, resumed_at })
     }
 
     pub fn old(&self) -> &History {
@@ -81,34 +90,48 @@ impl Reuse {
 
     /// Holds on to a request that an old outcome may answer.
     pub(crate) fn offer(&mut self, request: &Arc<Request>) -> Result<(), Again> {
+        let index = self.entry_for(request)?;
+        self.matched.insert(self.old.entries[index].rank, (index, request.clone()));
+        Ok(())
+    }
+
+    fn entry_for(&self, request: &Request) -> Result<usize, Again> {
         let index = self.old.position(&request.address).ok_or(Again::New)?;
-        let entry = &self.old.entries[index];
-        let finish = entry.settled().ok_or(Again::Unfinished)?;
+        let finish = self.old.entries[index].settled().ok_or(Again::Unfinished)?;
         if finish.digest != request.digest() {
             return Err(Again::Changed);
         }
         if self.redone[index] {
             return Err(Again::From);
         }
-        if let Some(writer) = self.rewritten.iter().rfind(|writer| bears_on(writer, request)) {
-            return Err(Again::AfterWriter(writer.address.clone()));
-        }
-        self.matched.insert(entry.rank, (index, request.clone()));
-        Ok(())
+        let rewriter = self.rewritten.first_in_line_with(&request.address);
+        rewriter.map_or(Ok(index), |(_, writer)| Err(Again::AfterWriter(writer.clone())))
     }
 
     /// A writer that ran before an entry in the old run, and has not in this one.
     fn missing_writer(&self, index: usize) -> Option<&Entry> {
-        let before = self.owed.range(..=(index, usize::MAX)).map(|&(_, writer)| &self.old.entries[writer]);
-        before.into_iter().find(|writer| bears_on(&writer.request, &self.old.entries[index].request))
+        let &(followed_from, writer) = self.owed.first_in_line_with(&self.old.entries[index].request.address)?;
+        (followed_from <= index).then(|| &self.old.entries[writer])
+    }
+
+    fn strike_off(&mut self, index: usize) {
+        let entry = &self.old.entries[index];
+        if entry.request.can_write() {
+            self.owed.remove(&(entry.followed_from, index), confines(&entry.request));
+        }
+    }
+
+    /// An entry's outcome, marked with the run that paid for it.
+    fn copy_of(&self, index: usize) -> Option<Finish> {
+        let finish = self.old.entries[index].finish.clone()?;
+        Some(Finish { reused: finish.reused.clone().or_else(|| Some(self.parent.clone())), ..finish })
     }
 
     /// The next request that can be answered, with its old outcome.
     pub(crate) fn take(&mut self, at: Time) -> Option<(Arc<Request>, Finish)> {
         let (&rank, _) = self.matched.iter().find(|(_, (index, _))| self.missing_writer(*index).is_none())?;
         let (index, request) = self.matched.remove(&rank)?;
-        let finish = self.old.entries[index].finish.clone()?;
-        Some((request, Finish { at, reused: finish.reused.clone().or_else(|| Some(self.parent.clone())), ..finish }))
+        Some((request, Finish { at, ..self.copy_of(index)? }))
     }
 
     /// Lets go of a request that is held, once nothing else can happen that would make it reusable.
@@ -121,22 +144,24 @@ impl Reuse {
     /// Whether the run has failed only because a failure was copied. It then goes on, as a resume of the old run would.
     pub(crate) fn repeats_failure(&self, end: &End) -> bool {
         let Some(cause) = end.cause.as_ref().filter(|cause| cause.kind == CauseKind::Step) else { return false };
-        let failures = self.failures.iter().rfind(|(address, _)| within(address, &cause.address));
-        failures.is_some_and(|(_, reused)| *reused)
+        let lately = &self.finished[self.resumed_at..];
+        let culprit = lately.iter().rfind(|(address, _)| within(address, &cause.address)).or(lately.last());
+        culprit.is_some_and(|(_, reused)| *reused)
     }
 }
 
 impl Observer for Reuse {
     fn see(&mut self, _: Time, happening: Happening<'_>) {
         match happening {
-            Happening::Resumed(_) => self.failures.clear(),
-            Happening::Finished(request, finish) => {
-                if went_wrong(request, &finish.outcome) {
-                    self.failures.push((request.address.clone(), finish.reused.is_some()));
-                }
-                match self.old.position(&request.address).filter(|_| finish.reused.is_some()) {
-                    Some(index) => drop(self.owed.remove(&(self.old.entries[index].followed_from, index))),
-                    None if request.can_write() && finish.is_final() => self.rewritten.push(request.clone()),
+            Happening::Resumed(_) => self.resumed_at = self.finished.len(),
+            Happening::Finished(request, finish) if finish.is_final() => {
+                let address = &request.address;
+                self.finished.push((address.clone(), finish.reused.is_some()));
+                match self.old.position(address).filter(|_| finish.reused.is_some()) {
+                    Some(index) => self.strike_off(index),
+                    None if request.can_write() => {
+                        self.rewritten.insert(&(self.finished.len(), address.clone()), confines(request));
+                    }
                     None => {}
                 }
             }
@@ -145,10 +170,10 @@ impl Observer for Reuse {
     }
 }
 
-/// Whether what a writer did can matter to a later request. An item in a worktree of its own is nothing to the others.
-fn bears_on(writer: &Request, later: &Request) -> bool {
+/// Where a writer's work stays, for [`Writers`]. An item in a worktree of its own is nothing to the others.
+fn confines(writer: &Request) -> &str {
     let isolated = writer.tree.is_some() || matches!(writer.action, Action::Merge { .. });
-    !(isolated && side_by_side(&writer.address, &later.address))
+    if isolated { &writer.address } else { "" }
 }
 
 /// Whether an outcome is a failure of any kind: an error, a missed schema, a command that did not pass.

@@ -1,8 +1,8 @@
 //! `resume --plan` and `resume --from`: a new run that reuses an older one's outcomes.
 
 use planc_compiler::{Needs, Options, summary};
-use planc_runtime::journal::{Header, Journal, Parent, Settings};
-use planc_runtime::{Beginning, Driver, History, Observer, Past, Replay, Reuse, Run, Store, StoreError};
+use planc_runtime::journal::{Header, Journal, Parent, Settings, State, last_ending};
+use planc_runtime::{Beginning, Driver, History, Past, Replay, ReplayError, Reuse, Run, Store, StoreError};
 use planc_testing::Start;
 
 use super::{Args, end_survivors, enter, forecast, keep_simulation_apart};
@@ -15,8 +15,14 @@ use crate::watch::Watch;
 
 pub fn run(args: &Args, run: &Run) -> Result<Exit, Trouble> {
     let Args { conduct, given, .. } = args;
-    let (mut history, mut cast) = (History::default(), Cast::default());
-    let old = played(run, &mut (&mut history, &mut cast.past))?;
+    let (mut old, mut cast) = (Replay::open(&run.journal)?, Cast::default());
+    // A run that is still going would pay for the same calls as its fork.
+    if run.is_live() {
+        return Err(StoreError::Busy(old.header().id.to_string()).into());
+    }
+    let ancestors = lineage(old.header());
+    let history = reusable(&mut old, run, &ancestors, &mut cast.past)?;
+    output::stderr(torn_note(&old, false));
     let (header, mut settings) = (old.header(), conduct.over(old.settings.clone()));
     keep_simulation_apart(&old.settings, &settings, true)?;
     let Loaded { compilation, program } = plan(args, &old, &settings)?;
@@ -46,20 +52,21 @@ pub fn run(args: &Args, run: &Run) -> Result<Exit, Trouble> {
     }
     output::stderr(forecast);
     end_survivors(&old)?;
-    cast.past.fork(std::iter::once(run.clone()).chain(lineage(header)));
+    cast.past.fork(std::iter::once(run.clone()).chain(ancestors));
     let watch = Watch::new(conduct.view, &program, beginning.limits, true);
     launch.go(Driver::begin(&Store::locate()?, beginning)?.reusing(Some(reuse)), cast, watch, &compilation)
 }
 
-/// A run that is still going would pay for the same calls as its fork.
-fn played(run: &Run, observer: &mut dyn Observer) -> Result<Replay, Trouble> {
-    let mut old = Replay::open(&run.journal)?;
-    if run.is_live() {
-        return Err(StoreError::Busy(old.header().id.to_string()).into());
+/// Plays a run, and gives its outcomes with those that it had yet to copy from its own parent.
+fn reusable(old: &mut Replay, run: &Run, ancestors: &[Run], past: &mut Past) -> Result<History, ReplayError> {
+    let done = last_ending(&run.journal).is_some_and(|end| end.status == State::Done);
+    let mut elder = if done { None } else { reuse_of(old.header(), ancestors, past) };
+    let mut history = History::default();
+    old.play(&mut ((&mut history, &mut elder), past))?;
+    if let Some(elder) = elder {
+        elder.bequeath(&mut history, &old.program);
     }
-    old.play(observer)?;
-    output::stderr(torn_note(&old, false));
-    Ok(old)
+    Ok(history)
 }
 
 /// The edited plan, found from where the resume was started; or else the recorded one.
@@ -81,12 +88,12 @@ pub fn lineage(header: &Header) -> Vec<Run> {
     runs
 }
 
-/// What a forked run that is resumed can still take from its parent.
-pub fn reuse_of(header: &Header, past: &mut Past) -> Option<Reuse> {
-    let parent = header.parent.as_ref()?;
-    let mut history = History::default();
-    let played = Replay::open(&parent.journal).and_then(|mut old| old.play(&mut (&mut history, past)).map(|()| old));
-    let old =
-        played.inspect_err(|why| output::say(format_args!("note: nothing more of run {} is reused: {why}", parent.id)));
-    Reuse::new(parent.id.clone(), history, &old.ok()?.program, parent.from.as_deref()).ok()
+/// What a forked run can still take from its parent, which is the first of its `lineage`.
+pub fn reuse_of(header: &Header, lineage: &[Run], past: &mut Past) -> Option<Reuse> {
+    let (parent, (run, ancestors)) = header.parent.as_ref().zip(lineage.split_first())?;
+    let played = Replay::open(&run.journal).and_then(|mut old| Ok((reusable(&mut old, run, ancestors, past)?, old)));
+    let (history, old) = played
+        .inspect_err(|why| output::say(format_args!("note: nothing more of run {} is reused: {why}", parent.id)))
+        .ok()?;
+    Reuse::new(parent.id.clone(), history, &old.program, parent.from.as_deref()).ok()
 }

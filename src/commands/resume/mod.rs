@@ -82,11 +82,9 @@ impl TakenUp {
         let lock = run.lock()?;
         let settings = conduct.over(replay.latest_settings()?);
         keep_simulation_apart(&replay.header().settings, &settings, false)?;
-        let mut cast = Cast::default();
-        let reuse = fork::reuse_of(replay.header(), &mut cast.past);
-        if replay.header().parent.is_some() {
-            cast.past.fork(fork::lineage(replay.header()));
-        }
+        let (mut cast, lineage) = (Cast::default(), fork::lineage(replay.header()));
+        let reuse = fork::reuse_of(replay.header(), &lineage, &mut cast.past);
+        cast.past.fork(lineage);
         let Header { input, args, limits, .. } = replay.header().clone();
         if !is_over(&run) {
             cast.stand_in = running::stand_in(&settings, &replay.program, &mut Start { input, args, limits })?;

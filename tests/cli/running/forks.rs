@@ -135,3 +135,60 @@ fn replay_tells_steps_that_are_added_or_dropped() {
     assert!(first_line(MIXED.replace("{ name = \"look\"", "# ")).starts_with("differs: `look` would not run"));
     assert_eq!(first_line(format!("output = 'note'\n{MIXED}")), "differs: the result would be another");
 }
+
+#[test]
+fn a_fork_of_an_unfinished_fork_reuses_what_that_had_yet_to_copy() {
+    let sandbox = after_a_run(MIXED);
+    sandbox.mark("fail-look");
+    for prompt in ["'see'", "'peer'"] {
+        sandbox.write("edited.toml", MIXED.replace("prompt = \"look\"", &format!("prompt = {prompt}")));
+        sandbox.resume(&["--plan", "edited.toml"]).exits(1);
+    }
+    sandbox.unmark("fail-look");
+    assert_eq!(sandbox.new_calls(), ["look", "look"]);
+    sandbox.resume(&["--from", "judge"]).exits(0);
+    assert_eq!(sandbox.new_calls(), ["look~2", "judge"]);
+}
+
+#[test]
+fn nothing_is_inherited_past_a_writer_that_the_unfinished_fork_ran_anew() {
+    let sandbox = after_a_run(MIXED);
+    sandbox.write("edited.toml", MIXED.replace("edit {{", "change {{"));
+    sandbox.resume(&["--plan", "edited.toml", "--max-agents", "3"]).exits(5);
+    assert_eq!(sandbox.new_calls(), ["edit"]);
+    sandbox.resume(&["--plan", "plan.toml", "--max-agents", "9"]).exits(0);
+    assert_eq!(sandbox.new_calls(), ["edit", "judge"]);
+}
+
+#[test]
+fn a_failure_that_no_outcome_shows_is_tried_again_in_a_fork_too() {
+    let sandbox = project("name = 'p'\nsteps = [{ name = 'a', agent = 'builder', prompt = 'p', todo = ['row'] }]");
+    sandbox.script("agent", "cat > /dev/null; echo not yet");
+    sandbox.run_plan(&[]).exits(1).says("still open");
+    sandbox.script("agent", "cat > /dev/null; echo 'DONE: 1'");
+    sandbox.resume(&["--plan", "plan.toml"]).exits(0);
+}
+
+#[test]
+fn a_session_that_the_old_run_took_further_is_retold_to_a_new_one() {
+    let plan = r#"name = "talk"
+steps = [
+  { name = "a", agent = "explore", prompt = "first" },
+  { name = "b", agent = "explore", prompt = "second", session = { of = "a" } },
+  { name = "c", agent = "explore", prompt = "third", session = { of = "a" } },
+]"#;
+    let sandbox = project(plan);
+    sandbox.script(
+        "agent",
+        r#"cat > "$HOME/$PLANC_STEP"; echo $PLANC_SESSION >> "$HOME/sessions"; echo "I am $PLANC_STEP""#,
+    );
+    sandbox.run_plan(&["--max-agents", "1"]).exits(5);
+    sandbox.resume(&["--plan", "plan.toml", "--max-agents", "9"]).exits(0);
+    assert_eq!(sandbox.lines_of("b"), ["second"]);
+    sandbox.resume(&["--from", "b"]).exits(0).says("new agent session");
+    let told = sandbox.lines_of("b").join(" ");
+    assert!(told.contains("<message> first </message> <your-reply> I am a </your-reply>"), "{told}");
+    assert!(told.ends_with(" second") && !told.contains("third") && sandbox.lines_of("c") == ["third"], "{told}");
+    let sessions = sandbox.lines_of("sessions");
+    assert_eq!(sessions.chunk_by(|one, other| one == other).map(<[_]>::len).collect::<Vec<_>>(), [3, 2]);
+}

@@ -151,3 +151,45 @@ fn a_dry_run_needs_no_input_and_makes_no_run() {
     assert!(sandbox.planc(&["run", "plan.toml", "--dry-run"]).exits(0).stdout.contains("3 agent calls"));
     assert!(!sandbox.state().exists());
 }
+
+#[test]
+fn a_mistyped_key_in_the_replies_sets_off_no_command() {
+    let sandbox = project(TIDY);
+    let run = |replies: &str| {
+        sandbox.write("replies.toml", replies);
+        sandbox.planc(&["run", "plan.toml", "--replies", "replies.toml", "-q"])
+    };
+    run("lnit = ''\nmend = 'ok'").exits(2).says("`lnit`").says("`lint`, which would run for real");
+    assert_eq!(run("lint = ''\nother = 'ok'").exits(0).stderr, "");
+    assert!(!sandbox.project().join("clean").exists());
+    run("'mend@1' = 'ok'\nmend = 'ok'").exits(0).says("`lint` will run for real");
+}
+
+#[test]
+fn a_reply_that_is_mended_is_no_failed_call() {
+    let sandbox = project("name = 'p'\nsteps = [{ name = 'a', agent = 'explore', prompt = 'p', schema = 'verdict' }]");
+    sandbox.write("replies.toml", "a = ['prose', { json = { pass = true, findings = [] } }]");
+    let ran = sandbox.planc(&["run", "plan.toml", "--replies", "replies.toml", "--format", "envelope"]).exits(0);
+    assert!(ran.stdout.starts_with("workflow p: 1 agent, 0 tokens"), "{}", ran.stdout);
+}
+
+#[test]
+fn a_refusal_has_a_reason_and_no_result() {
+    let ask = "{ prompt = '?', actions = ['Go', { label = 'No', stop = true }] }";
+    let sandbox = project(&format!("name = 'p'\nsteps = [{{ name = 'q', optional = true, ask = {ask} }}]"));
+    assert_eq!(sandbox.run_plan(&["--answer", "q=No"]).exits(4).says("blocked: not approved").stdout, "");
+    let events = json_lines(&sandbox.resume(&["--format", "jsonl"]).exits(4).stdout);
+    let result = &events[events.len() - 2];
+    assert_eq!((&result["status"], &result["output"]), (&json!("blocked"), &Json::Null));
+    assert_eq!(result["reason"], "not approved: `q` was answered with `No`");
+}
+
+#[test]
+fn a_reply_that_no_argument_can_hold_fails_only_the_command() {
+    let plan = r#"name = "p"
+output = "c.exit_code"
+steps = [{ name = "a", agent = "explore", prompt = "p" }, { name = "c", command = ["echo", "{{a}}"] }]"#;
+    let sandbox = project(plan);
+    sandbox.script("agent", r"cat > /dev/null; printf 'a\000b'");
+    assert_eq!(sandbox.run_plan(&[]).exits(0).says("could not be started").stdout, "126\n");
+}

@@ -116,3 +116,35 @@ fn a_journal_from_elsewhere_brings_no_agent_command() {
     sandbox.planc(&["resume", "copy.jsonl", "--agent-command", "agent"]).exits(0);
     assert_eq!(sandbox.new_calls(), ["a", "b", "b~2", "c"]);
 }
+
+const PHASES: &str = r#"name = "scan"
+phases = [
+  { title = "Find", agents = [{ label = "a", agent = "explore", prompt = "a" }] },
+  { title = "Sum", agents = [{ label = "b", agent = "explore", prompt = "b {{Find}}" }] },
+]"#;
+
+#[test]
+fn a_run_in_which_every_call_failed_starts_over() {
+    for go_on in [&[][..], &["--plan", "plan.toml"]] {
+        let sandbox = project(PHASES);
+        ["fail-Find", "fail-Sum"].into_iter().for_each(|mark| sandbox.mark(mark));
+        sandbox.run_plan(&[]).exits(1).says("every call failed, 2 in all").says("to try every call again");
+        sandbox.resume(&[]).exits(1).says("4 in all");
+        ["fail-Find", "fail-Sum"].into_iter().for_each(|mark| sandbox.unmark(mark));
+        let ran = sandbox.resume(go_on).exits(0);
+        assert_eq!(sandbox.new_calls(), ["Find/a", "Sum/b", "Find/a~2", "Sum/b~2", "Find/a~3", "Sum/b~3"]);
+        assert_eq!(ran.stdout, "[\"re: b [\\\"re: a\\\"]\"]\n");
+        assert_eq!(sandbox.planc(&["replay", "last"]).exits(0).stdout, ran.stdout);
+        sandbox.planc(&["replay", "last", "--plan", "plan.toml"]).exits(0);
+    }
+}
+
+#[test]
+fn it_starts_over_also_if_a_read_of_the_failure_ended_it() {
+    let plan = PHASES.replace("{{Find}}", "{{Find[0].x}}").replace("prompt = \"a\"", "prompt = 'a', schema = {}");
+    let sandbox = project(&plan);
+    sandbox.script("agent", "cat > /dev/null; echo no");
+    sandbox.run_plan(&[]).exits(1).says("3 calls, 1 failed").says("to try every call again");
+    sandbox.script("agent", r#"cat > /dev/null; echo '{"x": 1}'"#);
+    sandbox.resume(&[]).exits(0).says("✓ Find/a~4");
+}

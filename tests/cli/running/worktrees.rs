@@ -89,3 +89,14 @@ fn an_edited_plan_merges_a_diff_that_the_old_run_kept() {
     assert!(sandbox.new_calls().is_empty());
     assert_eq!([sandbox.read("1.txt"), sandbox.read("2.txt")], ["line\n"; 2]);
 }
+
+#[test]
+fn a_merge_that_failed_is_the_items_failure_and_a_fork_tries_it_again() {
+    let sandbox = repository(r#"echo mine > "$(cat "$HOME/project")/1.txt""#);
+    sandbox.write(sandbox.home().join("project"), sandbox.project().display().to_string());
+    sandbox.run_plan(&[]).exits(1).says("step `files[0]` failed: its diff was not applied");
+    std::fs::remove_file(sandbox.project().join("1.txt")).unwrap();
+    sandbox.new_calls();
+    sandbox.resume(&["--plan", "plan.toml"]).exits(0);
+    assert!(sandbox.new_calls().is_empty() && sandbox.read("1.txt") == "line\n");
+}
