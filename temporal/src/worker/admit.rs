@@ -16,9 +16,8 @@ impl Worker {
     /// Every field is listed, so that a new one cannot pass without a decision. The directory is still to be set.
     pub(super) fn admit(&self, sent: Call) -> Result<(Call, &Member), String> {
         let (setup, agent) = (&self.setup, &sent.settings.agent);
-        let names =
-            [&agent.name].into_iter().chain(&agent.effort).chain(&sent.model).chain(&sent.settings.capabilities);
-        if let Some(name) = names.into_iter().find(|name| !is_plain(name)) {
+        let names = [&agent.name].into_iter().chain(&agent.effort).chain(&sent.model);
+        if let Some(name) = names.chain(&sent.settings.capabilities).find(|name| !is_plain(name)) {
             return Err(format!("{name:?} is not taken as a name, since a program could read it as more"));
         }
         let forced = setup.models.get(&None).or(setup.models.get(&Some(agent.name.clone())));
