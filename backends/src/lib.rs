@@ -19,6 +19,7 @@ mod schema;
 mod session;
 mod settings;
 
+pub use adapters::project::HOOKS;
 pub use backend::{Abilities, Cost, Sessions};
 pub use call::{Activity, Call, Context, Denial, Failure, Response, Said};
 pub use examine::Installed;

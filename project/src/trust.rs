@@ -6,29 +6,10 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use planc_backends::{Kind, Settings};
+use planc_backends::{HOOKS, Kind, Settings};
 use planc_vm::Agent;
 
-use crate::pipes::GUARDRAILS;
 use crate::{Invalid, Pipe, Project, Stance, files};
-
-/// The files and folders from which agent CLIs take hooks, servers, plugins and permissions.
-const HOOKS: [&str; 14] = [
-    GUARDRAILS,
-    ".agents/plugins",
-    ".agents/tools",
-    ".claude/settings.json",
-    ".claude/settings.local.json",
-    ".claude/hooks",
-    ".mcp.json",
-    ".codex",
-    ".gemini",
-    "opencode.json",
-    "opencode.jsonc",
-    ".opencode",
-    ".hotl",
-    ".octomind",
-];
 
 /// The first line of a record.
 const FORMAT: &str = "planc trust 1";

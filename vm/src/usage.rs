@@ -22,7 +22,11 @@ impl Money {
 
 impl fmt::Display for Money {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let digits = if self.0.is_multiple_of(10_000) { 2 } else { 4 };
+        let digits = match self.0 {
+            whole_cents if whole_cents.is_multiple_of(10_000) => 2,
+            ..100 => 6,
+            _ => 4,
+        };
         write!(out, "${:.digits$}", self.dollars())
     }
 }
@@ -121,4 +125,12 @@ impl Limits {
             max_cost: self.max_cost.into_iter().chain(plan.max_cost).min(),
         }
     }
+}
+
+#[test]
+fn money_that_was_spent_never_shows_as_none() {
+    assert_eq!(
+        [0, 7, 12_345, 2_500_000].map(|amount| Money(amount).to_string()),
+        ["$0.00", "$0.000007", "$0.0123", "$2.50"]
+    );
 }

@@ -53,7 +53,7 @@ impl Backend for Acp {
 
     /// Any of the agent CLIs may be behind it.
     fn unstoppable_hooks(&self, directory: &Path) -> Option<PathBuf> {
-        project::files(directory, &project::ALL_HOOKS).next()
+        project::files(directory, &project::HOOKS).next()
     }
 
     fn answer<'a>(&'a self, turn: &'a Turn<'a>) -> Pending<'a> {

@@ -11,7 +11,7 @@ mod hotl;
 mod octomind;
 mod openai;
 mod opencode;
-mod project;
+pub(crate) mod project;
 mod transcript;
 
 pub use child::Program;

@@ -4,19 +4,22 @@ use std::path::{Path, PathBuf};
 
 use crate::backend::Turn;
 
-/// Where any of the known programs takes commands from a project.
-pub const ALL_HOOKS: [&str; 11] = [
+/// The files and folders from which agent CLIs take hooks, servers, plugins and permissions.
+pub const HOOKS: [&str; 14] = [
+    ".agents/guardrails.toml",
+    ".agents/plugins",
+    ".agents/tools",
     ".claude/settings.json",
     ".claude/settings.local.json",
+    ".claude/hooks",
     ".mcp.json",
     ".codex",
-    ".gemini/settings.json",
+    ".gemini",
     "opencode.json",
     "opencode.jsonc",
     ".opencode",
-    ".agents/guardrails.toml",
-    ".agents/tools",
-    ".agents/plugins",
+    ".hotl",
+    ".octomind",
 ];
 
 /// Those of `names` that exist in the directory or above it. What is in the home folder is the user's own.
