@@ -1,12 +1,15 @@
 //! `planc runs`
 
+use std::collections::HashSet;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use planc_compiler::phrase::{counted, one_line, shortened};
-use planc_runtime::journal::State;
+use planc_runtime::journal::{Journal, State};
 use planc_runtime::{Glance, Run, RunId, Store, Time};
 use serde::Serialize;
 
+use super::resume::lineage;
 use crate::exit::{Exit, Trouble};
 use crate::watch::wording::{cost, moment};
 use crate::{output, running};
@@ -54,7 +57,10 @@ pub fn run(args: Args) -> Result<Exit, Trouble> {
     let mut runs: Vec<_> = runs.take(args.limit.unwrap_or(usize::MAX)).collect();
     let all = runs.len();
     if args.prune {
-        runs.retain(|(id, glance)| is_spent(&store.run(id), glance, args.older_than));
+        let needed = if args.older_than.is_none() { still_reused(&store, &runs) } else { HashSet::new() };
+        let goes =
+            |run: Run, glance: &Glance| is_spent(&run, glance, args.older_than) && !needed.contains(&run.journal);
+        runs.retain(|(id, glance)| goes(store.run(id), glance));
     }
     if args.prune && !args.dry_run {
         runs.iter().try_for_each(|(id, _)| store.run(id).delete())?;
@@ -76,9 +82,20 @@ pub fn run(args: Args) -> Result<Exit, Trouble> {
 fn is_spent(run: &Run, glance: &Glance, older_than: Option<Duration>) -> bool {
     let spent = match older_than {
         Some(age) => Time::now().since(glance.latest) >= age,
-        None => glance.simulated || (matches!(glance.state, State::Done | State::Blocked) && run.diffs().is_empty()),
+        None => glance.simulated || (is_over(glance) && run.diffs().is_empty()),
     };
     spent && !run.is_live()
+}
+
+/// The journals from which an unfinished fork may have more to copy.
+fn still_reused(store: &Store, runs: &[(RunId, Glance)]) -> HashSet<PathBuf> {
+    let unfinished = runs.iter().filter(|(_, glance)| !(glance.simulated || is_over(glance)));
+    let journals = unfinished.filter_map(|(id, _)| Journal::open(&store.run(id).journal).ok());
+    journals.flat_map(|journal| lineage(&journal.header)).map(|run| run.journal).collect()
+}
+
+fn is_over(glance: &Glance) -> bool {
+    matches!(glance.state, State::Done | State::Blocked)
 }
 
 fn table(runs: &[(RunId, Glance)]) -> String {

@@ -1,7 +1,9 @@
 //! `--format jsonl`. Everything in it comes from the journal, so a replay prints the same.
 
+use std::collections::HashSet;
+
 use planc_runtime::{Happening, Observer, RunResult, Time, question_of};
-use planc_vm::{Field, Note, Outcome, Text, Value, Verified};
+use planc_vm::{Field, Instruction, Note, Notice, Outcome, StepId, Text, Verified};
 use serde::Serialize;
 
 use super::Conclusion;
@@ -12,11 +14,9 @@ use crate::output;
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Event<'a> {
     /// A step has its value.
-    Assistant {
-        step: &'a str,
-        content: &'a str,
-        address: &'a str,
-    },
+    Assistant(Said<'a>),
+    /// So has one copy of a step. Octomind's consumers expect one `assistant` for all of them, which follows.
+    Copy(Said<'a>),
     Route {
         from: &'a str,
         to: &'a str,
@@ -43,15 +43,35 @@ enum Event<'a> {
     },
 }
 
+#[derive(Serialize)]
+struct Said<'a> {
+    step: &'a str,
+    content: Text,
+    address: &'a str,
+}
+
+impl<'a> Said<'a> {
+    fn by(step: &'a str, notice: &'a Notice) -> Self {
+        let content = notice.value.as_text().cloned().unwrap_or_else(|| notice.value.json().into());
+        Self { step, content, address: &notice.address }
+    }
+}
+
 pub struct Events {
     program: Verified,
+    /// The steps that run as copies, each with its block.
+    joined: HashSet<(Option<StepId>, Text)>,
     pending: Vec<u8>,
     trouble: Option<Trouble>,
 }
 
 impl Events {
     pub fn new(program: &Verified) -> Self {
-        Self { program: program.clone(), pending: Vec::new(), trouble: None }
+        let joined = program.code.iter().zip(&program.origins).filter_map(|(instruction, origin)| match instruction {
+            Instruction::Note { note: Note::Joined { member }, .. } => Some((Some(origin.step), member.clone())),
+            _ => None,
+        });
+        Self { program: program.clone(), joined: joined.collect(), pending: Vec::new(), trouble: None }
     }
 
     fn add(&mut self, event: &Event<'_>) {
@@ -82,17 +102,16 @@ impl Events {
 impl Observer for Events {
     fn see(&mut self, _: Time, happening: Happening<'_>) {
         let program = self.program.clone();
-        let name = |step: planc_vm::StepId| &*program.steps[step.index()].name;
+        let name = |step: StepId| &*program.steps[step.index()].name;
         match happening {
             Happening::Notice(notice) => match &notice.note {
                 Note::Finished => {
-                    let content = notice.value.as_text().cloned().unwrap_or_else(|| Value::json(&notice.value).into());
-                    self.add(&Event::Assistant {
-                        step: name(notice.step),
-                        content: &content,
-                        address: &notice.address,
-                    });
+                    let step = &program.steps[notice.step.index()];
+                    let is_copy = self.joined.contains(&(step.parent, step.name.clone()));
+                    let said = Said::by(&step.name, notice);
+                    self.add(&if is_copy { Event::Copy(said) } else { Event::Assistant(said) });
                 }
+                Note::Joined { member } => self.add(&Event::Assistant(Said::by(member, notice))),
                 Note::Route { to } => self.add(&Event::Route { from: &notice.address, to }),
                 _ => {}
             },

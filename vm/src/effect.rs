@@ -56,6 +56,8 @@ pub enum Note {
     Warning,
     /// A fan-out has begun, or one more of its fibers has ended.
     FanOut { done: u64, of: u64 },
+    /// A member of this block, which ran as several copies, has their join as its value.
+    Joined { member: Text },
 }
 
 /// How a run ended.
@@ -105,7 +107,7 @@ pub struct Cause {
 pub enum CauseKind {
     /// A call, a required command, a merge or a question failed.
     Step,
-    /// The plan ran into one of its own bounds, such as `max_transitions`.
+    /// The plan ran into one of its own bounds, such as `max_transitions`, or has too few items for a block.
     Bound,
     /// The plan could not compute something, such as a field that a reply lacks.
     Error,

@@ -120,6 +120,9 @@ impl Generator<'_> {
             let lane = self.asm.get(lanes, Value::from(index));
             let lane = if self.plan[id].copies.is_some() { self.join_copies(id, fan.join, lane) } else { lane };
             self.take_over(slots, lane);
+            if self.plan[id].copies.is_some() {
+                self.note_joined(id);
+            }
         }
         let values: Vec<_> = members.iter().map(|&id| self.load_value(id)).collect();
         let value = match (fan.join, &values[..]) {
@@ -143,6 +146,11 @@ impl Generator<'_> {
         self.asm.apply(Function::JoinCopies, [name, copies])
     }
 
+    fn note_joined(&mut self, id: StepId) {
+        let value = self.value(id);
+        self.note(Note::Joined { member: self.plan[id].name.value.clone() }, Some(value));
+    }
+
     pub(super) fn each(&mut self, id: StepId, block: &Each, into: Slot) {
         let spread = self.spread(id, &block.over);
         let (fan, starts) = (&block.fan, self.starts(&block.body));
@@ -160,6 +168,7 @@ impl Generator<'_> {
             self.declare(last);
             let step = self.value(last);
             self.copy(step, into);
+            self.note_joined(last);
         }
     }
 
@@ -186,7 +195,7 @@ impl Generator<'_> {
                 self.only(any, false, |this| {
                     let (block, source) = (&this.plan[id].name.value, &source.value);
                     this.fail_for_good(
-                        CauseKind::Step,
+                        CauseKind::Bound,
                         format!("`{block}` has nothing to run: `match` finds no item in `{source}`"),
                     );
                 });

@@ -167,6 +167,7 @@ fn describe(note: &Note) -> String {
         Note::Merging { held } => either(*held, "merging", "not merging"),
         Note::Pass { .. } => "pass".into(),
         Note::Route { to } => format!("route to {to}"),
+        Note::Joined { .. } => "joined".into(),
         Note::Chose { action } => {
             action.as_ref().map_or("timed out".into(), |action| format!("chose {}", quoted(action)))
         }

@@ -12,6 +12,7 @@ use planc_runtime::{Driver, Lock, Observer, Replay, Reuse, Run};
 use planc_testing::Start;
 use planc_vm::{Effect, End, Event, Limits, Status, printable};
 
+pub use self::fork::lineage;
 use super::replay;
 use crate::exit::{Exit, Trouble};
 use crate::running::{self, Cast, Conduct, Given, Launch, Surroundings, detach};

@@ -9,10 +9,10 @@ use crate::invent::{Gate, Part, Source, Tracer, Want, Ways, Wish, edges};
 
 /// Whether a run shows that it has reached the instruction, and that says something about its route.
 pub fn is_mark(program: &Program, pc: Pc) -> bool {
-    use planc_vm::Note::{FanOut, Pass, Warning};
+    use planc_vm::Note::{FanOut, Joined, Pass, Warning};
     match &program.code[pc.index()] {
         Instruction::Call(site) => matches!(site.turn, TurnSite::Prompt | TurnSite::Forward(_)),
-        Instruction::Note { note, .. } => !matches!(note, Warning | Pass { .. } | FanOut { .. }),
+        Instruction::Note { note, .. } => !matches!(note, Warning | Pass { .. } | FanOut { .. } | Joined { .. }),
         other => matches!(other, Instruction::Command(_) | Instruction::Ask(_)),
     }
 }

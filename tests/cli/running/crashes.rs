@@ -127,6 +127,30 @@ proptest! {
 }
 
 proptest! {
+    #![proptest_config(random::config(30))]
+
+    #[test]
+    fn a_fork_of_a_fork_that_was_cut_short_asks_for_nothing(sample in samples(), seed: u64, cut: prop::sample::Index) {
+        let home = scratch();
+        let driver = begin(&sample, home.path());
+        let (run, id) = (driver.run().clone(), driver.id().clone());
+        let (whole, _) = drive(driver, seed, 0);
+        prop_assume!(whole.status != Status::Failed);
+        let mut elder = Reuse::new(id, played(&run).1, &sample.program, None).unwrap();
+        let driver = begin(&sample, home.path()).reusing(Some(elder.clone()));
+        let (fork, id) = (driver.run().clone(), driver.id().clone());
+        drive(driver, seed, 1);
+        let journal = std::fs::read(&fork.journal).unwrap();
+        std::fs::write(&fork.journal, &journal[..*cut.get(&line_ends(&journal))]).unwrap();
+        let mut history = History::default();
+        Replay::open(&fork.journal).unwrap().play(&mut (&mut history, &mut elder)).unwrap();
+        elder.bequeath(&mut history, &sample.program);
+        let reuse = Reuse::new(id, history, &sample.program, None).ok();
+        prop_assert_eq!(drive(begin(&sample, home.path()).reusing(reuse), seed, 2), (whole, Vec::new()));
+    }
+}
+
+proptest! {
     #![proptest_config(random::config(4))]
 
     #[test]

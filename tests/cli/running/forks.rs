@@ -89,9 +89,11 @@ fn a_fork_that_is_resumed_goes_on_reusing() {
     sandbox.mark("fail-look");
     sandbox.write("edited.toml", MIXED.replace("prompt = \"look\"", "prompt = \"see\""));
     sandbox.resume(&["--plan", "edited.toml"]).exits(1);
+    sandbox.planc(&["runs", "--prune"]).exits(0).says("deleted 0 runs");
     sandbox.unmark("fail-look");
     sandbox.resume(&[]).exits(0);
     assert_eq!(sandbox.new_calls(), ["look", "look~2"]);
+    sandbox.planc(&["runs", "--prune"]).exits(0).says("deleted 2 runs");
 }
 
 #[test]

@@ -193,3 +193,26 @@ steps = [{ name = "a", agent = "explore", prompt = "p" }, { name = "c", command 
     sandbox.script("agent", r"cat > /dev/null; printf 'a\000b'");
     assert_eq!(sandbox.run_plan(&[]).exits(0).says("could not be started").stdout, "126\n");
 }
+
+const COPIES: &str = r#"name = "p"
+steps = [
+  { name = "two", parallel = true, run = [{ name = "a", prompt = "a", count = 2 }, { name = "b", prompt = "b" }] },
+  { name = "found", parallel = true, source = "b", match = "re: (b)", run = [{ name = "c", prompt = "{{found}}" }] },
+]"#;
+
+#[test]
+fn jsonl_gives_one_assistant_event_for_all_copies_of_a_step() {
+    let events = json_lines(&project(COPIES).run_plan(&["--format", "jsonl"]).exits(0).stdout);
+    let of = |kind: &str, key: &str| -> Vec<_> {
+        events.iter().filter(|event| event["type"] == kind).map(|event| event[key].clone()).collect()
+    };
+    assert_eq!(of("assistant", "step"), ["b", "a", "c"]);
+    assert_eq!(of("assistant", "content"), ["re: b", "── a #1 ──\nre: a\n\n── a #2 ──\nre: a", "── c #1 ──\nre: b"]);
+    assert_eq!(of("copy", "address"), ["two/a#1", "two/a#2", "found[0]/c"]);
+}
+
+#[test]
+fn no_plain_resume_is_offered_where_it_cannot_help() {
+    let ran = project(&COPIES.replace("re: (b)", "(absent)")).run_plan(&[]).exits(1).says("--from STEP");
+    assert!(ran.stderr.contains("finds no item") && !ran.stderr.contains("try again"), "{}", ran.stderr);
+}

@@ -108,7 +108,7 @@ impl Machine {
     fn block_failed(&mut self, id: FiberId, fork: &Fork, message: String) {
         match fork.failed {
             Some(_) => self.wake(id, fork.into, message.into(), fork.failed),
-            None => self.fail(id, CauseKind::Step, message, None),
+            None => self.fail(id, CauseKind::Bound, message, None),
         }
     }
 
