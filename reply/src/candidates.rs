@@ -21,7 +21,8 @@ pub struct Candidate<'a> {
 
 /// Shows each candidate to `visit`, in the order of the text.
 pub fn each<'a>(text: &'a str, mut visit: impl FnMut(Candidate<'a>)) {
-    let text = text.trim_start_matches('\u{feff}');
+    let text = after_thinking(text.trim_start_matches('\u{feff}'));
+    scalars(text).for_each(&mut visit);
     let (mut start, mut at, mut fenced, mut best) = (0, 0, false, Standing::Apart);
     // No line of valid JSON begins with a fence, so cutting at fences never cuts a value.
     for line in text.split_inclusive('\n') {
@@ -35,6 +36,21 @@ pub fn each<'a>(text: &'a str, mut visit: impl FnMut(Candidate<'a>)) {
         at += line.len();
     }
     region(&text[start..], fenced || start == 0, best, &mut visit);
+}
+
+/// Some models begin with their reasoning, drafts included.
+fn after_thinking(text: &str) -> &str {
+    let after = |(open, close)| Some(text.trim_start().strip_prefix(open)?.split_once(close)?.1);
+    [("<think>", "</think>"), ("<thinking>", "</thinking>")].into_iter().find_map(after).unwrap_or(text)
+}
+
+/// A number, string or boolean that is the first or the last line of a text with no list or object in it.
+fn scalars(text: &str) -> impl Iterator<Item = Candidate<'_>> {
+    let mut lines = if text.contains(['{', '[']) { "" } else { text.trim() }.lines();
+    [lines.next(), lines.next_back()].into_iter().flatten().filter_map(|line| {
+        let text = line.trim().trim_matches(['`', '*']);
+        Some(Candidate { text, standing: Standing::Slight, parsed: Ok(serde_json::from_str(text).ok()?) })
+    })
 }
 
 /// The language of a line that opens or closes a code block, and the rest of that line.
@@ -91,14 +107,23 @@ fn read(text: &str) -> (usize, Result<Json, serde_json::Error>) {
     }
 }
 
-/// A broken value ends at its closing bracket, or where a new paragraph after the fault begins another.
+/// A broken value ends at its closing bracket, or where another begins after the fault: in a new paragraph, or on the
+/// next line if the first was only prose with a bracket in it.
 fn broken_length(text: &[u8], fault: usize) -> usize {
+    let begins_another = |before: &[u8], lines| {
+        let goes_on = || matches!(before.trim_ascii_end().last(), Some(b'[' | b',' | b':'));
+        before.ends_with(b"\n\n")
+            || before.ends_with(b"\n\r\n")
+            || (lines == 1 && before.ends_with(b"\n") && !goes_on())
+    };
+    let mut lines = 0;
     let (mut depth, mut quoted, mut escaped) = (0_usize, false, false);
     for (at, byte) in text.iter().enumerate() {
         let opens = matches!(byte, b'{' | b'[');
-        if opens && at + 1 >= fault && (text[..at].ends_with(b"\n\n") || text[..at].ends_with(b"\n\r\n")) {
+        if opens && at + 1 >= fault && begins_another(&text[..at], lines) {
             return at;
         }
+        lines += usize::from(*byte == b'\n');
         match byte {
             _ if escaped => escaped = false,
             b'\\' => escaped = quoted,

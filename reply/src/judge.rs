@@ -35,6 +35,7 @@ impl Judge {
     /// Takes the JSON from a reply or a command's stdout.
     ///
     /// Of the values that fit, one on lines of its own wins over one in a sentence, and a later over an earlier.
+    /// But an example or a draft that fits does not stand in for an answer that misses.
     pub fn verdict(&self, schema: &Value, text: &str) -> Verdict {
         let built = self.validator(schema);
         let validator = match built.as_ref() {
@@ -48,14 +49,17 @@ impl Judge {
                 return;
             }
             if candidate.parsed.as_ref().is_ok_and(|json| validator.is_valid(json)) {
-                if fitting.as_ref().is_none_or(|best| candidate.standing >= best.standing) {
+                let is_example = missing.as_ref().is_some_and(|miss| outweighs(miss, &candidate));
+                if !is_example && fitting.as_ref().is_none_or(|best| rank(&candidate) >= rank(best)) {
                     fitting = Some(candidate);
                 }
+            } else if fitting.as_ref().is_some_and(|fit| outweighs(&candidate, fit) || corrects(&candidate, fit)) {
+                (fitting, missing) = (None, Some(candidate));
             } else if missing.as_ref().is_none_or(|best| weight(&candidate) >= weight(best)) {
                 missing = Some(candidate);
             }
         });
-        match (fitting.filter(|fit| !missing.as_ref().is_some_and(|miss| outweighs(miss, fit))), missing) {
+        match (fitting, missing) {
             (Some(Candidate { parsed: Ok(json), .. }), _) => Verdict::Fits(Value::from(&json)),
             (_, Some(Candidate { parsed: Ok(json), text, .. })) => {
                 Verdict::Misses(violations(validator, &json, text.len()))
@@ -113,9 +117,31 @@ fn weight(candidate: &Candidate) -> (Standing, usize) {
     (candidate.standing, candidate.text.len())
 }
 
-/// A stray `[]` must not pass for the answer when the real list is wrong.
+/// Of slight values the longer counts, so that the `[1]` of a footnote does not replace the list before it.
+fn rank(fit: &Candidate) -> (Standing, usize) {
+    (fit.standing, if fit.standing == Standing::Slight { fit.text.len() } else { 0 })
+}
+
+/// Whether the miss is the answer, and what fits only an example or a stray `[]` in a sentence.
 fn outweighs(miss: &Candidate, fit: &Candidate) -> bool {
-    fit.standing == Standing::Slight && miss.standing > fit.standing && miss.text.get(..1) == fit.text.get(..1)
+    miss.standing > fit.standing && is_akin(miss, fit)
+}
+
+/// Whether a later miss is the answer, and the object that fits only its draft.
+fn corrects(miss: &Candidate, fit: &Candidate) -> bool {
+    miss.standing == Standing::Apart && fit.text.starts_with('{') && is_akin(miss, fit)
+}
+
+/// Whether both are attempts at one answer: two objects with a key in common, or a list and a slight one.
+fn is_akin(miss: &Candidate, fit: &Candidate) -> bool {
+    // A few keys tell, and keep the cost linear.
+    const KEYS: usize = 8;
+    miss.text.get(..1) == fit.text.get(..1)
+        && match (&miss.parsed, &fit.parsed) {
+            (Ok(Json::Object(miss)), Ok(Json::Object(fit))) => miss.keys().take(KEYS).any(|key| fit.contains_key(key)),
+            (Err(_), Ok(Json::Object(fit))) => fit.keys().take(KEYS).any(|key| miss.text.contains(key)),
+            _ => fit.standing == Standing::Slight,
+        }
 }
 
 fn violations(validator: &Validator, json: &Json, bytes: usize) -> Vec<Text> {

@@ -38,6 +38,11 @@ fn the_answer_is_found_however_it_is_wrapped() {
         "@\n```python\n{\"pass\": true}\n```",
         "The file has\n```json\n{\"name\": \"x\"}\n```\nso @",
         "@\nDONE: 1, 2",
+        "<think>\n{\"pass\": true}\n</think>\nAnswer: @",
+        "The dict {'a': 1 is not closed.\n@",
+        "The code `{\"` is odd\r\n@",
+        "{\"pass\": 0}\nI meant:\n@",
+        "@\nThe file was:\n{\"name\": \"x\"}",
     ];
     for reply in replies.map(|reply| reply.replace('@', "{\"pass\": false}")) {
         assert_eq!(judged(&verdict_schema(), &reply).as_deref(), Ok("{\"pass\":false}"), "{reply}");
@@ -55,7 +60,24 @@ fn scalars_count_alone_or_fenced() {
     let number = Value::from(&json!({ "type": "integer" }));
     assert_eq!(judged(&number, "7").as_deref(), Ok("7"));
     assert_eq!(judged(&number, "So:\n```json\n7\n```").as_deref(), Ok("7"));
+    for reply in ["The count is:\n7", "7\n\nThat is all.", "`7`"] {
+        assert_eq!(judged(&number, reply).as_deref(), Ok("7"), "{reply}");
+    }
     assert!(judged(&number, "Not 7 at all").is_err());
+    assert!(judged(&number, "[1,\n7").is_err());
+}
+
+#[test]
+fn an_example_or_a_draft_does_not_stand_in_for_an_answer_that_misses() {
+    let replies = [
+        "The form is {\"pass\": true}. Mine:\n```json\n{\"pass\": \"no\"}\n```",
+        "The form is {\"pass\": true}. Mine:\n```json\n{\"pass\": false,\n```",
+        "{\"pass\": \"no\"}\nWith a test it would be {\"pass\": true}.",
+        "Draft:\n{\"pass\": true}\nFinal:\n{\"pass\": \"no\"}",
+    ];
+    for reply in replies {
+        assert!(judged(&verdict_schema(), reply).is_err(), "{reply}");
+    }
 }
 
 #[test]
@@ -82,6 +104,7 @@ fn brackets_of_prose_do_not_pass_for_a_list() {
     }
     assert_eq!(judged(&list_schema(), "Findings: [].").as_deref(), Ok("[]"));
     assert_eq!(judged(&list_schema(), "It is [1, 2], I think.").as_deref(), Ok("[1,2]"));
+    assert_eq!(judged(&list_schema(), "It is [2, 1], as in [1].").as_deref(), Ok("[2,1]"));
 }
 
 #[test]
