@@ -43,7 +43,7 @@ impl Worktrees {
 
     fn snapshot_in(&self, run: &Layout, tree: &str) -> Result<Id> {
         let scratch = self.store.scratch()?;
-        let folder = Folder { root: run.root(tree), index: scratch.path().join("index") };
+        let mut folder = Folder::new(run.root(tree), scratch.path().join("index"));
         if !folder.root.is_dir() {
             return Err(Error::Gone { tree: tree.into(), path: folder.root });
         }

@@ -30,7 +30,7 @@ impl Worktrees {
     /// An address is never used twice, so to meet one again is to meet a request that is being repeated.
     pub fn checkpoint(&self, tree: &str, address: &str) -> Result<Checkpoint> {
         let worktree = self.worktree(tree)?;
-        let folder = lock(&worktree.folder);
+        let mut folder = lock(&worktree.folder);
         let checkpoint = Checkpoint { _writer: Some(worktree.writers.clone()) };
         let path = self.layout.checkpoint(tree);
         // With two at work side by side, to rewind for one could undo finished work of the other.
@@ -48,11 +48,20 @@ impl Worktrees {
                 start.head.map_or(Ok(()), |head| rewind_history(&folder.root, &head))?;
             }
             None => {
-                let head = own_git(&folder.root, "rev-parse").args(["-q", "--verify", "HEAD"]).answer()?;
+                let head = head(&folder.root)?;
                 files::write_record(&path, &Start { address: address.into(), snapshot, head })?;
             }
         }
         Ok(checkpoint)
+    }
+}
+
+/// A worktree is detached unless an agent has made a branch there, and then its `HEAD` file holds the commit.
+fn head(root: &Path) -> Result<Option<Id>> {
+    let written = std::fs::read_to_string(root.join(".git/HEAD")).unwrap_or_default();
+    match written.trim_end() {
+        id if !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_hexdigit()) => Ok(Some(id.into())),
+        _ => own_git(root, "rev-parse").args(["-q", "--verify", "HEAD"]).answer(),
     }
 }
 

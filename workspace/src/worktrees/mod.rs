@@ -57,6 +57,12 @@ struct Worktree {
     writers: Arc<()>,
 }
 
+impl Worktree {
+    fn new(folder: Folder) -> Arc<Self> {
+        Arc::new(Self { folder: Mutex::new(folder), writers: Arc::default() })
+    }
+}
+
 impl Worktrees {
     pub fn new(cwd: &Path, layout: Layout) -> Result<Self> {
         let repository = Repository::around(cwd)?;
@@ -65,7 +71,7 @@ impl Worktrees {
         fs::create_dir_all(layout.states()).at(&layout.states())?;
         Ok(Self {
             tracked: Mutex::new(repository.git("ls-files").args(["-z"]).list()?),
-            user: Mutex::new(Folder { root: repository.root.clone(), index: layout.index(None) }),
+            user: Mutex::new(Folder::new(repository.root.clone(), layout.index(None))),
             store: Store::open(repository, layout.store())?,
             layout,
             turn: Mutex::default(),
@@ -148,7 +154,7 @@ impl Worktrees {
     }
 
     fn folder(&self, tree: &str) -> Folder {
-        Folder { root: self.layout.root(tree), index: self.layout.index(Some(tree)) }
+        Folder::new(self.layout.root(tree), self.layout.index(Some(tree)))
     }
 
     fn worktree(&self, tree: &str) -> Result<Arc<Worktree>> {
@@ -159,8 +165,7 @@ impl Worktrees {
         if !folder.root.is_dir() {
             return Err(Error::Gone { tree: tree.into(), path: folder.root });
         }
-        let new = || Arc::new(Worktree { folder: Mutex::new(folder), writers: Arc::default() });
-        Ok(lock(&self.open).entry(tree.into()).or_insert_with(new).clone())
+        Ok(lock(&self.open).entry(tree.into()).or_insert_with(|| Worktree::new(folder)).clone())
     }
 
     fn snapshot(&self, tree: Option<&str>) -> Result<Id> {
@@ -201,12 +206,12 @@ impl Worktrees {
         checkpoint: Option<Vec<u8>>,
     ) -> Result<()> {
         let head = self.store.commit(base, parent)?;
-        let folder = self.folder(tree);
+        let mut folder = self.folder(tree);
         // A name that was released may come again.
         lock(&self.spare).retain(|spare| spare != tree);
         self.discard(tree)?;
         let spare = lock(&self.spare).pop();
-        if spare.is_none_or(|spare| self.recycle(&self.folder(&spare), &folder, base).is_err()) {
+        if spare.is_none_or(|spare| self.recycle(&self.folder(&spare), &mut folder, base).is_err()) {
             self.discard(tree)?;
             fs::create_dir(&folder.root).at(&folder.root)?;
             folder.check_out(&self.store, base)?;
@@ -216,10 +221,11 @@ impl Worktrees {
             folder.check_out(&self.store, latest)?;
         }
         checkpoint.map_or(Ok(()), |checkpoint| files::replace(&self.layout.checkpoint(tree), checkpoint))?;
+        lock(&self.open).insert(tree.into(), Worktree::new(folder));
         self.layout.write(&Record { tree: tree.into(), base: base.clone(), head: Some(head), state: State::Open })
     }
 
-    fn recycle(&self, spare: &Folder, folder: &Folder, base: &Id) -> Result<()> {
+    fn recycle(&self, spare: &Folder, folder: &mut Folder, base: &Id) -> Result<()> {
         fs::rename(&spare.root, &folder.root).and_then(|()| fs::rename(&spare.index, &folder.index)).at(&spare.root)?;
         files::remove(&folder.root.join(".git"))?;
         folder.check_out(&self.store, base)?;
@@ -253,7 +259,7 @@ impl Worktrees {
     }
 
     fn discard(&self, tree: &str) -> Result<()> {
-        let Folder { root, index } = self.folder(tree);
+        let Folder { root, index, .. } = self.folder(tree);
         [root, index, self.layout.checkpoint(tree)].iter().try_for_each(|path| files::remove(path))
     }
 }

@@ -17,25 +17,36 @@ type Paths = BTreeSet<Vec<u8>>;
 pub struct Folder {
     pub root: PathBuf,
     pub index: PathBuf,
+    /// The snapshot that the index holds, where that is known without asking git.
+    indexed: Option<Id>,
 }
 
 impl Folder {
+    pub fn new(root: PathBuf, index: PathBuf) -> Self {
+        Self { root, index, indexed: None }
+    }
+
     /// Every file that is in the index, is one of `also`, or is not ignored.
-    pub fn snapshot(&self, store: &Store, also: Vec<Vec<u8>>) -> Result<Id> {
+    pub fn snapshot(&mut self, store: &Store, also: Vec<Vec<u8>>) -> Result<Id> {
         self.unlock()?;
         let mut changed = also;
-        changed.extend(self.git(store, "diff-files").args(["-z", "--name-only"]).list()?);
-        changed.extend(self.git(store, "ls-files").args(["-z", "-o", "--exclude-standard"]).list()?);
+        changed.extend(self.git(store, "ls-files").args(["-z", "-m", "-o", "--exclude-standard"]).list()?);
+        if let Some(same) = self.indexed.take().filter(|_| changed.is_empty()) {
+            return Ok(self.indexed.insert(same).clone());
+        }
         let (present, gone) = self.sort_out(changed)?;
         self.update(store, &["--force-remove"], &gone)?;
         self.update(store, &["--add", "--remove", "--replace"], &present)?;
-        self.git(store, "write-tree").text()
+        Ok(self.indexed.insert(self.git(store, "write-tree").text()?).clone())
     }
 
     /// Makes the files in the index those of a snapshot, writing only the ones that differ.
-    pub fn check_out(&self, store: &Store, snapshot: &Id) -> Result<()> {
+    pub fn check_out(&mut self, store: &Store, snapshot: &Id) -> Result<()> {
         self.unlock()?;
-        self.git(store, "read-tree").args(["--reset", "-u", snapshot]).stdout(store.lease()?).run()
+        self.indexed = None;
+        self.git(store, "read-tree").args(["--reset", "-u", snapshot]).stdout(store.lease()?).run()?;
+        self.indexed = Some(snapshot.clone());
+        Ok(())
     }
 
     /// Removes all that is not in the index, also what is ignored.

@@ -3,11 +3,14 @@
 //! It reads none of the user's settings but those on what to ignore, and converts nothing: a snapshot has the
 //! bytes that were on disk, whatever `autocrlf`, filters and attributes would have made of them.
 
+use std::collections::HashMap;
 use std::fs::{self, File};
+use std::hash::Hash;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use crate::error::{At, Result};
-use crate::files::{self, if_present};
+use crate::files::{self, if_present, lock};
 use crate::git::{Git, quoted};
 use crate::repository::Repository;
 
@@ -22,6 +25,9 @@ pub struct Store {
     dir: PathBuf,
     /// Locked, and handed to each git that writes, so that a resumed run waits for one that outlived its parent.
     lease: File,
+    /// The commits that were made, by their files and parent.
+    commits: Mutex<HashMap<(Id, Option<Id>), Id>>,
+    trees: Mutex<HashMap<Id, Id>>,
 }
 
 impl Store {
@@ -29,7 +35,7 @@ impl Store {
     pub fn open(repository: Repository, dir: PathBuf) -> Result<Self> {
         fs::create_dir_all(&dir).at(&dir)?;
         let lease = File::create(dir.join("lease")).and_then(|file| file.lock().map(|()| file)).at(&dir)?;
-        let store = Self { repository, dir, lease };
+        let store = Self { repository, dir, lease, commits: Mutex::default(), trees: Mutex::default() };
         store.configure()?;
         store.borrow()?;
         Ok(store)
@@ -93,13 +99,15 @@ impl Store {
             }
             commit = commit.args(["-p", parent]);
         }
-        commit.text()
+        remembered(&self.commits, (tree.clone(), parent.cloned()), commit)
     }
 
     /// The files of a commit, or no files.
     pub fn tree_of(&self, commit: Option<&Id>) -> Result<Id> {
         match commit {
-            Some(commit) => self.git("rev-parse").args([format!("{commit}^{{tree}}")]).text(),
+            Some(commit) => {
+                remembered(&self.trees, commit.clone(), self.git("rev-parse").args([format!("{commit}^{{tree}}")]))
+            }
             None => self.git("mktree").text(),
         }
     }
@@ -161,6 +169,14 @@ impl Store {
         let core = b"\n[gc]\nauto = 0\n[core]\nbare = false\nsparseCheckout = false\nfsmonitor =\n";
         [b"[include]\npath = ", &quoted(&self.repository.common.join("config"))[..], core, own.as_bytes()].concat()
     }
+}
+
+/// What a command prints, asked once for each key.
+fn remembered<K: Eq + Hash>(known: &Mutex<HashMap<K, Id>>, key: K, git: Git) -> Result<Id> {
+    if let Some(id) = lock(known).get(&key) {
+        return Ok(id.clone());
+    }
+    git.text().inspect(|id| drop(lock(known).insert(key, id.clone())))
 }
 
 /// Copies those of the named files that exist.
