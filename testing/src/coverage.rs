@@ -43,9 +43,12 @@ impl Coverage {
 
     /// Whether the run reached anything new.
     pub fn add(&mut self, run: &Rehearsal) -> bool {
-        let is_new = run.beats.iter().any(|beat| !self.has(beat.pc()));
-        run.beats.iter().for_each(|beat| self.0[beat.pc().index()] = true);
-        is_new
+        run.beats.iter().filter(|beat| self.insert(beat.pc())).count() > 0
+    }
+
+    /// Whether it is new.
+    pub(crate) fn insert(&mut self, pc: Pc) -> bool {
+        !std::mem::replace(&mut self.0[pc.index()], true)
     }
 
     pub fn has(&self, pc: Pc) -> bool {

@@ -11,6 +11,8 @@ use crate::exit::{Exit, Trouble};
 use crate::files;
 use crate::load::Loaded;
 
+const GAVE_UP: &str = "the plan is too large to explore to the end; explore parts of it, as plans that it can `use`";
+
 pub fn explore(paths: &[PathBuf], results: &mut Results) -> Result<(), Trouble> {
     let project = plans::project()?;
     for path in files::plans(paths)? {
@@ -33,8 +35,8 @@ fn explore_plan(file: String, plan: &Loaded, results: &mut Results) {
         faults.map(|fault| problem(fault, &plan.compilation.sources)).collect()
     };
     let runs = format!("{} run{}", found.runs, if found.runs == 1 { "" } else { "s" });
-    let remarks = [runs].into_iter().chain(found.cut_short.then(|| "stopped at the limit on work".into())).collect();
-    let (failures, warnings) = (problems(true), problems(false));
+    let (remarks, mut failures, warnings): (_, Vec<_>, _) = (vec![runs], problems(true), problems(false));
+    failures.extend(found.cut_short.then(|| GAVE_UP.to_owned().into()));
     results.add(Checked { file, name: "exploration".into(), remarks, failures, warnings, ..Checked::default() });
     results.coverage.push(Covered::new(
         &plan.compilation,

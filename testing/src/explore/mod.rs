@@ -2,8 +2,9 @@
 
 mod goals;
 mod search;
+mod sweep;
 
-use planc_vm::{Cause, Limits, Verified};
+use planc_vm::{Cause, CauseKind, End, Limits, Verified};
 
 use self::search::{Aim, Search};
 use crate::invent::{Cast, Intent, Tracer, steer};
@@ -36,6 +37,11 @@ pub enum Trigger {
     Output,
     /// A step fails.
     Failure,
+}
+
+/// Whether a run ended in an error of the plan's own.
+fn is_error(end: &End) -> bool {
+    end.cause.as_ref().is_some_and(|cause| matches!(cause.kind, CauseKind::Error | CauseKind::Unavailable))
 }
 
 /// Runs a plan on made-up inputs and replies. The same program always gives the same exploration.

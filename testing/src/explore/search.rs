@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
 use std::rc::Rc;
 
-use planc_vm::{CauseKind, Halt, Outcome, Pc, Program, Status, Verdict};
+use planc_vm::{Halt, Outcome, Pc, Program, Status, Verdict};
 
 use super::goals::{Stretch, dispensable, is_mark, most_options, trigger_of, upsets};
-use super::{Exploration, Fault, Trigger};
+use super::sweep::Sweeper;
+use super::{Exploration, Fault, Trigger, is_error};
 use crate::coverage::point;
 use crate::invent::{Cast, Dice, Intent, Mood, Source, Timed, Tracer, Want, Ways, Wish};
 use crate::{Coverage, Kind, Rehearsal, Response, Start, rehearse};
@@ -23,6 +24,8 @@ const LONG_LIST: usize = 12;
 const MAX_WORK: usize = 5_000_000;
 const MOOD_WORK: usize = 50_000;
 const RANDOM_WORK: usize = 30_000;
+/// The work for each instruction after which a sweep is worth its copies of the machine.
+const SWEEP_WORK: usize = 10;
 /// For each place that has not been reached.
 const RANDOM_RUNS: usize = 64;
 /// The requests of one run, beyond one for each instruction.
@@ -37,8 +40,18 @@ pub enum Aim {
 
 /// A run that others build on.
 struct Parent {
-    intent: Intent,
+    /// Shared by the exits of a sweep, which each add wishes of their `own`.
+    shared: Rc<Intent>,
+    own: Vec<Timed>,
     had_error: bool,
+}
+
+impl Parent {
+    fn intent(&self) -> Intent {
+        let mut intent = Intent::clone(&self.shared);
+        self.own.iter().for_each(|timed| intent.add(timed.clone()));
+        intent
+    }
 }
 
 /// Wishes to add to those of a run.
@@ -84,6 +97,7 @@ pub struct Search<'a> {
     /// The last run that reached each instruction.
     last_run: Vec<usize>,
     work: usize,
+    swept: bool,
 }
 
 impl Try {
@@ -132,6 +146,7 @@ impl<'a> Search<'a> {
             upset,
             last_run,
             work,
+            swept: aim == Aim::Done,
         }
     }
 
@@ -157,7 +172,7 @@ impl<'a> Search<'a> {
         while let Some(batch) = self.batch() {
             let parent = &self.parents[batch[0].parent];
             let trigger = batch[0].trigger().filter(|trigger| *trigger != Trigger::Reply || !parent.had_error);
-            let mut intent = parent.intent.clone();
+            let mut intent = parent.intent();
             batch.iter().flat_map(Try::wishes).for_each(|timed| intent.add(timed));
             let (alone, ended) = (batch.len() == 1, self.play(intent, trigger));
             for (index, attempt) in batch.into_iter().enumerate() {
@@ -166,6 +181,24 @@ impl<'a> Search<'a> {
                 let missed = attempt.missed + u8::from(ended || index == 0);
                 let next = if passed || alone || missed > 2 { attempt.next() } else { Some(Try { missed, ..attempt }) };
                 self.queue.extend(next);
+            }
+            if self.work > SWEEP_WORK * self.program.code.len() && !std::mem::replace(&mut self.swept, true) {
+                self.sweep();
+            }
+        }
+    }
+
+    /// A run takes only one branch that ends it, so a plan full of them would need a whole run for each.
+    fn sweep(&mut self) {
+        let sweeper = Sweeper { tracer: self.tracer, cast: self.cast };
+        let sweep = sweeper.sweep(self.start.clone(), MAX_REQUESTS + self.program.code.len());
+        self.play(sweep.intent.clone(), None);
+        let shared = Rc::new(sweep.intent);
+        for mut exit in sweep.exits {
+            exit.reached.retain(|pc| self.found.coverage.insert(*pc) && is_mark(self.program, *pc));
+            if !exit.reached.is_empty() {
+                self.parents.push(Parent { shared: shared.clone(), own: exit.wishes, had_error: false });
+                exit.reached.into_iter().for_each(|mark| self.build_on(Some(mark)));
             }
         }
     }
@@ -203,7 +236,7 @@ impl<'a> Search<'a> {
                 if self.is_over() || (parent > 0 && self.work > enough) {
                     return;
                 }
-                self.play(Intent { mood, ..self.parents[parent].intent.clone() }, None);
+                self.play(Intent { mood, ..self.parents[parent].intent() }, None);
                 self.drain();
             }
         }
@@ -222,7 +255,7 @@ impl<'a> Search<'a> {
                 return;
             }
             let (Some(&last), Some(parent)) = (dice.pick(&open), dice.pick(&self.parents)) else { return };
-            let mut intent = parent.intent.clone();
+            let mut intent = parent.intent();
             intent.mood.scatter = (dice.below(2) * dice.below(1 << 30)) as u64;
             let others = (0..dice.below(4)).filter_map(|_| dice.pick(&self.aims));
             for aim in others.chain([last]) {
@@ -252,7 +285,7 @@ impl<'a> Search<'a> {
             }
         }
         if trigger != Some(Trigger::Output) && (self.found.coverage.add(&run) || self.parents.is_empty()) {
-            self.parents.push(Parent { intent, had_error: error });
+            self.parents.push(Parent { shared: intent.into(), own: Vec::new(), had_error: error });
             marks.into_iter().for_each(|mark| self.build_on(mark));
         }
         done
@@ -276,8 +309,7 @@ impl<'a> Search<'a> {
 
     /// Gives whether the run ended in an error of the plan's own.
     fn note_fault(&mut self, run: &Rehearsal, trigger: Option<Trigger>) -> bool {
-        let is_error = |kind| matches!(kind, CauseKind::Error | CauseKind::Unavailable);
-        let Some(cause) = run.end.cause.clone().filter(|cause| is_error(cause.kind)) else { return false };
+        let Some(cause) = run.end.cause.clone().filter(|_| is_error(&run.end)) else { return false };
         let failed = |(_, response): (_, &Response)| match &response.outcome {
             Outcome::Reply(reply) => matches!(reply.verdict, Some(Verdict::Misses(_))),
             other => matches!(other, Outcome::Failed(_)),

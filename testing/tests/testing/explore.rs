@@ -173,3 +173,23 @@ fn more_branches_in_a_row_take_no_more_runs() {
     };
     assert!(runs(400) <= runs(2));
 }
+
+#[test]
+fn branches_that_end_the_run_do_not_each_take_a_run() {
+    const COUNT: usize = 1000;
+    let each = |line: &dyn Fn(usize) -> String| (0..COUNT).map(line).collect::<String>();
+    let call = |n| format!("- {{ name: a{n}, prompt: go }}\n");
+    let stops = each(&|n| format!("{}- {{ name: s{n}, if: \"a{n} == 'X'\", stop: no }}\n", call(n)));
+    let fault = "- { name: z, prompt: go, schema: { type: array } }\n- { name: y, prompt: go }\n\
+                 - { name: x, if: \"y == 'X'\", stop: '{{z[0]}}' }";
+    let edges = each(&|n| {
+        let next = if n + 1 == COUNT { "$end".into() } else { format!("a{}", n + 1) };
+        format!("- {{ from: a{n}, to: $end, when: \"a{n} != 'X'\" }}\n- {{ from: a{n}, to: {next} }}\n")
+    });
+    let graph = format!("entry: a0\nmax_transitions: {COUNT}\nsteps:\n{}edges:\n{edges}", each(&call));
+    for (plan, faults) in [(format!("steps:\n{stops}{fault}"), 1), (graph, 0)] {
+        let (found, missed) = explored(&plan);
+        assert_eq!((missed.len(), found.faults.len()), (0, faults), "{missed:?}");
+        assert!(found.runs < COUNT, "{} runs", found.runs);
+    }
+}
