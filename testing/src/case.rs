@@ -3,10 +3,10 @@
 use planc_compiler::nearest;
 use planc_grammar::{Name, Span, Spanned};
 use planc_reply::{Judge, check_args};
-use planc_vm::{Fields, Limits, PlanLimits, Text, Verified};
+use planc_vm::{Action, Fields, Limits, Outcome, PlanLimits, Request, Text, Verified};
 
 use crate::expect::Expectation;
-use crate::{Cue, Rehearsal, Script, Start, rehearse};
+use crate::{Cue, Rehearsal, Response, Script, Start, rehearse};
 
 #[derive(Clone, Debug)]
 pub struct Case {
@@ -40,9 +40,13 @@ impl Case {
     /// `limits` are those of the project, which the plan may lower.
     pub fn run(&self, program: &Verified, limits: Limits, judge: &Judge) -> Trial {
         let mut script = Script::new(self.replies.iter().map(|(key, cues)| (key.value.clone(), cues.clone())));
-        let run = self.start(program, limits, judge).and_then(|start| {
-            rehearse(program, start, |request| script.respond(program, request, judge)).map_err(|why| why.to_string())
-        });
+        let waits = self.expectations.iter().any(|expected| expected.value == Expectation::Status("waiting".into()));
+        let respond = |request: &Request| match request.action {
+            Action::Ask(_) if waits && !script.names(program, request) => Ok(Response::free(Outcome::Deferred)),
+            _ => script.respond(program, request, judge),
+        };
+        let start = self.start(program, limits, judge);
+        let run = start.and_then(|start| rehearse(program, start, respond).map_err(|why| why.to_string()));
         let unused = self.unused(&script, program, run.is_ok());
         match run {
             Ok(run) => {

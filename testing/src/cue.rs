@@ -37,6 +37,7 @@ pub struct Cue {
     pub action: Option<Text>,
     pub fields: Fields,
     pub timed_out: bool,
+    pub unanswered: bool,
     pub cost: Option<Money>,
     pub time: Duration,
 }
@@ -67,6 +68,7 @@ impl Cue {
         let late = self.timed_out || limit.is_some_and(|limit| self.time > limit);
         let outcome = match (&request.action, &self.error) {
             (Action::Command(_), _) if late => Outcome::Exit(Exit { stdout: self.said(), ..Exit::default() }),
+            (Action::Ask(_), _) if self.unanswered => Outcome::Deferred,
             (Action::Ask(_), _) if late => Outcome::Answer(Answer::default()),
             _ if late => Outcome::Failed("it timed out".into()),
             (_, Some(error)) => Outcome::Failed(error.clone()),
@@ -80,7 +82,7 @@ impl Cue {
         Ok(Response { outcome, usage: Usage { cost, ..Usage::default() }, time })
     }
 
-    /// The cue that gives an outcome again. `None` for an outcome that is not final.
+    /// The cue that gives an outcome again. `None` for an outcome that was cut off.
     pub fn of(outcome: &Outcome, usage: Usage) -> Option<Self> {
         let cue = Self { cost: usage.cost.filter(|cost| cost.0 > 0), ..Self::default() };
         Some(match outcome {
@@ -95,7 +97,8 @@ impl Cue {
             Outcome::Done(Value::Record(fields)) => Self { fields: Fields::clone(fields), ..cue },
             Outcome::Done(value) => Self { text: value.as_text().cloned(), ..cue },
             Outcome::Failed(error) => Self { error: Some(error.clone()), ..cue },
-            Outcome::Cut(_) | Outcome::Deferred => return None,
+            Outcome::Deferred => Self { unanswered: true, ..cue },
+            Outcome::Cut(_) => return None,
         })
     }
 

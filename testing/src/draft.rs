@@ -125,6 +125,7 @@ fn reply(cue: &Cue) -> Toml {
                 .and_then(|fields| toml(&Value::record(fields.clone()))),
         ),
         ("timed_out", cue.timed_out.then_some(true.into())),
+        ("unanswered", cue.unanswered.then_some(true.into())),
         ("cost", cue.cost.map(|cost| cost.dollars().into())),
     ]);
     match &fields[..] {

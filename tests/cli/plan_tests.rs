@@ -167,3 +167,13 @@ fn a_resumed_run_is_recorded_as_it_went_in_the_end() {
     sandbox.planc(&["test", "--record", "last", "plans/tidy.test.toml"]).exits(1).says("two cases are called");
     assert_eq!(sandbox.read("plans/tidy.test.toml"), recorded);
 }
+
+#[test]
+fn a_waiting_run_is_recorded_and_its_plan_is_tested_by_name() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".planc/plans/gate.yaml", "name: gate\nsteps: [{ name: q, ask: { prompt: ok, actions: [Go] } }]");
+    sandbox.planc(&["run", "gate"]).exits(3);
+    sandbox.planc(&["test", "--record", "last", ".planc/plans/gate.test.toml"]).exits(0);
+    assert!(sandbox.planc(&["test", "gate"]).exits(0).stdout.contains("ends waiting"));
+    sandbox.planc(&["test", "review"]).exits(2).says("planc new NAME --from review");
+}

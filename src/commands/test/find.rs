@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use planc_compiler::Host;
 use planc_grammar::Format;
+use planc_project::{Project, built_in_plan};
 
 use crate::exit::Trouble;
 use crate::files::walk;
@@ -11,7 +13,7 @@ use crate::files::walk;
 const EXTENSIONS: [&str; 5] = ["toml", "yaml", "yml", "json", "jsonc"];
 
 /// The test files that the arguments mean, none twice, and every other file in the folders among them.
-pub fn tests(arguments: &[PathBuf]) -> Result<(Vec<PathBuf>, Vec<PathBuf>), Trouble> {
+pub fn tests(arguments: &[PathBuf], project: &Project) -> Result<(Vec<PathBuf>, Vec<PathBuf>), Trouble> {
     let (mut tests, mut others) = (Vec::new(), Vec::new());
     for argument in arguments {
         let before = tests.len();
@@ -20,11 +22,11 @@ pub fn tests(arguments: &[PathBuf]) -> Result<(Vec<PathBuf>, Vec<PathBuf>), Trou
                 if is_test(&file) && !is_foreign(&file) { tests.push(file) } else { others.push(file) }
             }
         } else if !argument.exists() {
-            return Err(Trouble::usage(format!("there is no file {}", argument.display())));
+            tests.extend(tests_of(&named(&argument.to_string_lossy(), project)?));
         } else if is_test(argument) {
             tests.push(argument.clone());
         } else {
-            tests.extend(beside(argument, &format!("{}.test", stem(argument))));
+            tests.extend(tests_of(argument));
         }
         if tests.len() == before {
             let place = if argument.is_dir() { "in" } else { "for" };
@@ -37,6 +39,20 @@ pub fn tests(arguments: &[PathBuf]) -> Result<(Vec<PathBuf>, Vec<PathBuf>), Trou
     let mut seen = BTreeSet::new();
     tests.retain(|test| seen.insert(test.canonicalize().unwrap_or_else(|_| test.clone())));
     Ok((tests, others))
+}
+
+/// The file of a plan that has a name.
+fn named(name: &str, project: &Project) -> Result<PathBuf, Trouble> {
+    if built_in_plan(name).is_some() {
+        let how = format!("`planc new NAME --from {name}` copies it with its test");
+        return Err(Trouble::usage(format!("`{name}` is built in; {how}")));
+    }
+    let plan = project.plan("", name).map_err(|_| Trouble::usage(format!("there is no file {name}")))?;
+    Ok(PathBuf::from(&*plan.path))
+}
+
+fn tests_of(plan: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    beside(plan, &format!("{}.test", stem(plan)))
 }
 
 pub fn is_test(path: &Path) -> bool {

@@ -31,7 +31,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// A test file, a plan with one beside it, or a folder [default: .]
+    /// A test file, a plan with one beside it (by path or name), or a folder [default: .]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Rewrite the snapshots of cases whose `expect` holds, and remove stale ones

@@ -68,7 +68,10 @@ impl Takes {
         let start = Start { input: header.input.clone(), args: header.args.clone(), limits: replay.limits };
         let respond = |request: &Request| {
             let taken = left.get_mut(first_attempt(&request.address)).and_then(|(_, responses)| responses.pop_front());
-            let taken = taken.ok_or_else(|| format!("it has no outcome for `{}`; resume it first", request.address))?;
+            let waits = matches!(request.action, Action::Ask(_)).then(|| Response::free(Outcome::Deferred));
+            let taken = taken
+                .or(waits)
+                .ok_or_else(|| format!("it has no outcome for `{}`; resume it first", request.address))?;
             let is_local =
                 matches!(request.action, Action::Save { .. } | Action::Keep | Action::Open | Action::Merge { .. })
                     || (matches!(request.action, Action::Facts { .. }) && !with_facts);

@@ -23,8 +23,8 @@ struct Subject {
 }
 
 pub fn run(paths: &[PathBuf], writing: Writing, coverage: bool, results: &mut Results) -> Result<(), Trouble> {
-    let (tests, others) = find::tests(paths)?;
     let (project, mut subjects, judge) = (plans::project()?, Vec::new(), Judge::default());
+    let (tests, others) = find::tests(paths, &project)?;
     for test in &tests {
         match plans::read(test).and_then(|suite| Ok((subject(&suite.plan, &project, &mut subjects)?, suite))) {
             Ok((subject, suite)) => run_cases(test, &suite, subject, &judge, writing, results)?,

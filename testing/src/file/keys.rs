@@ -2,7 +2,7 @@
 
 use planc_compiler::keys::{Key, Keys, Type};
 
-const STATUSES: &[&str] = &["done", "failed", "blocked", "stopped"];
+const STATUSES: &[&str] = &["done", "failed", "blocked", "waiting", "stopped"];
 
 const REPLY: Type = Type::Either(&[Type::Text, Type::Table(&CUE)]);
 const REPLIES_OF_A_KEY: Type = Type::Either(&[Type::Text, Type::Table(&CUE), Type::List(&REPLY)]);
@@ -65,6 +65,7 @@ pub static CUE: Keys = Keys::new(
         ),
         Key::new("fields", Type::Map(&Type::Text), "What is filled in with the answer, or the facts of the host."),
         Key::new("timed_out", Type::Flag, "The request runs out of time."),
+        Key::new("unanswered", Type::Flag, "Nobody is there to answer the question, so the run waits."),
         Key::new("cost", Type::Number, "What it costs, in dollars."),
         Key::new("seconds", Type::Number, "How long it takes, in virtual time. Past the step's timeout, it times out."),
     ],

@@ -145,6 +145,7 @@ fn cue(table: &Table<'_>, report: &mut Report) -> Cue {
         action: table.shared("action").or_else(|| Some(table.count::<u64>("action")?.to_string().into())),
         fields: fields.collect(),
         timed_out: table.flag("timed_out").unwrap_or(false),
+        unanswered: table.flag("unanswered").unwrap_or(false),
         cost: table.number("cost").and_then(Money::from_dollars),
         time: Duration::try_from_secs_f64(table.number("seconds").unwrap_or(0.0)).unwrap_or(Duration::MAX),
     }

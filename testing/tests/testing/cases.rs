@@ -127,3 +127,12 @@ fn snapshots_have_distinct_portable_names() {
     assert_eq!(names.iter().collect::<std::collections::BTreeSet<_>>().len(), 5);
     assert!(names.iter().all(|name| name.is_ascii() && snapshot::owner(name) == Some("plan")));
 }
+
+#[test]
+fn a_case_may_end_at_a_question() {
+    let plan = "steps: [{ name: l, loop: true, max_iterations: 2, exit_when: 'false', run: [\
+                { name: a, prompt: go }, { name: q, ask: { prompt: ok, actions: [Go] } }] }]";
+    passes(plan, "replies: { '*': x }, expect: { status: waiting, route: [a, q] }");
+    passes(plan, "replies: { a: x, q: [Go, { unanswered: true }] }, expect: { status: waiting, route: [a, q, a, q] }");
+    assert!(failures(plan, "replies: { a: x }")[0].contains("has no reply"));
+}
