@@ -73,7 +73,9 @@ fn name_in(text: &str, format: Format, project: &Project) -> Result<String, Stri
 fn holds_secret(source: &Source) -> bool {
     let sources = Sources::from(source.clone());
     let whole = |(base, source): (u32, &Source)| Span::new(base, base + source.text.len() as u32);
-    sources.iter().map(whole).any(|whole| render::masked(&sources, whole) != *source.text)
+    // Any PEM block, since a key that was pasted in part has no header that the compiler would know.
+    source.text.contains("-----BEGIN")
+        || sources.iter().map(whole).any(|whole| render::masked(&sources, whole) != *source.text)
 }
 
 /// In one step, and in place of a link rather than through it.

@@ -301,6 +301,7 @@ fn saving_keeps_to_the_rules() {
         (toml("../../up", "x"), "cannot name a file"),
         (toml("broken", "{{nothing}}"), "unknown-name"),
         (key, "hold a key"),
+        (toml("pem", "-----BEGIN RSA"), "hold a key"),
     ] {
         holds(&save(plan.into(), "project", true).unwrap_err(), why);
     }
