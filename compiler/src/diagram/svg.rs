@@ -153,7 +153,8 @@ impl Picture<'_> {
             let width = text_width(&count, DETAIL_CELL) + 8.0;
             self.text += &format!(
                 r#"<g class="visits" transform="translate({:.0} -10)"><rect width="{width:.0}" height="15" rx="7"/>"#,
-                size.width - width + 6.0
+                // Clear of the arrow that comes in at the middle.
+                (size.width - width + 6.0).max(size.width / 2.0 + 8.0)
             );
             self.text += &format!(r#"<text x="{:.0}" y="11">{count}</text></g>"#, width / 2.0);
         }

@@ -5,6 +5,7 @@ use planc_vm::{QuestionKind, StopStatus};
 use crate::flow::{By, Flow, Link};
 use crate::ir::{Argument, Call, Each, Fan, Kind, Merge, Over, Plan, Session, Step, StepId, Then};
 use crate::phrase::{Written, counted, quoted, shortened};
+use crate::worst_case::known_length;
 
 pub(super) fn argument(argument: &Argument) -> (String, String) {
     let given = argument.default.as_ref().map_or("required".into(), |default| format!("default {}", default.json()));
@@ -52,7 +53,10 @@ pub fn what(step: &Step) -> String {
         },
         Kind::Parallel(_) => "side by side".into(),
         Kind::Each(each) => match &each.over {
-            Over::List(list) => format!("for each of {}", Written(list)),
+            Over::List(list) => match known_length(&each.over) {
+                Some(length) => format!("for each of {}", counted(length, "item")),
+                None => format!("for each of {}", Written(list)),
+            },
             Over::Matches { source, .. } => format!("for each match in {}", source.value),
             Over::Copies { count, .. } => format!("{} side by side", count.value),
         },
