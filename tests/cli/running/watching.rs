@@ -85,7 +85,7 @@ fn a_question_times_out_on_the_terminal() {
 const CLAUDE: &str = r#"echo "$@" > "$HOME/flags"
 echo '{"type":"assistant","message":{"content":[{"type":"tool_use","id":"1","name":"Read","input":{"file_path":"src/lib.rs"}}]}}'
 while [ -e "$HOME/hang" ]; do sleep 0.05; done
-denied='"permission_denials":[{"tool_name":"Read","tool_use_id":"1"}]'
+denied='"permission_denials":[{"tool_name":"Read","tool_use_id":"1","tool_input":{"file_path":"src/lib.rs"}}]'
 echo '{"type":"result","subtype":"success","is_error":false,"result":"ok","session_id":"s","num_turns":1,"modelUsage":{"m":{"costUSD":0.25}},'"$denied}""#;
 
 #[test]
