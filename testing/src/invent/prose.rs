@@ -7,6 +7,7 @@ use super::wish::{Need, Part, Want, best, bounds, score};
 
 const ROWS: &str = "```todo\n- Simulated first to-do\n- Simulated second to-do\n```";
 const MAX_LENGTH: f64 = 1e6;
+const MAX_SPLICES: usize = 16;
 
 /// Starts from `filler`, and works in a piece for each need that is not met, as long as that does more good than harm.
 pub fn prose(filler: &str, needs: &[Need], patterns: &[Pattern]) -> String {
@@ -25,6 +26,15 @@ pub fn prose(filler: &str, needs: &[Need], patterns: &[Pattern]) -> String {
         text = best(options, score).unwrap_or_default();
     }
     text
+}
+
+/// A text with a piece written over it or put into it, at each of its first places. One may still fit its pattern.
+pub fn spliced(text: &str, piece: &str) -> impl Iterator<Item = String> {
+    let places = text.char_indices().map(|(at, _)| at).chain([text.len()]);
+    places.take(if piece.is_empty() { 0 } else { MAX_SPLICES }).flat_map(move |at| {
+        let (before, after) = text.split_at(at);
+        [piece.chars().count(), 0].map(|over| [before, piece, &after.chars().skip(over).collect::<String>()].concat())
+    })
 }
 
 fn pieces(need: Need, text: &str, patterns: &[Pattern]) -> Vec<String> {

@@ -7,7 +7,7 @@ use planc_vm::{Pattern, Value};
 use serde_json::Number;
 
 use super::Dice;
-use super::prose::prose;
+use super::prose::{prose, spliced};
 use super::sample::samples;
 use super::schema::Layers;
 use super::wish::{Need, Part, Want, best, bounds, score};
@@ -206,7 +206,12 @@ impl<'a> Attempt<'a> {
                 .collect::<String>()
                 .into()
         };
-        fillers.iter().take(1).map(|filler| sized(prose(filler, needs, self.shaper.patterns))).collect()
+        let Some(filler) = fillers.first() else { return Vec::new() };
+        let wished = prose(filler, needs, self.shaper.patterns);
+        let Some(pattern) = layers.text("pattern").filter(|_| wished != *filler) else { return vec![sized(wished)] };
+        let (piece, schema) = (prose("", needs, self.shaper.patterns), Value::record([("pattern", pattern.into())]));
+        let texts = std::iter::once(wished).chain(spliced(filler, &piece)).map(sized);
+        texts.filter(|text| self.shaper.judge.fits(&schema, text)).chain([sized(filler.clone())]).collect()
     }
 
     fn numbers(&self, layers: &Layers, needs: &[Need], spot: Spot) -> Vec<Value> {

@@ -20,6 +20,8 @@ fn every_kind_of_condition_is_taken_both_ways() {
         "a.kind == 'c' && a.score > 90 && a.score < 92",
         "a.kind != 'a' && a.kind != 'b'",
         "a.score >= args.bar",
+        "a.id matches '^BUG'",
+        "a.id contains '-404'",
         "a.score > b.score",
         "a.kind == b.kind",
         "len(a.rows) > 20",
@@ -45,8 +47,9 @@ args: {{ bar: {{ type: integer, default: 50 }}, mode: {{ schema: {{ enum: [quick
 schemas:
   s:
     type: object
-    required: [kind, score, rows]
+    required: [id, kind, score, rows]
     properties:
+      id: {{ type: string, pattern: '^[A-Z]{{3}}-[0-9]+$' }}
       kind: {{ enum: [a, b, c] }}
       score: {{ type: integer, minimum: 0, maximum: 100 }}
       note: {{ type: string }}
