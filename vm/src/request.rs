@@ -150,15 +150,18 @@ pub struct Question {
     pub choices: Vec<Choice>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct QuestionSettings {
     pub kind: QuestionKind,
     pub fields: Vec<Field>,
+    /// The actions that block the run, so that nothing reads the fields.
+    pub refusals: Vec<Text>,
     pub timeout_secs: Option<u64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum QuestionKind {
+    #[default]
     Ask,
     Approve,
     Pick,

@@ -35,7 +35,9 @@ impl Generator<'_> {
         let prompt =
             if shows_latest { self.asm.load(self.latest) } else { self.template(&ask.prompt, Point::Before(id)) };
         let labels = self.asm.constant(choices(ask.actions.iter().map(|action| action.label.value.clone())));
-        let settings = QuestionSettings { kind: ask.kind, fields: ask.fields.clone(), timeout_secs: ask.timeout_secs };
+        let refusing = ask.actions.iter().filter(|action| matches!(action.then, Then::Block));
+        let (fields, refusals) = (ask.fields.clone(), refusing.map(|action| action.label.value.clone()).collect());
+        let settings = QuestionSettings { kind: ask.kind, fields, refusals, timeout_secs: ask.timeout_secs };
         let (again, end) = (self.here(), self.asm.label());
         let chosen = self.question(settings, prompt, labels);
         let value = if approval { self.approval(ask, chosen) } else { self.asm.load(self.reply) };
@@ -105,7 +107,7 @@ impl Generator<'_> {
         let operands = [self.load_value(block), self.asm.load(trees), ranking.unwrap_or_else(|| self.asm.null())];
         let offered = [self.asm.apply(Function::Ranked, operands), self.asm.constant(choices(["None".into()]))];
         let (prompt, offered) = (self.asm.constant(""), self.asm.apply(Function::Append, offered));
-        let settings = QuestionSettings { kind: QuestionKind::Pick, fields: Vec::new(), timeout_secs: None };
+        let settings = QuestionSettings { kind: QuestionKind::Pick, ..QuestionSettings::default() };
         let chosen = self.question(settings, prompt, offered);
         let number = self.asm.apply(Function::Number, [chosen]);
         self.set(choice, number);

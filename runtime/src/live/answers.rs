@@ -87,6 +87,7 @@ impl Answers {
             let value = match given {
                 given if field.options.is_empty() => given.unwrap_or_default().1.into(),
                 Some(given) => one_of(given, &field.options)?,
+                None if question.settings.refusals.contains(&action) => Text::default(),
                 None => return Err(AnswerError::Lacks { address: address.clone(), field: field.clone() }),
             };
             Ok((field.name.clone(), Value::Text(value)))

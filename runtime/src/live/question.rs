@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use futures_util::future::LocalBoxFuture;
-use planc_vm::{Action, Answer, Choice, Outcome, Question, QuestionKind, QuestionSettings, Request};
+use planc_vm::{Action, Answer, Choice, Outcome, Question, Request};
 
 use super::{Live, setup_fault};
 use crate::{Aside, Remote, Time};
@@ -34,7 +34,7 @@ pub fn question_of(request: &Request) -> Question {
     }
     let choice = |label: &str, detail: &str| Choice { label: label.into(), detail: Some(detail.into()) };
     Question {
-        settings: Arc::new(QuestionSettings { kind: QuestionKind::Ask, fields: Vec::new(), timeout_secs: None }),
+        settings: Arc::default(),
         prompt: format!("`{}` is marked `once`, and has been started before. Run it again?", request.address).into(),
         choices: vec![choice(REPEAT, "run the command again"), choice(SKIP, "go on as if it had passed")],
     }

@@ -99,3 +99,12 @@ once    = true"#;
     sandbox.resume(&["--from", "deploy"]).exits(3);
     assert!(sandbox.new_calls().is_empty());
 }
+
+#[test]
+fn only_a_refusal_may_leave_out_a_choice() {
+    let sandbox =
+        project(&GATE.replace("{ name = \"note\" }", "{ name = 'note', kind = 'choice', options = ['x', 'y'] }"));
+    sandbox.run_plan(&["--input", "x"]).exits(3);
+    sandbox.resume(&["--answer", "ship=Ship"]).exits(2).says("also needs `--answer ship.note=");
+    sandbox.resume(&["--answer", "ship=Hold"]).exits(4);
+}
