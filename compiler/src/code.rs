@@ -66,6 +66,7 @@ codes! {
     MisplacedSave "misplaced-save",
     MisplacedBreak "misplaced-break",
     NoEffect "no-effect",
+    UnhandledTimeout "unhandled-timeout",
     Secret "secret",
     ShellInjection "shell-injection",
     UnknownCode "unknown-code",

@@ -55,6 +55,15 @@ impl Finding {
         self
     }
 
+    /// Shows the first few of the other places with the same mistake, and counts the rest.
+    pub fn also_at(self, places: &[Span], label: &str) -> Self {
+        let finding = places.iter().take(3).fold(self, |finding, &place| finding.related(place, label));
+        match places.len().saturating_sub(3) {
+            0 => finding,
+            more => finding.note(format!("and in {}", crate::phrase::counted(more as u64, "more place"))),
+        }
+    }
+
     pub fn note(mut self, note: impl Into<String>) -> Self {
         self.notes.push(note.into());
         self

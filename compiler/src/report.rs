@@ -1,6 +1,6 @@
 //! Collects findings, and leaves out those that are allowed or that only follow from a syntax error.
 
-use planc_grammar::{Format, Node, Problem, ProblemKind, Span};
+use planc_grammar::{Format, Node, Problem, ProblemKind, Respelling, Span};
 
 use crate::allow::Allowances;
 use crate::ir::{Kind, Plan};
@@ -31,8 +31,12 @@ impl Report {
 
     /// Parses a source that has been added at `base`, adds its problems and notes its `planc: allow` comments.
     pub fn parse<'a>(&mut self, source: &'a Source, base: u32) -> Node<'a> {
+        self.parse_respelt(source, base, &[])
+    }
+
+    pub(crate) fn parse_respelt<'a>(&mut self, source: &'a Source, base: u32, respelt: &[Respelling]) -> Node<'a> {
         let text = &*source.text;
-        let document = planc_grammar::parse(text, Format::of(&source.path, text), base);
+        let document = planc_grammar::parse_respelt(text, Format::of(&source.path, text), base, respelt);
         self.allowances.read(&document, text, base, &mut self.findings);
         if let Some(first) = document.problems.iter().find(|problem| problem.kind == ProblemKind::Garbled) {
             // The mistake may have cut short the value on the line before.

@@ -7,6 +7,7 @@ use crate::flow::{By, Flow, Node};
 use crate::ir::{Call, ExprKind, Kind, MAX_JUMPS, Over, Plan, PlanId, StepId};
 use crate::phrase::{self, Written};
 use crate::scope::Scopes;
+use crate::types::Types;
 
 /// A first turn and two repairs.
 const SCHEMA_TURNS: u64 = 3;
@@ -68,7 +69,10 @@ impl Calls {
 impl WorstCase {
     /// Of the first plan, with those it uses.
     pub fn of(plans: &[Plan]) -> Self {
-        let mut count = Count { plans, known: vec![None; plans.len()], lists: Vec::new() };
+        let scopes: Vec<_> = plans.iter().map(Scopes::new).collect();
+        let types = Types::new(plans, &scopes);
+        let mut count =
+            Count { plans, scopes: &scopes, types: &types, known: vec![None; plans.len()], lists: Vec::new() };
         let total = if plans.is_empty() { Calls::default() } else { count.plan(PlanId::ROOT) };
         Self { total, lists: count.lists }
     }
@@ -140,6 +144,8 @@ pub(crate) fn known_length(over: &Over) -> Option<u64> {
 
 struct Count<'a> {
     plans: &'a [Plan],
+    scopes: &'a [Scopes<'a>],
+    types: &'a Types<'a>,
     known: Vec<Option<Calls>>,
     lists: Vec<List>,
 }
@@ -150,7 +156,7 @@ impl Count<'_> {
             return calls.clone();
         }
         let plan = &self.plans[id.index()];
-        let flow = Flow::new(plan, &Scopes::new(plan));
+        let flow = Flow::new(plan, &self.scopes[id.index()]);
         let nodes: Vec<Calls> = plan.body.iter().map(|&step| self.step(id, step, &flow)).collect();
         let weights: Vec<u64> = nodes.iter().map(|calls| calls.fixed).chain([0]).collect();
         let transitions = plan.graph.as_ref().map(|graph| graph.max_transitions.map_or(u64::MAX, |most| most.value));
@@ -188,7 +194,7 @@ impl Count<'_> {
     }
 
     fn items(&mut self, plan: PlanId, block: StepId, over: &Over, per_item: Calls) -> Calls {
-        let length = match (known_length(over), over) {
+        let length = match (self.types.most_items(plan, block, over), over) {
             (None, Over::List(list)) if per_item != Calls::default() => format!("len({})", Written(list)),
             (None, Over::Matches { source, .. }) => format!("matches({})", source.value),
             (length, _) => return per_item.times(length.unwrap_or(0)),

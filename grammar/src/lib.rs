@@ -12,7 +12,7 @@ mod syntax;
 mod text;
 mod tree;
 
-pub use document::{Document, Format, parse};
+pub use document::{Document, Format, Respelling, parse, parse_respelt};
 pub use inline::{Braces, expression, field_path, field_paths, is_identifier, selector, template};
 pub use near::{Near, nearest};
 pub use places::Places;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::unknown_name::suggestion;
 use super::{Strays, Subject};
 use crate::flow::Availability;
 use crate::ir::{Dialect, Part, Span, Template};
@@ -16,6 +17,7 @@ pub(super) fn check(subject: &Subject<'_>, strays: &Strays<'_>, report: &mut Rep
     for read in subject.reads.iter().filter(|read| read.meaning.is_none() && !flagged.contains(&read.name.span)) {
         if let Form::Placeholder(found) = read.form
             && !found.after_dollar
+            && (!subject.is_foreign(found) || suggestion(subject, read, report).is_some())
             && !strays.is_settled(read.name)
             && seen.insert((read.site, &read.name.value))
         {
@@ -66,8 +68,13 @@ fn single(subject: &Subject<'_>, template: &Template, moment: Moment, report: &m
             let (before, rest) = (&source[..open], &source[open + 1..]);
             let inside = &rest[..rest.find(|c: char| !c.is_alphanumeric() && !"_-.".contains(c)).unwrap_or(rest.len())];
             let root = inside.split('.').next().unwrap_or_default();
-            if rest[inside.len()..].starts_with('}')
-                && !before.ends_with(['{', '$'])
+            if before.ends_with('{') {
+                let (start, before) = (text.span.start + open as u32 - 1, &before[..open - 1]);
+                let finding =
+                    unclosed(subject, inside, rest, start, moment).or_else(|| unreadable(subject, rest, start));
+                finding.filter(|_| !is_quoted(before, open - 1)).into_iter().for_each(|finding| report.add(finding));
+            } else if rest[inside.len()..].starts_with('}')
+                && !before.ends_with('$')
                 && !is_quoted(before, open)
                 && is_wanted(subject, template, root, moment)
             {
@@ -82,6 +89,25 @@ fn single(subject: &Subject<'_>, template: &Template, moment: Moment, report: &m
             }
         }
     }
+}
+
+/// `{{name}`, given the selector and all that follows the opening braces.
+fn unclosed(subject: &Subject<'_>, inside: &str, rest: &str, start: u32, moment: Moment) -> Option<Finding> {
+    subject.scopes.meaning(inside.split('.').next()?, moment.point())?;
+    rest[inside.len()..].strip_prefix('}').filter(|after| !after.starts_with('}'))?;
+    let span = Span::new(start, start + inside.len() as u32 + 3);
+    let finding = Finding::warning(Code::LiteralPlaceholder, span, format!("`{{{{{inside}}}` will be sent as typed"));
+    Some(finding.label("a closing brace is missing").help(format!("write `{}`", placeholder(subject.plan, inside))))
+}
+
+/// `{{first draft}}`, where a step has that name, which no selector can spell.
+fn unreadable(subject: &Subject<'_>, rest: &str, start: u32) -> Option<Finding> {
+    let (inside, _) = rest[..rest.floor_char_boundary(200)].split_once("}}")?;
+    let name = &subject.plan[subject.scopes.step(inside.trim())?].name;
+    let span = Span::new(start, start + inside.len() as u32 + 4);
+    let finding = Finding::warning(Code::LiteralPlaceholder, span, format!("`{{{{{inside}}}}}` will be sent as typed"));
+    let finding = finding.related(name.span, "no placeholder can read this name");
+    Some(finding.help("rename the step: a letter from A to Z or `_`, then those, digits and `-`"))
 }
 
 /// Inside `{{"…"}}`, which is how an author says that braces are meant.

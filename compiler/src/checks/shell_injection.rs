@@ -47,6 +47,7 @@ fn line(subject: &Subject<'_>, command: &Command, point: Point, report: &mut Rep
     for found in scripts.into_iter().flat_map(Template::placeholders).filter(reads) {
         let last = found.selector.root.value.to_uppercase().replace('-', "_");
         let help = match has_env {
+            true if matches!(point, Point::Within(_)) => "make it the item's first step, which can take `env`".into(),
             true => format!(
                 "pass it with `env = {{ PLAN_{last} = \"{}\" }}` and read that variable, or with `stdin`",
                 found.typed

@@ -1,6 +1,6 @@
 //! A field that a value cannot have, or that is a near miss of one it has.
 
-use super::evidence::{occurrences, with_places};
+use super::evidence::{is_misspelt, occurrences};
 use super::{Paths, Subject};
 use crate::ir::{FieldPath, Kind, Name, Spanned, StepId};
 use crate::phrase::listed;
@@ -45,7 +45,7 @@ pub(super) fn check(subject: &Subject<'_>, paths: &Paths, report: &mut Report) {
             .as_ref()
             .and_then(|(read, declared)| Some((*read, declared, subject.declaration(declared, report)?)));
         match declared {
-            Some((read, declared, place)) if is_odd_one_out(subject, read, declared) => {
+            Some((read, declared, place)) if is_odd_one_out(subject, read, declared, report) => {
                 let finding = Finding::error(
                     Code::UnknownField,
                     place,
@@ -53,11 +53,9 @@ pub(super) fn check(subject: &Subject<'_>, paths: &Paths, report: &mut Report) {
                 );
                 let finding =
                     finding.label("nothing uses this name").help(format!("rename it to `{read}`")).fix(place, read);
-                report.add(with_places(
-                    finding,
-                    &findings.iter().map(|finding| finding.span).collect::<Vec<_>>(),
-                    "read here",
-                ));
+                report.add(
+                    finding.also_at(&findings.iter().map(|finding| finding.span).collect::<Vec<_>>(), "read here"),
+                );
             }
             Some((.., place)) => findings
                 .into_iter()
@@ -67,10 +65,13 @@ pub(super) fn check(subject: &Subject<'_>, paths: &Paths, report: &mut Report) {
     }
 }
 
-/// A field's declaration is the mistyped side if its spelling is nowhere else, while the one that is read recurs.
-fn is_odd_one_out(subject: &Subject<'_>, read: &str, declared: &str) -> bool {
-    let recurs = |word| occurrences(subject.text(), word).nth(1).is_some();
-    recurs(read) && !recurs(declared)
+/// A field's declaration is the mistyped side if its spelling is nowhere else, while the one that is read recurs or
+/// is the better word.
+fn is_odd_one_out(subject: &Subject<'_>, read: &str, declared: &str, report: &Report) -> bool {
+    let text = subject.text();
+    let recurs = |word| occurrences(text, word).nth(1).is_some();
+    !recurs(declared)
+        && (recurs(read) || (subject.affords(text.len() / 100, report) && is_misspelt(declared, read, text)))
 }
 
 /// The call behind a step's value, if it has no schema.

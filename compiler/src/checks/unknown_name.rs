@@ -1,15 +1,16 @@
 //! A placeholder, selector or condition that names nothing.
 
+use super::evidence::is_spaced;
 use super::{Strays, Subject};
-use crate::ir::{Kind, StepId, Unknown};
+use crate::ir::{Dialect, Kind, StepId, Unknown};
 use crate::phrase::{listed, placeholder};
-use crate::reads::{Form, Moment, Read};
+use crate::reads::{Content, Form, Moment, Read};
 use crate::scope::{Meaning, Point};
 use crate::{Code, Finding, Map, Near, Report};
 
 pub(super) fn check(subject: &Subject<'_>, strays: &mut Strays<'_>, report: &mut Report) {
     let mut far: Map<&str, ()> = Map::default();
-    for read in subject.reads.iter().filter(|read| read.meaning.is_none() && !strays_elsewhere(read)) {
+    for read in subject.reads.iter().filter(|read| read.meaning.is_none() && !strays_elsewhere(subject, read)) {
         if strays.is_settled(read.name) {
             continue;
         }
@@ -35,21 +36,21 @@ pub(super) fn check(subject: &Subject<'_>, strays: &mut Strays<'_>, report: &mut
 }
 
 /// Another check speaks of it, or none need.
-fn strays_elsewhere(read: &Read<'_>) -> bool {
+fn strays_elsewhere(subject: &Subject<'_>, read: &Read<'_>) -> bool {
     matches!(read.form, Form::Filter { .. } | Form::Source)
-        || matches!(read.form, Form::Placeholder(found) if found.after_dollar)
+        || matches!(read.form, Form::Placeholder(found) if subject.is_foreign(found))
 }
 
 /// Whether it is an error even if it is close to no name.
 fn must_name(subject: &Subject<'_>, read: &Read<'_>) -> bool {
     match (read.form, subject.plan.rules.unknown) {
         (Form::Placeholder(_), Unknown::StaysAsTyped) => false,
-        (Form::Placeholder(_), Unknown::ErrorIfBare) => read.path.is_empty(),
+        (Form::Placeholder(found), Unknown::ErrorIfBare) => read.path.is_empty() && !is_spaced(found),
         _ => true,
     }
 }
 
-fn suggestion<'a>(subject: &Subject<'a>, read: &Read<'_>, report: &Report) -> Option<Near<'a>> {
+pub(super) fn suggestion<'a>(subject: &Subject<'a>, read: &Read<'_>, report: &Report) -> Option<Near<'a>> {
     // A fact has no fields, so `{{ os.name }}` is no misspelling of one.
     let fitting = subject
         .scopes
@@ -89,6 +90,15 @@ fn with_choices(subject: &Subject<'_>, read: &Read<'_>, finding: Finding, report
             "to send the braces as they are, write `{}`",
             placeholder(subject.plan, format_args!("{:?}", found.typed))
         )),
+        Form::Expression if read.path.is_empty() && subject.plan.dialect == Dialect::Steps => {
+            let word = &read.name.value;
+            finding.note(match subject.sites[read.site].content {
+                Content::Expr(whole, purpose) if purpose.is_condition() && whole.span == read.name.span => {
+                    format!("to look for this word in a reply, write `{{ contains = \"{word}\" }}`")
+                }
+                _ => format!("text in an expression stands in quotes: `'{word}'`"),
+            })
+        }
         _ => finding,
     }
 }

@@ -39,6 +39,8 @@ pub(super) fn check(subject: &Subject<'_>, report: &mut Report) {
 fn off_route(subject: &Subject<'_>, report: &mut Report) {
     let flow = subject.flow();
     let mut lost: Vec<Node> = (0..flow.end()).filter(|&node| flow.is_complete() && !flow.is_reachable(node)).collect();
+    // No edge can name a step whose name is missing or taken, which has been reported.
+    lost.retain(|&node| subject.scopes.step(flow.name(node)) == flow.step(node));
     lost.sort_by_key(|&node| flow.component(node));
     let mut told = vec![false; flow.end() + 1];
     for first in lost {

@@ -68,6 +68,7 @@ impl Code {
             MisplacedSave => (ERROR, include_str!("../checks/misplaced_save.md")),
             MisplacedBreak => (ERROR, include_str!("misplaced_break.md")),
             NoEffect => (WARNING, include_str!("no_effect.md")),
+            UnhandledTimeout => (WARNING, include_str!("unhandled_timeout.md")),
             Secret => (ERROR, include_str!("../checks/secret.md")),
             ShellInjection => (ERROR, include_str!("../checks/shell_injection.md")),
             UnknownCode => (WARNING, include_str!("unknown_code.md")),

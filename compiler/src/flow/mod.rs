@@ -183,6 +183,14 @@ impl<'a> Flow<'a> {
         Some(way.into_iter().map(|link| &self.links[link]).collect())
     }
 
+    /// For each node, whether a run can come to it by these links alone. It takes linear time.
+    pub fn reached_by(&self, is_open: impl Fn(usize) -> bool) -> Vec<bool> {
+        let open = self.links.iter().enumerate().filter(|(index, _)| is_open(*index));
+        let open: Vec<_> = open.map(|(_, link)| (link.from, link.to)).collect();
+        let search = Digraph::new(self.end() + 1, open.iter().copied()).search(self.entry, |_| true);
+        (0..=self.end()).map(|node| search.distance(node).is_some()).collect()
+    }
+
     /// For each node, whether it is `to` or leads there without passing through `avoiding`. It takes linear time.
     pub fn leading_to(&self, to: Node, avoiding: Option<Node>) -> Vec<bool> {
         let search = self.backward.search([to], |node| Some(node) != avoiding);

@@ -48,6 +48,22 @@ fn score(keys: &'static Keys, shape: &'static Shape, entries: &[Entry<'_>], slip
     entries.iter().filter_map(worth).sum::<isize>() - lacking(shape, entries) as isize
 }
 
+/// The keys that a block lacks and that its last step has but does not take.
+pub fn adrift<'a>(shape: &'static Shape, entries: &'a [Entry<'a>]) -> Vec<(&'static Key, &'a Entry<'a>)> {
+    let last_step = entries.iter().find_map(|entry| {
+        let last = entry.node.list()?.last()?.table()?;
+        match shape.keys.iter().find(|key| key.is_called(&entry.key.text))?.kind {
+            Type::List(&Type::Table(keys)) => Some((keys, last)),
+            _ => None,
+        }
+    });
+    let Some((keys, last)) = last_step else { return Vec::new() };
+    let is_absent = |key: &&Key| !key.marks && entries.iter().all(|entry| !key.is_called(&entry.key.text));
+    let is_own = |key: &Key| keys.of(self::shape(keys, last, false)).any(|own| own.is_called(key.name));
+    let given = |key: &'static Key| Some((key, last.iter().find(|entry| entry.key.text == key.name)?));
+    shape.keys.iter().filter(is_absent).filter_map(given).filter(|(key, _)| !is_own(key)).collect()
+}
+
 /// Whether a marking key with this value gives a table that key's shape.
 pub fn mark_holds(keys: &'static Keys, key: &Key, value: &Value<'_>) -> bool {
     match (key.kind, value) {

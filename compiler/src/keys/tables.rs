@@ -12,14 +12,23 @@ impl<'a> Reader<'a, '_> {
         let shape = fit::shape(keys, entries, !self.report.flooded());
         let mut table = Table { keys, shape, sound: true, fields: Vec::with_capacity(entries.len()), span };
         let mut unknown = Vec::new();
+        let adrift = shape.map_or(Vec::new(), |shape| fit::adrift(shape, entries));
+        self.adopted.extend(adrift.iter().map(|(_, entry)| entry.key.span));
         for entry in entries {
             match keys.of(shape).find(|key| key.is_called(&entry.key.text)) {
                 Some(key) if !key.required && says_nothing(key, entry) => {}
                 Some(key) => self.add(&mut table, key, entry),
                 None if keys.all().any(|key| key.is_called(&entry.key.text) && says_nothing(key, entry)) => {}
                 None if entry.key.text == super::SCHEMA_KEY && std::ptr::eq(keys, self.root_keys) => {}
+                None if self.adopted.contains(&entry.key.span) => {}
                 None => unknown.push(entry),
             }
+        }
+        for (key, entry) in adrift {
+            let message = format!("`{}` belongs to {}, not to the last step in it", entry.key.text, table.noun());
+            let help = "move it up to the block's other keys; in TOML, a key belongs to the nearest header above it";
+            self.report.add(Finding::error(Code::UnknownKey, entry.key.span, message).help(help));
+            self.add(&mut table, key, entry);
         }
         // Mistyped keys come first, as they settle what is missing.
         unknown.retain(|entry| !self.mistyped(&mut table, entry));

@@ -1,6 +1,8 @@
 //! Holds values to their types.
 
-use planc_grammar::{Entry, Node, Text, Value};
+use std::collections::BTreeSet;
+
+use planc_grammar::{Entry, Node, Span, Text, Value};
 
 use super::typed::{Checked, Item, Table};
 use super::{Key, Keys, Type, fit, one_of};
@@ -11,6 +13,8 @@ pub struct Reader<'a, 'r> {
     pub root_keys: &'static Keys,
     /// Keys of the root that were written further in. They are read as the root's.
     pub strays: Vec<(&'static Key, &'a Entry<'a>)>,
+    /// Keys of a block that were written in its last step, by their place. They are read as the block's.
+    pub adopted: BTreeSet<Span>,
     pub report: &'r mut Report,
 }
 
@@ -39,7 +43,7 @@ impl std::fmt::Display for Place<'_> {
 
 impl<'a, 'r> Reader<'a, 'r> {
     pub fn new(root: &'a Node<'a>, root_keys: &'static Keys, report: &'r mut Report) -> Self {
-        Self { root, root_keys, strays: Vec::new(), report }
+        Self { root, root_keys, strays: Vec::new(), adopted: BTreeSet::new(), report }
     }
 
     pub fn root(mut self) -> Option<Table<'a>> {

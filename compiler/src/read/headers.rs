@@ -1,11 +1,20 @@
-//! Mistyped TOML headers. One `[[stpes]]` moves tables to other parents, so nothing else in the file can be trusted.
+//! Mistyped TOML headers. One `[[stpes]]` moves tables to other parents, so the file is read again as it was meant.
 
-use planc_grammar::{Format, Node, Span, Value};
+use planc_grammar::{Format, Node, Respelling, Span, Value};
 
-use crate::keys::{Keys, Type};
-use crate::{Code, Finding, Report, Source, nearest};
+use crate::ir::Dialect;
+use crate::keys::{Key, Keys, Type};
+use crate::{Code, Finding, Map, Report, Source, nearest};
 
-pub fn mistyped(source: &Source, base: u32, root: &Node<'_>, keys: &'static Keys) -> Vec<Finding> {
+/// A word of a header that names no key.
+pub struct Slip<'a> {
+    typed: &'a str,
+    /// What it is no key of.
+    noun: &'static str,
+    pub meant: Respelling,
+}
+
+pub fn mistyped<'a>(source: &'a Source, base: u32, root: &Node<'_>, dialect: Dialect) -> Vec<Slip<'a>> {
     if Format::of(&source.path, &source.text) != Format::Toml {
         return Vec::new();
     }
@@ -14,41 +23,69 @@ pub fn mistyped(source: &Source, base: u32, root: &Node<'_>, keys: &'static Keys
         start += line.len() as u32;
         (line, start - line.len() as u32)
     });
-    let findings = lines.filter_map(|(line, start)| in_header(line, start, keys));
-    findings.take(Report::SHOWN).filter(|finding| !in_text(root, finding.span.start)).collect()
+    let mut slips: Vec<_> = lines.filter_map(|(line, start)| in_header(line, start, dialect)).collect();
+    let mut texts = Vec::new();
+    if !slips.is_empty() {
+        find_texts(root, &mut texts);
+        texts.sort_unstable();
+    }
+    // In a string, a line only looks like a header.
+    slips.retain(|Slip { meant: Respelling { word, .. }, .. }| {
+        !texts[..texts.partition_point(|text| text.start <= word.start)]
+            .last()
+            .is_some_and(|text| text.touches(word.end))
+    });
+    slips
 }
 
-fn in_header(line: &str, start: u32, mut keys: &'static Keys) -> Option<Finding> {
+/// One finding for each spelling, where it first stands.
+pub fn report(slips: &[Slip<'_>], report: &mut Report) {
+    let mut by_spelling: Map<&str, Vec<&Slip<'_>>> = Map::default();
+    slips.iter().for_each(|slip| by_spelling.entry(slip.typed).or_default().push(slip));
+    for (typed, slips) in by_spelling {
+        let (Slip { noun, meant, .. }, right) = (slips[0], slips[0].meant.keys.join("."));
+        let finding = Finding::error(Code::UnknownKey, meant.word, format!("{noun} has no key `{typed}`"));
+        let finding = finding.help(format!("did you mean `{right}`?")).fix(meant.word, right);
+        let others: Vec<_> = slips[1..].iter().map(|slip| slip.meant.word).collect();
+        report.add(finding.also_at(&others, "also here"));
+    }
+}
+
+fn in_header(line: &str, start: u32, dialect: Dialect) -> Option<Slip<'_>> {
     let path = line.trim_start().strip_prefix('[')?.trim_start_matches('[');
-    let mut offset = start + (line.len() - path.len()) as u32;
-    let mut words = path.split_once(']')?.0.split('.').peekable();
-    while let Some(written) = words.next() {
-        let word = written.trim();
-        let Some(key) = keys.all().find(|key| key.is_called(word)) else {
-            let lists = keys.all().filter(|key| tables_in(&key.kind).is_some());
-            let near = nearest(word, lists.map(|key| key.name))?;
+    let (mut keys, mut offset) = (dialect.keys(), start + (line.len() - path.len()) as u32);
+    for written in path.split_once(']')?.0.split('.') {
+        let typed = written.trim();
+        let Some(key) = keys.all().find(|key| key.is_called(typed)) else {
             let at = offset + (written.len() - written.trim_start().len()) as u32;
-            let message = format!("{} has no key `{word}`", keys.noun);
-            let finding = Finding::error(Code::UnknownKey, Span::new(at, at + word.len() as u32), message);
-            return Some(finding.suggest(Some(near)));
+            let meant = Respelling { word: Span::new(at, at + typed.len() as u32), keys: meant(typed, keys, dialect)? };
+            return Some(Slip { typed, noun: keys.noun, meant });
         };
-        words.peek()?;
-        keys = tables_in(&key.kind)?;
+        keys = tables_in(key)?;
         offset += written.len() as u32 + 1;
     }
     None
 }
 
-fn tables_in(kind: &Type) -> Option<&'static Keys> {
-    if let Type::List(Type::Table(keys)) = kind { Some(keys) } else { None }
+/// A near miss of a list of tables, or a step's list without the `steps.` before it.
+fn meant(typed: &str, keys: &'static Keys, dialect: Dialect) -> Option<Vec<&'static str>> {
+    let lists = |keys: &'static Keys| keys.all().filter(|key| tables_in(key).is_some());
+    if let Some(near) = nearest(typed, lists(keys).map(|key| key.name)) {
+        return Some(vec![near.word]);
+    }
+    let steps = keys.all().find(|key| key.name == dialect.name() && std::ptr::eq(keys, dialect.keys()))?;
+    Some(vec![steps.name, lists(tables_in(steps)?).find(|key| key.name == typed)?.name])
 }
 
-/// Whether an offset is inside a string, where a line only looks like a header.
-fn in_text(node: &Node<'_>, offset: u32) -> bool {
+fn tables_in(key: &Key) -> Option<&'static Keys> {
+    if let Type::List(Type::Table(keys)) = key.kind { Some(keys) } else { None }
+}
+
+fn find_texts(node: &Node<'_>, texts: &mut Vec<Span>) {
     match &node.value {
-        Value::Text(_) => node.span.touches(offset),
-        Value::List(items) => items.iter().any(|item| in_text(item, offset)),
-        Value::Table(entries) => entries.iter().any(|entry| in_text(&entry.node, offset)),
-        _ => false,
+        Value::Text(_) => texts.push(node.span),
+        Value::List(items) => items.iter().for_each(|item| find_texts(item, texts)),
+        Value::Table(entries) => entries.iter().for_each(|entry| find_texts(&entry.node, texts)),
+        _ => {}
     }
 }

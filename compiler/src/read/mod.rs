@@ -51,17 +51,19 @@ fn plan(source: &Source, shared: &mut Shared<'_>) -> Option<(Plan, uses::Size)> 
     let root = shared.report.parse(source, base);
     let span = Span::new(base, base + source.text.len() as u32);
     let dialect = dialect::recognize(&root, span, shared.report)?;
-    let table = keys::read(&root, dialect.keys(), shared.report)?;
-
+    let mut table = keys::read(&root, dialect.keys(), shared.report)?;
     let has_findings = shared.report.findings().len() > before.findings().len();
-    let mistyped = if has_findings { headers::mistyped(source, base, &root, dialect.keys()) } else { Vec::new() };
+    let slips = if has_findings { headers::mistyped(source, base, &root, dialect) } else { Vec::new() };
+    let as_meant;
+    if !slips.is_empty() {
+        *shared.report = before;
+        headers::report(&slips, shared.report);
+        let respelt: Vec<_> = slips.into_iter().map(|slip| slip.meant).collect();
+        as_meant = shared.report.parse_respelt(source, base, &respelt);
+        table = keys::read(&as_meant, dialect.keys(), shared.report)?;
+    }
     let mut reader = Reader::new(shared, source, dialect);
     let outline = match dialect {
-        _ if !mistyped.is_empty() => {
-            *reader.shared.report = before;
-            mistyped.into_iter().for_each(|finding| reader.report(finding));
-            steps::unreadable(&mut reader, span)
-        }
         Dialect::Steps => steps::read(&mut reader, &table),
         Dialect::Phases => phases::read(&mut reader, &table),
         Dialect::Tasks => tasks::read(&mut reader, &table),

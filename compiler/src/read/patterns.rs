@@ -15,6 +15,12 @@ const MAX_LENGTH: usize = 10_000;
 /// A pattern of no more [`weight`] is far below the size that the regex crate refuses.
 const LIGHT: usize = 50_000;
 
+/// A pattern of more is far above it.
+const HEAVY: usize = 4_000_000;
+
+/// Each `\p{…}` can take milliseconds to parse.
+const MAX_CLASSES: usize = 100;
+
 /// By pattern: how many capture groups it has, or what is wrong.
 pub type Checked = Map<Text, Result<usize, Fault>>;
 
@@ -62,7 +68,11 @@ impl Reader<'_, '_> {
                 if let (Operator::Matches, ExprKind::Literal(serde_json::Value::String(pattern))) =
                     (operator, &right.kind)
                 {
-                    self.check_pattern(pattern, |_| right.span);
+                    // Without escapes, each byte stands where it was written.
+                    let start = right.span.start + 1;
+                    let is_plain = right.span.end == start + pattern.len() as u32 + 1;
+                    let inside = |at: Range<usize>| Span::new(start + at.start as u32, start + at.end as u32);
+                    self.check_pattern(pattern, |at| at.filter(|_| is_plain).map_or(right.span, inside));
                 }
                 self.check_patterns_in(left);
                 self.check_patterns_in(right);
@@ -87,6 +97,9 @@ fn check(pattern: &str) -> Result<usize, Fault> {
     if pattern.len() > MAX_LENGTH {
         return Err(whole(format!("this regular expression is longer than {MAX_LENGTH} bytes")));
     }
+    if pattern.matches("\\p").chain(pattern.matches("\\P")).count() > MAX_CLASSES {
+        return Err(whole(format!("this regular expression has more than {MAX_CLASSES} Unicode classes")));
+    }
     let hir = regex_syntax::parse(pattern).map_err(|error| {
         let (reason, span) = match &error {
             regex_syntax::Error::Parse(error) => (error.kind().to_string(), Some(error.span())),
@@ -96,7 +109,8 @@ fn check(pattern: &str) -> Result<usize, Fault> {
         let at = span.map(|span| span.start.offset..span.end.offset).filter(|at| !at.is_empty());
         Fault { message: format!("this is not a regular expression: {reason}"), at }
     })?;
-    if weight(&hir) > LIGHT && regex::Regex::new(pattern).is_err() {
+    let weight = weight(&hir);
+    if weight > HEAVY || (weight > LIGHT && regex::Regex::new(pattern).is_err()) {
         return Err(whole("this regular expression is too large to compile; lower its repetition counts".into()));
     }
     Ok(hir.properties().explicit_captures_len())

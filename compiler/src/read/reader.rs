@@ -53,7 +53,17 @@ impl Step {
     /// A step that others can read. Its kind is still to come.
     pub(super) fn named(name: Name, span: Span) -> Self {
         let kind = Kind::Hole(Vec::new());
-        Self { name, named: true, parent: None, guard: None, optional: false, copies: None, kind, span }
+        Self {
+            name,
+            named: true,
+            lacks_name: false,
+            parent: None,
+            guard: None,
+            optional: false,
+            copies: None,
+            kind,
+            span,
+        }
     }
 
     pub(super) fn unnamed(name: Name, span: Span) -> Self {
@@ -99,7 +109,7 @@ impl<'r, 's> Reader<'r, 's> {
         let one = |item: &Item<'_>| match item.table() {
             Some(table) => read(self, table),
             None => {
-                let step = self.nameless("step", item.span());
+                let step = self.lacking_name("step", item.span());
                 self.add(step, |_| Kind::Hole(Vec::new()))
             }
         };
@@ -111,6 +121,11 @@ impl<'r, 's> Reader<'r, 's> {
         let count = *self.unnamed.entry(kind).and_modify(|count| *count += 1).or_insert(1);
         let name = if count == 1 { kind.into() } else { format!("{kind}-{count}").into() };
         Step::unnamed(Name::new(name, Span::new(span.start, span.start)), span)
+    }
+
+    /// A step whose name is missing or unreadable.
+    pub fn lacking_name(&mut self, kind: &'static str, span: Span) -> Step {
+        Step { lacks_name: true, ..self.nameless(kind, span) }
     }
 
     /// A step under the name that it gives itself, unless that is one of the `reserved`, each with its meaning.

@@ -4,11 +4,11 @@ use std::cell::{Cell, OnceCell};
 
 use planc_vm::{QuestionKind, Value};
 
-use super::{Kinds, Lookup, Trail, Type};
+use super::{Described, Kinds, Lookup, Trail, Type};
 use crate::Map;
 use crate::ir::{
     Argument, Ask, Call, Command, Data, Each, Expr, ExprKind, Function, Join, Kind, Over, Part, Plan, PlanId, Selector,
-    StepId,
+    StepId, UntilQuiet,
 };
 use crate::scope::{Meaning, Point, Scopes};
 
@@ -40,7 +40,7 @@ struct Typed<'a> {
 }
 
 impl<'a> Typed<'a> {
-    fn new(plan: &'a Plan, scopes: &'a Scopes<'a>) -> Self {
+    fn new(plan: &'a Plan, scopes: &'a Scopes<'a>, is_root: bool) -> Self {
         let (mut namesakes, mut crossed) = (Map::<StepId, Vec<StepId>>::default(), Map::default());
         for (id, step) in plan.all() {
             if let Some(first) = scopes.step(&step.name.value).filter(|&first| step.named && first != id) {
@@ -50,12 +50,11 @@ impl<'a> Typed<'a> {
                 crossed.extend(command.across.iter().map(|block| (scopes.step(&block.value), ())));
             }
         }
-        let declared = |args: &Vec<Argument>| {
-            Type::record(
-                args.iter().map(|argument| (argument.name.value.clone(), Type::of_schema(&argument.schema.json))),
-            )
+        // A run checks its own arguments, but not those that one plan hands another.
+        let declared = |argument: &Argument| {
+            (argument.name.value.clone(), Type::Schema(Described::root(&argument.schema.json, is_root)))
         };
-        let args = plan.args.as_ref().map_or(Type::Unknown, declared);
+        let args = plan.args.as_ref().map_or(Type::Unknown, |args| Type::record(args.iter().map(declared)));
         Self { plan, scopes, args, steps: vec![Default::default(); plan.steps.len()], namesakes, crossed }
     }
 }
@@ -64,7 +63,12 @@ impl<'a> Types<'a> {
     /// `scopes` has one entry for each plan.
     pub fn new(plans: &'a [Plan], scopes: &'a [Scopes<'a>]) -> Self {
         let types = Self {
-            plans: plans.iter().zip(scopes).map(|(plan, scopes)| Typed::new(plan, scopes)).collect(),
+            plans: plans
+                .iter()
+                .zip(scopes)
+                .enumerate()
+                .map(|(index, (plan, scopes))| Typed::new(plan, scopes, index == 0))
+                .collect(),
             depth: Cell::new(0),
         };
         // In the order of the file, so that a long chain of values never has to be followed from its far end.
@@ -101,7 +105,7 @@ impl<'a> Types<'a> {
     /// `element` is what the innermost filter around the expression looks at.
     pub fn expr(&self, plan: PlanId, expr: &Expr, point: Point, element: Option<&Type>) -> Type {
         match &expr.kind {
-            ExprKind::Literal(json) => Type::of_value(&json.into()),
+            ExprKind::Literal(json) => Type::of_value(&json.into()).at_most(json.as_u64()),
             ExprKind::Select(selector) => self.selector(plan, selector, point, element),
             ExprKind::Apply(Function::Len, _) => Type::Number,
             ExprKind::Not(_) | ExprKind::Binary(..) | ExprKind::Apply(..) => Type::Bool,
@@ -213,12 +217,28 @@ impl<'a> Types<'a> {
                 chosen.sort_unstable();
                 last(&chosen)
             })),
-            Kind::UntilQuiet(block) => Type::list(Type::either(block.members.iter().map(|&member| {
-                let reply = self.step(plan, member);
-                let spread = reply.elements();
-                Type::either(spread.into_iter().chain((reply.kinds().present() != Kinds::LIST).then_some(reply)))
-            }))),
+            Kind::UntilQuiet(block) => self.of_rounds(plan, block),
             Kind::Break(_) | Kind::Stop(_) | Kind::Hole(_) => Type::Unknown,
+        }
+    }
+
+    fn of_rounds(&self, plan: PlanId, block: &UntilQuiet) -> Type {
+        let replies = || block.members.iter().map(|&member| self.step(plan, member));
+        let found = |reply: Type| {
+            let spread = reply.elements();
+            Type::either(spread.into_iter().chain((reply.kinds().present() != Kinds::LIST).then_some(reply)))
+        };
+        let round = replies().try_fold(0u64, |sum, reply| sum.checked_add(reply.most()?.max(1)));
+        let most = round.and_then(|round| round.checked_mul(block.max_rounds));
+        Type::list(Type::either(replies().map(found))).at_most(most)
+    }
+
+    /// The most items that a block can have, if the plan bounds them.
+    pub fn most_items(&self, plan: PlanId, block: StepId, over: &Over) -> Option<u64> {
+        match over {
+            Over::List(list) => self.expr(plan, list, Point::Before(block), None).most(),
+            Over::Copies { count, .. } => Some(count.value),
+            Over::Matches { .. } => None,
         }
     }
 
@@ -234,7 +254,7 @@ impl<'a> Types<'a> {
                 Type::record([("pass", Type::Bool), ("output", Type::Text)].into_iter().chain(reply)),
             ]);
         }
-        joined(&ir[last].kind, each.fan.join, item)
+        joined(&ir[last].kind, each.fan.join, item).at_most(self.most_items(plan, id, &each.over))
     }
 
     /// The type of a plan's result.

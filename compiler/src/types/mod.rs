@@ -37,6 +37,8 @@ pub enum Type {
     Either(Arc<[Type]>),
     /// All of these at once, as a command is both a record and a text.
     All(Arc<[Type]>),
+    /// Beside a list or a number: the most that its length or its value can be. It says nothing else.
+    AtMost(u64),
     /// A schema, which is read only as far as a question needs. That is what makes a recursive one finite.
     Schema(Described),
 }
@@ -51,7 +53,12 @@ impl Type {
     }
 
     pub fn of_schema(schema: &Value) -> Self {
-        Self::Schema(Described::root(schema))
+        Self::Schema(Described::root(schema, true))
+    }
+
+    /// The same type, with a bound on its length or value if there is one.
+    fn at_most(self, most: Option<u64>) -> Self {
+        Self::all([self].into_iter().chain(most.map(Self::AtMost)))
     }
 
     pub fn of_value(value: &Value) -> Self {

@@ -101,6 +101,10 @@ impl Lookup {
             // An alternative of which nothing is known draws no finding.
             (Self::Sure(one), Self::Open(two)) => Self::Sure(Type::either([one, two])),
             (Self::Open(one), Self::Open(two)) => Self::Open(Type::either([one, two])),
+            // Where the field is not listed, nothing bounds it.
+            (Self::Sure(one) | Self::Optional(one), Self::Unlisted) => {
+                Self::Optional(Type::either([one, Type::AtMost(u64::MAX)]))
+            }
             (Self::Sure(one) | Self::Optional(one), worse) => {
                 Self::Optional(Type::either([Some(one), worse.value().cloned()].into_iter().flatten()))
             }
@@ -178,6 +182,7 @@ impl Type {
             }
             Self::List(_) | Self::Row(_) => Kinds::LIST,
             Self::Record(_) | Self::Object(_) => Kinds::RECORD,
+            Self::AtMost(_) => Kinds(0),
             _ => Kinds::ANY,
         };
         let and = |one, two| match (one, two) {
@@ -196,6 +201,17 @@ impl Type {
         };
         let or = |one: Option<_>, two: Option<_>| Some(joined(one?, two?));
         Question { plain: &plain, or, and: Option::or }.put_to(self).filter(|values| !values.is_empty())
+    }
+
+    /// The most that its length or, for a number, its value can be.
+    pub fn most(&self) -> Option<u64> {
+        let plain = |subject: &Self| match subject {
+            Self::AtMost(most) => *most,
+            Self::Row(members) => members.len() as u64,
+            Self::Null => 0,
+            _ => u64::MAX,
+        };
+        Some(Question { plain: &plain, or: u64::max, and: u64::min }.put_to(self)).filter(|&most| most < u64::MAX)
     }
 
     /// The type of its elements, unless it is known to be no list.

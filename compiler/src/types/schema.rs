@@ -14,16 +14,22 @@ const OPENING: [&str; 6] = ["patternProperties", "then", "else", "dependentSchem
 pub struct Described {
     root: Value,
     node: Value,
+    /// Whether a run holds the value to it, so that its bounds can be relied on.
+    enforced: bool,
 }
 
 impl Described {
-    pub(super) fn root(schema: &Value) -> Self {
-        Self { root: schema.clone(), node: schema.clone() }
+    pub(super) fn root(schema: &Value, enforced: bool) -> Self {
+        Self { root: schema.clone(), node: schema.clone(), enforced }
     }
 
     fn inner(&self, node: &Value) -> Type {
         let is_own_document = node.field("$id").and_then(Value::as_text).is_some_and(|id| !id.starts_with('#'));
-        Type::Schema(Self { root: if is_own_document { node } else { &self.root }.clone(), node: node.clone() })
+        Type::Schema(Self {
+            root: if is_own_document { node } else { &self.root }.clone(),
+            node: node.clone(),
+            ..*self
+        })
     }
 
     fn list(&self, keyword: &str) -> &[Value] {
@@ -58,12 +64,18 @@ impl Described {
         match word.as_text().map(|word| &**word) {
             Some("null") => Type::Null,
             Some("boolean") => Type::Bool,
-            Some("number" | "integer") => Type::Number,
+            Some("number" | "integer") => Type::Number.at_most(self.bound("maximum")),
             Some("string") => Type::Text,
-            Some("array") => self.array(),
+            Some("array") => self.array().at_most(self.bound("maxItems")),
             Some("object") => Type::Object(self.clone()),
             _ => Type::Unknown,
         }
+    }
+
+    /// Older drafts ignore the keywords beside a `$ref`.
+    fn bound(&self, keyword: &str) -> Option<u64> {
+        let Value::Number(most) = self.node.field(keyword)? else { return None };
+        (self.enforced && self.node.field("$ref").is_none()).then_some(most.as_f64()? as u64)
     }
 
     fn array(&self) -> Type {

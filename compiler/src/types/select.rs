@@ -9,6 +9,8 @@ pub struct Trail {
     /// What the next move applies to: after `[*]`, each of the elements.
     pub at: Type,
     many: bool,
+    /// The most elements that there can be.
+    most: Option<u64>,
     /// Whether a field of a list is that field of each member.
     spreads: bool,
 }
@@ -25,12 +27,12 @@ pub enum Trouble {
 
 impl Trail {
     pub fn new(root: Type, spreads: bool) -> Self {
-        Self { at: root, many: false, spreads }
+        Self { at: root, many: false, most: Some(1), spreads }
     }
 
     /// The type of the selector so far.
     pub fn value(self) -> Type {
-        if self.many { Type::list(self.at) } else { self.at }
+        if self.many { Type::list(self.at).at_most(self.most) } else { self.at }
     }
 
     /// Makes one move. Where it cannot be made the rest is unknown, so that one mistake is found once.
@@ -42,9 +44,12 @@ impl Trail {
             Access::Every | Access::Filter(_) => None,
         };
         let Some(element) = from.element(index) else {
-            self.many = false;
+            (self.many, self.most) = (false, None);
             return Some(if from.elements().is_some() { Trouble::PastTheEnd(from) } else { Trouble::NotAList(from) });
         };
+        if index.is_none() {
+            self.most = self.most.and_then(|most| most.checked_mul(from.most()?));
+        }
         (self.at, self.many) = (element, self.many || index.is_none());
         None
     }
@@ -57,6 +62,7 @@ impl Trail {
             self.at = found.value().cloned().map_or(Type::Unknown, Type::list);
             return (!matches!(found, Lookup::Sure(_) | Lookup::Optional(_))).then_some(Trouble::Field(members, found));
         }
+        self.most = self.most.filter(|_| found.value().is_some());
         self.many &= found.value().is_some();
         self.at = found.value().cloned().unwrap_or_default();
         match found {

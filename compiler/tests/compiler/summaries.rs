@@ -99,3 +99,33 @@ fn a_summary_shows_a_command_whole_and_on_one_line() {
     let plans = plans("steps = [{ name = 'a', command = \"echo \\u001b[2Jhi\\nrm -r build\" }]");
     assert!(summary::full(&plans, Limits::default()).contains("Commands\n  a  echo hi ⏎ rm -r build\n"));
 }
+
+/// The worst case of one call for each item of `list`, after these steps.
+fn for_each(before: &str, list: &str) -> String {
+    worst(&format!("steps = [{before}, {{ name = 'all', each = '{list}', run = [{{ name = 'one', prompt = 'x' }}] }}]"))
+}
+
+#[test]
+fn a_list_that_the_plan_bounds_gives_a_number() {
+    assert_eq!(for_each("{ name = 'v', value = { three = [1, 2, 3] } }", "v.three"), "3");
+    assert_eq!(for_each("{ name = 'n', value = 5 }", "n"), "5");
+    let ask = |schema: &str| format!("{{ name = 'a', prompt = 'x', schema = {schema} }}");
+    assert_eq!(for_each(&ask("{ type = 'integer', maximum = 7 }"), "a"), "10");
+    let four = ask("{ type = 'array', maxItems = 4 }");
+    assert_eq!(for_each(&four, "a[?ok]"), "7");
+    assert_eq!(for_each(&format!("{{ name = 'two', each = 2, run = [{four}] }}"), "two[*][*]"), "14");
+    let rounds = format!("{{ name = 'found', until_quiet = {{ key = '.', max_rounds = 3 }}, run = [{four}] }}");
+    assert_eq!(for_each(&rounds, "found"), "21");
+}
+
+#[test]
+fn a_bound_that_a_run_may_pass_is_not_counted_on() {
+    let listed = "{ properties = { xs = { type = 'array', maxItems = 2 } } }";
+    let either = format!("{{ anyOf = [{listed}, {{ properties = {{ other = true }} }}] }}");
+    assert_eq!(for_each(&format!("{{ name = 'a', prompt = 'x', schema = {either} }}"), "a.xs"), "3 + len(a.xs)");
+    let inner = "args.n.schema = { type = 'integer', maximum = 2 }
+        steps = [{ name = 'all', each = 'args.n', run = [{ name = 'one', prompt = 'x' }] }]";
+    assert_eq!(worst(inner), "2");
+    let outer = "steps = [{ name = 'u', use = 'inner', args = { n = 9 } }]";
+    assert_eq!(worst(&format!("{outer}\n--- inner.toml\nname = 'inner'\n{inner}")), "len(args.n)");
+}

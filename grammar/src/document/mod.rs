@@ -64,6 +64,18 @@ pub struct Document<'a> {
 
 /// Reads a document. Every span is moved up by `base`.
 pub fn parse(text: &str, format: Format, base: u32) -> Document<'_> {
+    parse_respelt(text, format, base, &[])
+}
+
+/// A word of a TOML header, and the keys that it is to be read as.
+#[derive(Clone, Debug)]
+pub struct Respelling {
+    pub word: Span,
+    pub keys: Vec<&'static str>,
+}
+
+/// As [`parse`], with some words of headers read as others. They are in the order of the text.
+pub fn parse_respelt<'a>(text: &'a str, format: Format, base: u32, respelt: &[Respelling]) -> Document<'a> {
     if text.len() > MAX_BYTES {
         let message = format!("this file is larger than the limit of {} MiB", MAX_BYTES >> 20);
         return Document::refused(Problem::new(ProblemKind::TooLarge, Span::new(base, base), message));
@@ -71,7 +83,7 @@ pub fn parse(text: &str, format: Format, base: u32) -> Document<'_> {
     let body = text.strip_prefix('\u{feff}').unwrap_or(text);
     let input = Input { text: body, base: base + (text.len() - body.len()) as u32 };
     let read = match format {
-        Format::Toml => toml::read(input),
+        Format::Toml => toml::read(input, respelt),
         Format::Yaml => yaml::read(input),
         Format::Json => json::read(input),
     };

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Paths, Subject};
 use crate::Report;
-use crate::flow::{Availability, Early, jumps};
+use crate::flow::{Availability, By, Early, Link, jumps};
 use crate::ir::{Condition, Expr, ExprKind, Function, Kind, Name, Operator, Span, StepId};
 use crate::phrase::{Written, placeholder};
 use crate::reads::{Content, Form, Moment, Read};
@@ -60,6 +60,9 @@ impl<'a> Gaps<'a> {
                 gaps.push(gap);
             }
         }
+        if subject.reads.iter().any(|read| read.tolerant && matches!(read.moment, Moment::Edge(_))) {
+            gaps.retain(|gap| !(subject.affords_search(report) && gap.is_behind_edges(subject)));
+        }
         gaps.iter_mut().for_each(|gap| gap.settle(subject, report));
         Self(gaps)
     }
@@ -100,6 +103,27 @@ impl Gap<'_> {
             _ => false,
         };
         by_operator || self.moment.step().is_some_and(|id| by_step(id) || plan.around(id).any(by_step))
+    }
+
+    /// Whether every route to the read passes the step, or an edge that is only taken once `has` has found it.
+    fn is_behind_edges(&self, subject: &Subject<'_>) -> bool {
+        let flow = subject.flow();
+        let (Availability::Avoidable { .. } | Availability::FirstVisit(_), Some(reader)) =
+            (self.availability, flow.node_at(self.moment))
+        else {
+            return false;
+        };
+        // The edges of a node are tried in order, so each is only taken if those before it did not hold.
+        let mut found_at = vec![false; flow.end() + 1];
+        let mut is_open = |link: &Link<'_>| {
+            let By::Edge(edge) = link.by else { return true };
+            let finds = |when| matches!(&subject.edges()[edge].when, Some(Condition::Expr(expr)) if proves(expr, when, &self.name.value));
+            let is_found = found_at[link.from] || finds(true);
+            found_at[link.from] |= finds(false);
+            !is_found && link.from != flow.node(self.producer)
+        };
+        let open: Vec<bool> = flow.links().iter().map(&mut is_open).collect();
+        !flow.reached_by(|link| open[link])[reader]
     }
 
     /// Whether null will not do: a `source`, a session or worktrees.

@@ -4,6 +4,7 @@ mod gaps;
 mod paths;
 pub(super) mod pattern;
 mod sentinels;
+mod spelling;
 mod strays;
 
 use std::cell::{Cell, OnceCell};
@@ -12,10 +13,11 @@ pub(super) use gaps::{Gap, Gaps, Need};
 pub(super) use paths::{Paths, Snag};
 use planc_vm::Text;
 pub(super) use sentinels::{Sentinel, Sentinels};
-pub(super) use strays::{Strays, occurrences, with_places};
+pub(super) use spelling::is_misspelt;
+pub(super) use strays::{Strays, occurrences};
 
 use crate::flow::Flow;
-use crate::ir::{Call, Data, Edge, Kind, Plan, PlanId, Span, StepId, TextTest};
+use crate::ir::{Call, Data, Edge, Kind, Placeholder, Plan, PlanId, Span, StepId, TextTest, Unknown};
 use crate::needs::known_as;
 use crate::reads::{Moment, Read, Site, reads, sites};
 use crate::scope::{Meaning, Scopes};
@@ -97,6 +99,11 @@ impl<'a> Subject<'a> {
             .filter_map(|(id, step)| if let Kind::Call(call) = &step.kind { Some((id, &**call)) } else { None })
     }
 
+    /// Whether braces that name nothing belong to other code, as in `${{ github.sha }}` and `import { test }`.
+    pub fn is_foreign(&self, found: &Placeholder) -> bool {
+        found.after_dollar || (self.plan.rules.unknown == Unknown::StaysAsTyped && is_spaced(found))
+    }
+
     /// The reads of one site.
     pub fn reads_of(&self, site: usize) -> &[Read<'a>] {
         let start = self.reads.partition_point(|read| read.site < site);
@@ -176,4 +183,9 @@ impl<'a> Subject<'a> {
     pub fn nearest<'w>(&self, typed: &str, known: impl Iterator<Item = &'w str>, report: &Report) -> Option<Near<'w>> {
         self.affords(self.plan.steps.len(), report).then(|| nearest(typed, known)).flatten()
     }
+}
+
+/// With spaces inside its braces, it is text to Octomind and oceancode.
+pub(super) fn is_spaced(found: &Placeholder) -> bool {
+    found.typed.contains([' ', '\t'])
 }

@@ -2,12 +2,12 @@
 
 use memchr::memmem;
 
-use super::Subject;
+use super::{Subject, is_misspelt};
 use crate::ir::{Kind, Name, Plan, Span, StepId};
 use crate::reads::{Form, Read};
-use crate::scope::Point;
+use crate::scope::{Meaning, Point};
 use crate::targets::Role;
-use crate::{Code, Finding, Map, Report, Severity, phrase};
+use crate::{Code, Finding, Map, Report, Severity};
 
 /// How many spellings are traced back to a step. Beyond that, a few typos are not what is wrong with the plan.
 const EXAMINED: usize = 20;
@@ -33,7 +33,10 @@ impl<'a> Strays<'a> {
     pub fn new(subject: &Subject<'a>, report: &mut Report) -> Self {
         let mut strays = Self { spellings: Map::default() };
         let mut mentioned = vec![false; subject.plan.steps.len()];
-        let reads = subject.reads.iter().filter(|read| read.producer().is_some() || is_meant_as_name(read));
+        let reads = subject
+            .reads
+            .iter()
+            .filter(|read| matches!(read.meaning, Some(Meaning::Step(_))) || is_meant_as_name(subject, read));
         let reads = reads.map(|read| (read.name, matches!(read.form, Form::Source), false));
         let is_route = |role| matches!(role, Role::Entry | Role::From | Role::To);
         let targets = subject.targets.iter().map(|target| (target.name, true, is_route(target.role)));
@@ -70,7 +73,7 @@ impl<'a> Strays<'a> {
         let Some(stray) = self.spellings.get_mut(&*name.value) else { return finding };
         stray.settled = true;
         let others: Vec<_> = stray.places.iter().copied().filter(|&place| place != name.span).collect();
-        with_places(finding, &others, "also named here")
+        finding.also_at(&others, "also named here")
     }
 }
 
@@ -79,24 +82,16 @@ fn is_written(subject: &Subject<'_>, name: &Name, id: StepId) -> bool {
         && (!subject.plan.rules.reuse_names || subject.sources.text(name.span) == Some(&name.value))
 }
 
-/// A placeholder after a `$` belongs to another tool, and a name in a filter is first a field.
-fn is_meant_as_name(read: &Read<'_>) -> bool {
+/// A name in a filter is first a field.
+fn is_meant_as_name(subject: &Subject<'_>, read: &Read<'_>) -> bool {
     match read.form {
-        Form::Placeholder(placeholder) if placeholder.after_dollar => false,
+        Form::Placeholder(placeholder) if subject.is_foreign(placeholder) => false,
         Form::Filter { .. } => false,
         _ => read.meaning.is_none(),
     }
 }
 
-pub(crate) fn with_places(finding: Finding, places: &[Span], label: &str) -> Finding {
-    let finding = places.iter().take(3).fold(finding, |finding, &place| finding.related(place, label));
-    match places.len().saturating_sub(3) {
-        0 => finding,
-        more => finding.note(format!("and in {}", phrase::counted(more as u64, "more place"))),
-    }
-}
-
-/// Whether the file does give this name to a step, in a part that was reported as unreadable.
+/// Whether it may be the name of a step that was reported as unreadable or nameless.
 fn was_lost(subject: &Subject<'_>, spelling: &str, report: &Report) -> bool {
     let text = subject.text();
     let is_value = |at: usize| {
@@ -109,7 +104,9 @@ fn was_lost(subject: &Subject<'_>, spelling: &str, report: &Report) -> bool {
     let is_flagged =
         |id: StepId| report.findings().iter().any(|finding| finding.span.touches(subject.plan[id].name.span.start));
     let near = || subject.nearest(spelling, subject.plan.steps.iter().map(|step| &*step.name.value), report);
+    let is_nameless = subject.plan.body.is_empty() || subject.plan.steps.iter().any(|step| step.lacks_name);
     occurrences(text, spelling).any(is_value)
+        || (is_nameless && near().is_none())
         || near().and_then(|near| subject.scopes.step(near.word)).is_some_and(is_flagged)
 }
 
@@ -132,15 +129,11 @@ pub(crate) fn occurrences<'t>(text: &'t str, word: &'t str) -> impl Iterator<Ite
 }
 
 /// A step that nothing names is the mistyped one if several places agree on another spelling, or if one does and
-/// the rest of the file sides with it.
+/// the words of the file side with it.
 fn blame_step(subject: &Subject<'_>, spelling: &str, stray: &Stray, mentioned: &[bool], report: &mut Report) -> bool {
     let Some(id) = meant_step(subject, spelling, stray, mentioned, report) else { return false };
     let (name, word) = (&subject.plan[id].name, subject.word());
-    let is_outvoted = || {
-        let text = subject.text().to_lowercase();
-        let recurs = |name: &str| name.to_lowercase().split('-').all(|word| occurrences(&text, word).nth(1).is_some());
-        recurs(spelling) && !recurs(&name.value)
-    };
+    let is_outvoted = || is_misspelt(&name.value, spelling, subject.text());
     if stray.places.len() == 1 && !(subject.affords(subject.text().len() / 100, report) && is_outvoted()) {
         return false;
     }
@@ -148,7 +141,7 @@ fn blame_step(subject: &Subject<'_>, spelling: &str, stray: &Stray, mentioned: &
     let message = format!("this {word} is called `{}`, but the rest of the plan calls it `{spelling}`", name.value);
     let finding = Finding::error(code, name.span, message).label("nothing uses this name");
     let finding = finding.help(format!("rename the {word} to `{spelling}`")).fix(name.span, spelling);
-    report.add(with_places(finding, &stray.places, "named here"));
+    report.add(finding.also_at(&stray.places, "named here"));
     true
 }
 
@@ -169,7 +162,8 @@ fn meant_step(
     let is_in_sight = |id: StepId| {
         let closed = subject.scopes.hidden_by(id, Point::Top);
         closed.is_none_or(|block| {
-            stray.places.iter().all(|place| plan[block].span.to(last_inside(plan, block)).touches(place.start))
+            let whole = plan[block].span.to(last_inside(plan, block));
+            stray.places.first().into_iter().chain(stray.places.last()).all(|place| whole.touches(place.start))
         })
     };
     let candidates = || plan.all().filter(|&(id, _)| is_first(id) && is_in_sight(id));

@@ -57,7 +57,7 @@ fn phase(reader: &mut Reader<'_, '_>, table: &Table<'_>) -> StepId {
             }
             reader.own_name(title, RESERVED, table.span)
         }
-        None => reader.nameless("phase", table.span),
+        None => reader.lacking_name("phase", table.span),
     };
     reader.add(head, |reader| {
         let calls = calls(reader, if table.has("stages") { table.list("stages") } else { table.list("agents") });
@@ -121,6 +121,11 @@ fn question(reader: &mut Reader<'_, '_>, table: &Table<'_>) -> Option<Kind> {
         Some(Action { label: action.name("label")?, then: action.name("next").map_or(Then::Next, Then::Jump) })
     };
     let actions = table.get("actions")?.list()?.iter().map(action).collect::<Option<_>>()?;
+    if let Some(timeout) = table.field("timeout_secs").filter(|_| !table.has("on_timeout")) {
+        let finding =
+            Finding::warning(Code::UnhandledTimeout, timeout.key_span, "if nobody answers in time, the run fails");
+        reader.report(finding.help("add `on_timeout`, with the phase to go on at"));
+    }
     let on_timeout = table.name("on_timeout").map_or(Then::Fail, Then::Jump);
     Some(Kind::Ask(Box::new(reader.question(table, verbatim(table.name("prompt")?), actions, on_timeout))))
 }

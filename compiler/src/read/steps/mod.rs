@@ -48,13 +48,6 @@ pub fn read(reader: &mut Reader<'_, '_>, plan: &Table<'_>) -> Outline {
     }
 }
 
-/// Stands for a plan of which nothing can be trusted.
-pub fn unreadable(reader: &mut Reader<'_, '_>, span: Span) -> Outline {
-    let step = reader.nameless("step", span);
-    let body = vec![reader.add(step, |_| Kind::Hole(Vec::new()))];
-    Outline { rules: RULES, body, graph: None, args: None, output: None, limits: PlanLimits::default() }
-}
-
 fn budget(reader: &mut Reader<'_, '_>, item: &Item<'_>) -> Option<Money> {
     let dollars = item.number()?;
     if dollars == 0.0 {
@@ -69,7 +62,10 @@ fn step(reader: &mut Reader<'_, '_>, table: &Table<'_>) -> StepId {
     let shape = table.shape_name();
     let head = match table.name("name") {
         Some(name) => reader.own_name(name, RESERVED, table.span),
-        None => reader.nameless(shape.unwrap_or("step"), table.span),
+        None => match shape {
+            Some(kind @ ("break" | "stop")) => reader.nameless(kind, table.span),
+            _ => reader.lacking_name(shape.unwrap_or("step"), table.span),
+        },
     };
     let name = head.name.span;
     let head = Step {

@@ -152,7 +152,10 @@ fn offer_readers(reader: &mut Reader<'_, '_>, parallel: StepId) {
 fn head(reader: &mut Reader<'_, '_>, table: &Table<'_>, default: Option<Name>) -> Step {
     let head = match table.name("id").or(default) {
         Some(name) => reader.own_name(name, RESERVED, table.span),
-        None => reader.nameless(table.shape_name().unwrap_or("task"), table.span),
+        None => match table.shape_name() {
+            Some(kind @ ("loop" | "tests" | "check")) => reader.nameless(kind, table.span),
+            kind => reader.lacking_name(kind.unwrap_or("task"), table.span),
+        },
     };
     let unless = table.get("unless").map(|test| condition(reader, test)).map(|test| match test.kind {
         ExprKind::Hole => test,

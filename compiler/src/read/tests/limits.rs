@@ -45,9 +45,10 @@ fn a_prompt_file_counts_for_each_step_that_has_it() {
 
 #[test]
 fn a_long_pattern_is_refused_unparsed() {
-    let plan = format!("name: case\nsteps: [{{ name: a, prompt: x, if: {{ matches: '{}' }} }}]", r"\w".repeat(500_000));
-    assert_eq!(
-        errors(&Files([("plan.yaml".into(), plan)].into_iter().collect()).compile("plan.yaml")),
-        [Code::InvalidRegex]
-    );
+    for (pattern, reason) in [(r"\w".repeat(500_000), "longer than"), (r"(?i)\pL".repeat(1000), "Unicode classes")] {
+        let plan = format!("name: case\nsteps: [{{ name: a, prompt: x, if: {{ matches: '{pattern}' }} }}]");
+        let compilation = Files([("plan.yaml".into(), plan)].into_iter().collect()).compile("plan.yaml");
+        assert_eq!(errors(&compilation), [Code::InvalidRegex]);
+        assert!(compilation.findings[0].message.contains(reason));
+    }
 }

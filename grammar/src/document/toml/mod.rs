@@ -12,12 +12,13 @@ use toml_parser::parser::{Event, EventKind, ValidateWhitespace, parse_document};
 use self::draft::Draft;
 use self::statements::Statements;
 use self::values::Values;
-use super::{Document, Input, Refusal};
-use crate::{MAX_DEPTH, MAX_PROBLEMS, Node, Problem, ProblemKind, Value};
+use super::{Document, Input, Refusal, Respelling};
+use crate::{Key, MAX_DEPTH, MAX_PROBLEMS, Node, Problem, ProblemKind, Value};
 
-pub fn read(input: Input<'_>) -> Result<Document<'_>, Refusal> {
+pub fn read<'a>(input: Input<'a>, respelt: &[Respelling]) -> Result<Document<'a>, Refusal> {
     let mut reader = Reader {
         input,
+        respelt,
         root: Draft::new(input.span(0..0)),
         section: Some(Vec::new()),
         depth: 1,
@@ -43,8 +44,9 @@ pub fn read(input: Input<'_>) -> Result<Document<'_>, Refusal> {
     Ok(Document { root: reader.root.finish(), ..reader.document })
 }
 
-struct Reader<'a> {
+struct Reader<'a, 'r> {
     input: Input<'a>,
+    respelt: &'r [Respelling],
     root: Draft<'a>,
     /// The way to the table that the latest header opened. `None` after a header that was refused.
     section: Option<Vec<usize>>,
@@ -67,7 +69,7 @@ enum Lost {
     ForGood,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> Reader<'a, '_> {
     fn statement(&mut self, tokens: &[Token]) -> Result<(), Refusal> {
         let mut error = self.parse(tokens);
         self.runaway = self.runaway.take().or_else(|| mistake::runaway(self.input, tokens));
@@ -104,6 +106,7 @@ impl<'a> Reader<'a> {
     fn header(&mut self, bracket: Event, error: &mut Option<ParseError>) -> Result<(), Refusal> {
         let mut path = Values::new(self.input, &self.events, error).path();
         let span = self.input.span(bracket.span().start()..self.events.last().unwrap_or(&bracket).span().end());
+        self.respell(&mut path);
         path.retain(|key| error.is_none() || !key.text.is_empty());
         if error.is_none() && self.lost != Lost::ForGood {
             (self.lost, self.runaway) = (Lost::No, None);
@@ -119,6 +122,15 @@ impl<'a> Reader<'a> {
             Err(clash) => self.clash(*clash, error.is_none()),
         }
         Ok(())
+    }
+
+    fn respell(&self, path: &mut Vec<Key<'a>>) {
+        for index in (0..path.len()).rev() {
+            let span = path[index].span;
+            if let Ok(found) = self.respelt.binary_search_by_key(&span, |respelling| respelling.word) {
+                path.splice(index..=index, self.respelt[found].keys.iter().map(|&key| Key { text: key.into(), span }));
+            }
+        }
     }
 
     fn clash(&mut self, problem: Problem, sound: bool) {
