@@ -20,7 +20,9 @@ pub(super) fn check(subject: &Subject<'_>, report: &mut Report) {
     let mut outlines = Map::default();
     for edges in by_start.chunk_by(|one, two| one.0 == two.0) {
         let default = edges.iter().position(|(_, edge)| edge.when.is_none()).unwrap_or(edges.len());
-        if let Some([(_, winner), (_, first), rest @ ..]) = edges.get(default..) {
+        if let Some([(_, winner), (_, first), rest @ ..]) = edges.get(default..)
+            && !subject.has_lost_key(winner.span, report)
+        {
             report.add(after_default(winner, first, !rest.is_empty()));
         }
         if default > 1 {

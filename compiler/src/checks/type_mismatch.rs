@@ -28,8 +28,14 @@ pub(super) fn check(subject: &Subject<'_>, paths: &Paths, report: &mut Report) {
         }
     }
     for (id, step) in subject.plan.all() {
-        if let Kind::Use(used) = &step.kind {
-            arguments(subject, id, used, report);
+        match &step.kind {
+            Kind::Use(used) => arguments(subject, id, used, report),
+            Kind::Pick(pick) => pick
+                .ranking
+                .iter()
+                .filter_map(|order| no_ranking(subject, id, order))
+                .for_each(|finding| report.add(finding)),
+            _ => {}
         }
     }
 }
@@ -219,6 +225,14 @@ fn not_among(owner: &str, of: &Type, value: &Value, place: Span) -> Option<Findi
         .as_text()
         .and_then(|text| nearest(text, values.iter().filter_map(|known| known.as_text().map(|text| &**text))));
     Some(finding.note(format!("it can be {}", listed(&values, "or"))).suggest(near))
+}
+
+fn no_ranking(subject: &Subject<'_>, pick: StepId, ranking: &Expr) -> Option<Finding> {
+    let order = subject.types.expr(subject.id, ranking, Point::Before(pick), None).field("order");
+    order.value().is_none().then(|| {
+        mismatch(ranking.span, format!("`{}` is no ranking: it has no `order`", Written(ranking)))
+            .help("name a step with `schema = \"ranking\"`")
+    })
 }
 
 fn arguments(subject: &Subject<'_>, id: StepId, used: &Use, report: &mut Report) {

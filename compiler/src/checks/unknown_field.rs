@@ -8,21 +8,25 @@ use crate::types::{Kinds, Lookup, Trouble, Type};
 use crate::{Code, Finding, Map, Report, nearest};
 
 pub(super) fn check(subject: &Subject<'_>, paths: &Paths, report: &mut Report) {
-    let mut findings = Vec::new();
+    let (mut findings, mut of_text) = (Vec::new(), Map::default());
     for snag in &paths.snags {
         let (Trouble::Field(of, found), Some((field, place))) = (&snag.trouble, snag.field(subject)) else { continue };
         let owner = || format!("`{}`", snag.owner(subject));
         let Some(finding) = refusal(subject, (of, found), Spanned::new(field, place), owner, report) else { continue };
         let producer = subject.reads[snag.read].producer().filter(|_| matches!(found, Lookup::NoFields));
-        findings.push(match producer.and_then(|id| plain_call(subject, id)) {
-            Some(id) if field == "file" && subject.plan[id].parent.is_none() => finding
-                .related(subject.plan[id].name.span, "saves no file")
-                .help(format!("give `{}` a `save`, or a `schema` that has `file`", subject.name(id))),
-            Some(id) => finding
-                .related(subject.plan[id].name.span, "replies in plain text")
-                .help(format!("give `{}` a `schema` that has `{field}`", subject.name(id))),
-            None => finding,
-        });
+        match producer.and_then(|id| plain_call(subject, id)) {
+            Some(id) => of_text
+                .entry(id)
+                .or_insert_with(|| (lacking_schema(subject, id, field, finding), Vec::new()))
+                .1
+                .push(place),
+            None => findings.push(finding),
+        }
+    }
+    for (id, (finding, places)) in of_text {
+        if !subject.has_lost_key(subject.plan[id].span, report) {
+            report.add(finding.also_at(&places[1..], "a field is read here too"));
+        }
     }
     for (id, _) in subject.plan.all() {
         field_paths(subject, id, |owner, of, found, name| {
@@ -35,6 +39,23 @@ pub(super) fn check(subject: &Subject<'_>, paths: &Paths, report: &mut Report) {
             ))
         });
     }
+    report_where_mistyped(subject, findings, report);
+}
+
+/// However many fields are read of a plain reply, one thing is missing.
+fn lacking_schema(subject: &Subject<'_>, call: StepId, field: &str, finding: Finding) -> Finding {
+    let (step, name) = (&subject.plan[call], subject.name(call));
+    if field == "file" && step.parent.is_none() {
+        let help = format!("give `{name}` a `save`, or a `schema` that has `file`");
+        return finding.related(step.name.span, "saves no file").help(help);
+    }
+    finding
+        .related(step.name.span, "replies in plain text")
+        .help(format!("give `{name}` a `schema` that has `{field}`"))
+}
+
+/// Reports each read, or else the declaration that they all miss.
+fn report_where_mistyped(subject: &Subject<'_>, findings: Vec<Finding>, report: &mut Report) {
     let mut by_repair: Map<Option<(&str, String)>, Vec<Finding>> = Map::default();
     for finding in findings {
         let repair = finding.fix.as_ref().and_then(|fix| Some((subject.sources.text(fix.span)?, fix.text.clone())));

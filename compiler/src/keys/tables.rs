@@ -107,7 +107,14 @@ impl<'a> Reader<'a, '_> {
         let homes =
             keys.shapes.iter().filter_map(|shape| Some((shape, shape.keys.iter().find(|key| key.is_called(word))?)));
         let marks = homes.clone().any(|(_, key)| key.marks);
-        let wanted = missing(table).find(|key| !marks && !key.marks && key.kind.taking(&entry.node.value).is_some());
+        let (value, is_homeless) = (&entry.node.value, homes.clone().next().is_none());
+        let wanted = missing(table).find(|key| {
+            let may_mark = is_homeless && !matches!(key.kind, Type::Flag) && fit::mark_holds(keys, key, value);
+            !marks && (!key.marks || may_mark) && key.kind.taking(value).is_some()
+        });
+        let named = missing(table).find(|key| {
+            matches!(key.kind, Type::Flag) && entry.node.text().is_some_and(|text| text.as_str() == key.name)
+        });
         let mark = table.fields.iter().rfind(|field| field.key.marks);
 
         if !table.sound {
@@ -121,7 +128,10 @@ impl<'a> Reader<'a, '_> {
             self.report
                 .add(no_such_key(table, entry).help(format!("it needs `{}`; is that what you meant?", key.name)));
             self.add(table, key, entry);
-        } else if homes.clone().next().is_none() {
+        } else if let Some(key) = named {
+            self.report.add(no_such_key(table, entry).help(format!("write `{} = true`", key.name)));
+            table.sound = false;
+        } else if is_homeless {
             self.report.add(self.advised(no_such_key(table, entry), table, word));
         } else {
             let nouns = super::in_a_row(homes.clone().map(|(shape, _)| shape.noun.to_owned()).collect(), "or");

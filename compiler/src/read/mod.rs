@@ -4,6 +4,7 @@
 //! have in common is in the files beside this one.
 
 mod agents;
+mod arguments;
 mod call;
 mod command;
 mod dialect;

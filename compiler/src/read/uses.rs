@@ -3,9 +3,8 @@
 use planc_grammar::{MAX_BYTES, MAX_DEPTH, MAX_NODES, Node, Value};
 use planc_vm::Text;
 
-use super::Shared;
+use super::{Shared, arguments};
 use crate::ir::{Kind, Name, Plan, PlanId, Use};
-
 use crate::{Code, Finding, Map, Source, nearest, phrase};
 
 /// How large a plan is with all that it uses put in place.
@@ -97,7 +96,7 @@ impl Library<'_, '_> {
         if self.within_limits(*size, &using.target) {
             using.plan = Some(id);
             if let Some(plan) = &self.plans[id.index()] {
-                mismatched_arguments(using, plan).into_iter().for_each(|finding| self.shared.report.add(finding));
+                arguments::mismatches(using, plan).into_iter().for_each(|finding| self.shared.report.add(finding));
             }
         }
     }
@@ -142,37 +141,4 @@ fn recursive(target: &Name, path: &Text, chain: &[Text]) -> Finding {
         Finding::error(Code::RecursiveUse, target.span, format!("`{path}` uses itself, so it would never end"));
     let finding = if cycle.len() > 2 { finding.note(format!("route: {}", phrase::route(&cycle))) } else { finding };
     finding.help("to repeat work, use a loop or a cycle of edges, which have a bound")
-}
-
-fn mismatched_arguments(using: &Use, used: &Plan) -> Vec<Finding> {
-    let Some(declared) = &used.args else { return Vec::new() };
-    let declared: Map<&str, _> = declared.iter().map(|argument| (&*argument.name.value, argument)).collect();
-    let given: Map<&str, _> = using.args.iter().map(|(name, _)| (&*name.value, name.span)).collect();
-    let absent = || declared.keys().copied().filter(|name| !given.contains_key(name));
-    let unknown = given.iter().filter(|(name, _)| !declared.contains_key(*name)).take(crate::Report::SHOWN);
-    let mut findings: Vec<_> = unknown
-        .map(|(name, span)| {
-            let finding = Finding::error(
-                Code::UnknownField,
-                *span,
-                format!("`{}` takes no argument `{name}`", using.target.value),
-            );
-            let help = if declared.is_empty() {
-                "it takes none".into()
-            } else {
-                format!("it takes {}", phrase::listed(declared.keys(), "and"))
-            };
-            finding.help(help).suggest(nearest(name, absent()))
-        })
-        .collect();
-    // A mistyped argument is the missing one.
-    let mistyped = findings.iter().any(|finding| finding.fix.is_some());
-    if let Some(name) = absent().find(|name| !mistyped && declared[name].default.is_none()) {
-        let message = format!("`{}` needs the argument `{name}`", using.target.value);
-        let finding = Finding::error(Code::MissingKey, using.target.span, message);
-        findings.push(
-            finding.related(declared[name].name.span, "declared here, with no default").help("give it under `args`"),
-        );
-    }
-    findings
 }

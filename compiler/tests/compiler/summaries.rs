@@ -126,6 +126,6 @@ fn a_bound_that_a_run_may_pass_is_not_counted_on() {
     let inner = "args.n.schema = { type = 'integer', maximum = 2 }
         steps = [{ name = 'all', each = 'args.n', run = [{ name = 'one', prompt = 'x' }] }]";
     assert_eq!(worst(inner), "2");
-    let outer = "steps = [{ name = 'u', use = 'inner', args = { n = 9 } }]";
+    let outer = "steps = [{ name = 'u', use = 'inner', args = { n = '{{args.many}}' } }]";
     assert_eq!(worst(&format!("{outer}\n--- inner.toml\nname = 'inner'\n{inner}")), "len(args.n)");
 }

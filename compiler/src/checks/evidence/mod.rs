@@ -23,7 +23,7 @@ use crate::reads::{Moment, Read, Site, reads, sites};
 use crate::scope::{Meaning, Scopes};
 use crate::targets::{Target, targets};
 use crate::types::{Type, Types};
-use crate::{Near, Report, Sources, nearest, phrase};
+use crate::{Code, Near, Report, Sources, nearest, phrase};
 
 /// How much a plan may spend on suggestions and routes, counted in names compared. It keeps a large plan with
 /// many mistakes from taking quadratic time.
@@ -102,6 +102,12 @@ impl<'a> Subject<'a> {
     /// Whether braces that name nothing belong to other code, as in `${{ github.sha }}` and `import { test }`.
     pub fn is_foreign(&self, found: &Placeholder) -> bool {
         found.after_dollar || (self.plan.rules.unknown == Unknown::StaysAsTyped && is_spaced(found))
+    }
+
+    /// Whether a step or an edge has a key of which nobody knows what it was meant to say.
+    pub fn has_lost_key(&self, table: Span, report: &Report) -> bool {
+        let keys = report.findings().iter().take(Report::SHOWN).filter(|finding| finding.code == Code::UnknownKey);
+        keys.filter(|key| key.fix.is_none()).any(|key| table.touches(key.span.start))
     }
 
     /// The reads of one site.

@@ -3,7 +3,9 @@
 use super::condition;
 use crate::ir::*;
 use crate::keys::{Item, Table};
+use crate::phrase::counted;
 use crate::read::reader::{Reader, hole, place};
+use crate::worst_case::known_length;
 use crate::{Code, Finding};
 
 fn fan(table: &Table<'_>, join: Join) -> Fan {
@@ -73,6 +75,10 @@ pub fn repeat(reader: &mut Reader<'_, '_>, table: &Table<'_>, body: Vec<StepId>)
         reader.report(finding.help("to run every pass, write `exit_when = \"iteration == N\"`"));
         until = Some(Condition::Expr(hole(table.span)));
     }
+    if let Some(max) = table.spanned_count("max_iterations").filter(|max| max.value == 0) {
+        let finding = Finding::warning(Code::NoEffect, max.span, "this loop never runs its steps");
+        reader.report(finding.help("0 does not lift the limit: write the most passes that you would pay for"));
+    }
     Kind::Loop(Box::new(Loop { body, max: table.count("max_iterations").unwrap_or(10), until }))
 }
 
@@ -103,6 +109,12 @@ pub fn conditional(reader: &mut Reader<'_, '_>, table: &Table<'_>, body: Vec<Ste
 
 pub fn each(reader: &mut Reader<'_, '_>, table: &Table<'_>, over: &Item<'_>, body: Vec<StepId>) -> Kind {
     let over = Over::List(reader.expression(over));
+    if let (Some(least), Some(total)) = (table.spanned_count("min_success"), known_length(&over))
+        && least.value > total
+    {
+        let message = format!("`min_success` is {}, but the block has only {}", least.value, counted(total, "item"));
+        reader.report(Finding::error(Code::InvalidValue, least.span, message));
+    }
     let setting = table.field("merge").or(table.field("setup"));
     if let (Some("none"), Some(setting)) = (table.str("isolation"), setting) {
         let message = format!("`{}` needs a worktree, but `isolation` is `none`", setting.key.name);

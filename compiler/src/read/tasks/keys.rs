@@ -108,7 +108,7 @@ static TASK: Keys = Keys {
                     "Tasks of `type: task`, each saved under its own `id` too.",
                 )
                 .marks()
-                .elsewhere(&["run", "agents"]),
+                .elsewhere(&["run", "agents", "tasks", "steps"]),
                 Key::new("schema", Type::Schema, "The schema of each subtask that names none."),
                 ISOLATE,
             ],
