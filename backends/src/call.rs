@@ -36,13 +36,16 @@ pub struct Call {
     pub budget: Option<Money>,
     /// Whether the project's own hooks and settings for the agent's program may take effect.
     pub trusted: bool,
+    /// Whether the run has applied the pipes that Octomind would apply itself.
+    #[serde(default)]
+    pub piped: bool,
 }
 
 impl Call {
     /// A first turn with no session, budget or trust.
     pub fn new(settings: Arc<CallSettings>, message: Text, directory: PathBuf) -> Self {
         let (run, address, step, label, model, opening, session, unset, budget) = Default::default();
-        let (follows_up, has_todo, trusted) = (false, false, false);
+        let (follows_up, has_todo, trusted, piped) = Default::default();
         Self {
             run,
             address,
@@ -59,6 +62,7 @@ impl Call {
             unset,
             budget,
             trusted,
+            piped,
         }
     }
 

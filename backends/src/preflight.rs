@@ -6,7 +6,7 @@ use std::path::Path;
 use planc_vm::Agent;
 
 use crate::backend::Objection;
-use crate::{Cost, Kind, Member, Roster};
+use crate::{Cost, Kind, Member, Roster, SetupError};
 
 /// A step that calls an agent.
 #[derive(Clone, Copy, Debug)]
@@ -46,6 +46,9 @@ impl Roster {
                     }
                     let found = [member.objection(agent), self.model_problem(member, need, capped)];
                     found.into_iter().flatten().map(|problem| format!("step `{}`: {problem}", need.step)).collect()
+                }
+                Err(error @ SetupError::NoneFound) => {
+                    vec![format!("{error}\nhelp: `--simulate` tries the plan without an agent")]
                 }
                 Err(error) => vec![error.to_string()],
             };

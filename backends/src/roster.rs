@@ -31,8 +31,7 @@ pub enum SetupError {
     Unknown { name: String, known: String },
     #[error(
         "no agent was found: none of claude, codex, gemini, opencode, octomind and hotl is on PATH\n\
-         help: install one (`npm install -g @anthropic-ai/claude-code`), name a program with `--agent-command CMD`, \
-         or try the plan without an agent with `--simulate`"
+         help: install one (`npm install -g @anthropic-ai/claude-code`), or name a program with `--agent-command CMD`"
     )]
     NoneFound,
 }

@@ -47,7 +47,7 @@ impl Pipe {
             && self.pattern.as_ref().is_none_or(|pattern| pattern.is_match(prompt))
     }
 
-    pub(crate) fn applies_to(&self, agent: &str) -> bool {
+    pub fn applies_to(&self, agent: &str) -> bool {
         let covers =
             |role: &Text| agent.strip_prefix(&**role).is_some_and(|rest| rest.is_empty() || rest.starts_with(':'));
         self.roles.is_empty() || self.roles.iter().any(covers)

@@ -66,19 +66,32 @@ impl Project {
 
     /// Refuses a run of these agents that would need a pipe or a back end of an untrusted project.
     pub fn clear<'a>(&self, agents: impl IntoIterator<Item = &'a Agent>, runner: Runner<'_>) -> Result<(), Refusal> {
-        let (pipes, default) = (self.own_pipes().map_err(Refusal::Invalid)?, self.backend());
+        let pipes = self.own_pipes().map_err(Refusal::Invalid)?;
         let needed = |agent: &Agent| {
-            let is_chosen = |name: &str| match (runner, agent.backend.as_ref().or(default.as_ref())) {
-                (Runner::Command, _) => false,
-                (Runner::Named(default), _) => agent.backend.as_deref().unwrap_or(default) == name,
-                (Runner::Configured, Some(chosen)) => **chosen == *name,
-                (Runner::Configured, None) => Kind::PROGRAMS.iter().any(|kind| kind.name() == name),
-            };
-            let pipe =
-                pipes.iter().find(|pipe| pipe.applies_to(&agent.name)).map(|pipe| format!("the pipe `{}`", pipe.name));
-            pipe.or_else(|| Some(format!("the back end `{}`", self.own.backends.keys().find(|name| is_chosen(name))?)))
+            let pipe = pipes.iter().find(|pipe| pipe.applies_to(&agent.name));
+            pipe.map(|pipe| format!("the pipe `{}`", pipe.name)).or_else(|| self.own_backend_for(agent, runner))
         };
-        agents.into_iter().find_map(needed).filter(|_| !self.is_trusted()).map(Refusal::Untrusted).map_or(Ok(()), Err)
+        self.refuse_untrusted(agents.into_iter().find_map(needed))
+    }
+
+    /// Refuses a worker whose default back end would be an untrusted project's. Pipes are its runs' affair.
+    pub fn clear_worker(&self, runner: Runner<'_>) -> Result<(), Refusal> {
+        self.refuse_untrusted(self.own_backend_for(&Agent::undefined(""), runner))
+    }
+
+    fn own_backend_for(&self, agent: &Agent, runner: Runner<'_>) -> Option<String> {
+        let default = self.backend();
+        let is_chosen = |name: &str| match (runner, agent.backend.as_ref().or(default.as_ref())) {
+            (Runner::Command, _) => false,
+            (Runner::Named(default), _) => agent.backend.as_deref().unwrap_or(default) == name,
+            (Runner::Configured, Some(chosen)) => **chosen == *name,
+            (Runner::Configured, None) => Kind::PROGRAMS.iter().any(|kind| kind.name() == name),
+        };
+        Some(format!("the back end `{}`", self.own.backends.keys().find(|name| is_chosen(name))?))
+    }
+
+    fn refuse_untrusted(&self, needed: Option<String>) -> Result<(), Refusal> {
+        needed.filter(|_| !self.is_trusted()).map(Refusal::Untrusted).map_or(Ok(()), Err)
     }
 
     /// What to tell the user if the project's changes to any of these agents are left out for want of trust.

@@ -61,14 +61,20 @@ impl Live<'_> {
             unset: site.unset.iter().map(|&name| name.into()).collect(),
             budget: call.budget,
             trusted: self.setup.trusted,
+            piped: !on_octomind
+                && self.setup.pipes.iter().any(|pipe| pipe.is_octominds && pipe.applies_to(&call.settings.agent.name)),
             ..planc_backends::Call::new(call.settings.clone(), prompt.message, site.directory.clone())
         };
         let tools = AtomicU64::new(0);
         let watcher = |activity| remote.tell(aside(activity, request, &tools));
         let context = Context { folder: &self.folder, cancel: remote.cancel(), watcher: &watcher };
-        let errand = Errand { call: &ready, context, request, workspace: &self.workspace, remote };
-        let attempt = async || match workers {
-            Some(workers) => workers.call(errand).await,
+        let attempt = async |mut counted: Usage| match workers {
+            Some(workers) => {
+                counted += self.past.spent_on(request);
+                workers
+                    .call(Errand { call: &ready, context, request, workspace: &self.workspace, remote, counted })
+                    .await
+            }
             None => roster.call(&ready, context).await,
         };
         let response = self.patiently(backend, remote, attempt).await;
@@ -83,8 +89,9 @@ impl Live<'_> {
         Ok(Performed { outcome: self.outcome(call, response), usage, call: Some(Box::new(details)) })
     }
 
-    /// Tries again after each transient failure, for as long as the run's patience lasts.
-    async fn patiently(&self, backend: &str, remote: &Remote, attempt: impl AsyncFn() -> Response) -> Response {
+    /// Tries again after each transient failure, for as long as the run's patience lasts. Each attempt is told
+    /// what those before it used.
+    async fn patiently(&self, backend: &str, remote: &Remote, attempt: impl AsyncFn(Usage) -> Response) -> Response {
         let (mut usage, mut first_refused) = (Usage::default(), None);
         loop {
             while let Some(until) = self.backoff.paused_until(backend) {
@@ -93,7 +100,7 @@ impl Live<'_> {
                     () = remote.halted() => return Response { result: Err(Failure::Cancelled), usage, denied: vec![] },
                 }
             }
-            let mut response = attempt().await;
+            let mut response = attempt(usage).await;
             usage += response.usage;
             response.usage = usage;
             let Err(Failure::Transient { message, retry_after }) = &mut response.result else {

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use planc_vm::{Action, Address, Request, Tree};
+use planc_vm::{Action, Address, Request, Tree, Usage};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::sessions::Sessions;
@@ -19,6 +19,8 @@ pub struct Past {
     asked: FxHashMap<Address, Time>,
     /// The `once` commands that have been started.
     started_once: FxHashSet<Address>,
+    /// What the tries of each request used that were cut off.
+    spent: FxHashMap<Address, Usage>,
     /// Each worktree, with the tree that it was seeded from.
     trees: FxHashMap<Tree, Option<Tree>>,
     /// The worktrees in which the outcome of a writer has been reused.
@@ -32,6 +34,7 @@ impl Past {
     /// Turns the past of a run into that of one forked from it, whose questions get their full time again.
     pub fn fork(&mut self, lineage: impl IntoIterator<Item = Run>) {
         self.asked.clear();
+        self.spent.clear();
         self.carried.take();
         self.sessions.fork();
         self.ancestors = lineage.into_iter().map(|run| run.folder).collect();
@@ -39,6 +42,10 @@ impl Past {
 
     pub(super) fn first_asked(&self, request: &Request) -> Option<Time> {
         self.asked.get(&request.address).copied()
+    }
+
+    pub(super) fn spent_on(&self, request: &Request) -> Usage {
+        self.spent.get(&request.address).copied().unwrap_or_default()
     }
 
     pub(super) fn has_started(&self, request: &Request) -> bool {
@@ -84,6 +91,9 @@ impl Observer for Past {
             Happening::Finished(request, finish) => {
                 if finish.reused.is_some() {
                     self.carry(request, finish);
+                }
+                if !finish.is_final() {
+                    *self.spent.entry(request.address.clone()).or_default() += finish.usage;
                 }
                 return self.sessions.see(request, finish);
             }

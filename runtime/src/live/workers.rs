@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures_util::future::LocalBoxFuture;
 use planc_backends::{Call, Context, Response};
-use planc_vm::Request;
+use planc_vm::{Request, Usage};
 use planc_workspace::Workspace;
 
 use crate::Remote;
@@ -21,4 +21,6 @@ pub struct Errand<'a> {
     pub request: &'a Request,
     pub workspace: &'a Arc<Workspace>,
     pub remote: &'a Remote,
+    /// What the run knows that earlier tries of this call used. More may have ended while it was dead.
+    pub counted: Usage,
 }

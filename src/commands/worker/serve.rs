@@ -5,7 +5,6 @@ use planc_project::Runner;
 use planc_runtime::Store;
 use planc_runtime::journal::Cluster;
 use planc_temporal::{Setup, Worker};
-use planc_vm::Agent;
 
 use super::Args;
 use crate::exit::{Exit, Trouble};
@@ -37,7 +36,7 @@ fn setup(args: Args) -> Result<Setup, Trouble> {
         (None, Some(_)) => Runner::Command,
         (None, None) => Runner::Configured,
     };
-    project.clear([&Agent::undefined("")], runner)?;
+    project.clear_worker(runner)?;
     let models = args.model.iter().map(|(agent, model)| (agent.as_deref().map(Into::into), model.as_str().into()));
     Ok(Setup {
         cluster: args.cluster.over(Cluster::default()).unwrap_or_default(),

@@ -10,6 +10,7 @@ use std::path::PathBuf;
 use futures_util::FutureExt;
 use planc_backends::{Call, Failure, Response};
 use planc_runtime::{Aside, Errand};
+use planc_vm::{Money, Usage};
 
 use super::{Dispatcher, trees};
 use crate::Error;
@@ -32,6 +33,8 @@ pub struct Delivery<'a> {
     begun: Option<Parcel>,
     knocks: u32,
     losses: u32,
+    /// What the executions used that settled nothing.
+    passed: Usage,
 }
 
 /// How this attempt came by an execution.
@@ -47,10 +50,34 @@ impl<'a> Delivery<'a> {
         let token = errand.call.session.as_ref().and_then(|session| session.token.as_deref());
         let home = token.and_then(wire::unhoused).map(|(worker, _)| worker);
         let worker = home.filter(|&worker| !dispatcher.gone.borrow().contains(worker)).map(Into::into);
-        Self { dispatcher, server, errand, worker, begun: None, knocks: 0, losses: 0 }
+        Self { dispatcher, server, errand, worker, begun: None, knocks: 0, losses: 0, passed: Usage::default() }
     }
 
-    pub async fn see_through(mut self) -> Result<Response, Failure> {
+    pub async fn see_through(mut self) -> Response {
+        let mut response = self.settle().await.unwrap_or_else(|failure| Receipt::from(failure).response);
+        response.usage += self.uncounted();
+        response
+    }
+
+    /// What the run does not know that it has paid: for tries that ended while it was dead.
+    fn uncounted(&self) -> Usage {
+        let (passed, counted) = (self.passed, self.errand.counted);
+        let cost = passed.cost.unwrap_or_default().0.saturating_sub(counted.cost.unwrap_or_default().0);
+        Usage {
+            cost: (cost > 0).then_some(Money(cost)),
+            input_tokens: passed.input_tokens.saturating_sub(counted.input_tokens),
+            output_tokens: passed.output_tokens.saturating_sub(counted.output_tokens),
+        }
+    }
+
+    /// What those tries have left of the call's budget.
+    fn budget(&self) -> Result<Option<Money>, Failure> {
+        let spent = self.uncounted().cost.unwrap_or_default();
+        let left = |budget: Money| if budget > spent { Ok(Money(budget.0 - spent.0)) } else { Err(Failure::Budget) };
+        self.errand.call.budget.map(left).transpose()
+    }
+
+    async fn settle(&mut self) -> Result<Response, Failure> {
         let mut number = 0;
         loop {
             number += 1;
@@ -88,7 +115,7 @@ impl<'a> Delivery<'a> {
     async fn start(&self, id: &str) -> Result<Parcel, Failure> {
         let order = match &self.begun {
             Some(order) => order.clone(),
-            None => self.order().await?,
+            None => self.order(self.budget()?).await?,
         };
         if self.is_halted() {
             return Err(Failure::Cancelled);
@@ -102,9 +129,9 @@ impl<'a> Delivery<'a> {
         Ok(order)
     }
 
-    async fn order(&self) -> Result<Parcel, Error> {
+    async fn order(&self, budget: Option<Money>) -> Result<Parcel, Error> {
         let tree = self.dispatcher.descriptions.of(self.errand).await?;
-        let call = Call { directory: PathBuf::new(), unset: Vec::new(), ..self.errand.call.clone() };
+        let call = Call { directory: PathBuf::new(), unset: Vec::new(), budget, ..self.errand.call.clone() };
         self.server.pack(&Order { call, tree }.into_parts()?).await
     }
 
@@ -144,6 +171,7 @@ impl<'a> Delivery<'a> {
         let was_given_up = is_cancelled && met == Met::InFlight && !self.is_halted();
         if was_given_up || (met == Met::Ended && !receipt.is_final()) {
             self.begun = None;
+            self.passed += receipt.response.usage;
             return Ok(None);
         }
         if is_cancelled {

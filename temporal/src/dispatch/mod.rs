@@ -63,7 +63,7 @@ impl Dispatcher {
     }
 
     async fn attempt(&self, errand: Errand<'_>) -> Result<Response, Failure> {
-        let deliver = async { Delivery::new(self, self.server(errand.remote).await?, errand).see_through().await };
+        let deliver = async { Ok(Delivery::new(self, self.server(errand.remote).await?, errand).see_through().await) };
         let give_up = async {
             errand.context.cancel.cancelled().await;
             tokio::time::sleep(FAREWELL).await;

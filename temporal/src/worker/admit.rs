@@ -39,6 +39,7 @@ impl Worker {
             unset: GIT_LOCATION_VARIABLES.iter().chain([&API_KEY_VARIABLE]).map(|&name| name.into()).collect(),
             budget: sent.budget,
             trusted: sent.trusted && setup.trusted,
+            piped: sent.piped,
         };
         self.member_for(&call).map(|member| (call, member))
     }
@@ -64,6 +65,14 @@ impl Worker {
                 "agent `{}` asks for the back end `{name}`, which this worker's configuration does not name\n\
                  help: add a table `[backends.{name}]` to it, or start the worker with `--backend {name}`",
                 agent.name
+            ));
+        }
+        // Octomind cannot be told to leave its pipes out, and a run that did would send the server unredacted prompts.
+        if call.piped && member.abilities().applies_skills_and_pipes {
+            return Err(format!(
+                "`{}` would apply the pipes of .agents/guardrails.toml, which the run has already applied\n\
+                 help: move the `[[pipe]]` tables to planc.toml",
+                member.name
             ));
         }
         let model = call.model.as_deref();

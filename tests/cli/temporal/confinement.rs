@@ -1,6 +1,7 @@
 //! A worker keeps to its own configuration, and keeps its keys.
 
-use super::farm::{Farm, polling};
+use super::farm::{ECHO, Farm, fan_out, polling};
+use crate::sandbox::Sandbox;
 
 const KEY: &str = "made-up-key-of-the-worker";
 
@@ -34,4 +35,25 @@ fn a_plan_gets_only_what_the_worker_names() {
         run("", &format!("workdir = '{workdir}'")).exits(2).says("is no folder inside the repository");
     }
     assert_eq!(farm.starts(), 1);
+}
+
+#[test]
+#[ignore = "needs a Temporal server"]
+fn pipes_are_applied_by_the_run_alone() {
+    let farm = Farm::new(&fan_out(1), ECHO);
+    farm.sandbox.write(".agents/guardrails.toml", "[[pipe]]\nname = 'mark'\ncommand = 'sed s/^/piped:/'");
+    farm.commit();
+    farm.sandbox.script("octomind", "exit 1");
+    let flags = ["--temporal", &farm.server.address, "--task-queue", "octomind"];
+    let _octomind = polling(farm.bare_worker("a").args(flags).args(["--backend", "octomind", "--trust"]));
+    farm.run(&["--task-queue", "octomind", "--trust"]).finish().exits(2).says("which the run has already applied");
+
+    let _untrusting = farm.worker("b");
+    assert_eq!(farm.run(&["--trust"]).finish().exits(0).stdout.trim(), r#"["saw piped:item 1"]"#);
+}
+
+#[test]
+fn a_worker_without_an_agent_suggests_only_its_own_flags() {
+    let refused = Sandbox::new().planc(&["worker", "--temporal", "localhost:1"]).exits(2).says("--agent-command");
+    assert!(!refused.stderr.contains("--simulate"), "{refused:?}");
 }

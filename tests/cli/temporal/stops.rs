@@ -3,6 +3,9 @@
 use super::farm::{ECHO, Farm, fan_out};
 use super::server::until;
 
+const PAYS_AND_IS_REFUSED_ONCE: &str = r#"echo '{"cost": 0.25}' > "$PLANC_USAGE"
+[ -e "$HOME/refused" ] || { touch "$HOME/refused"; exit 75; }; echo fine"#;
+
 #[test]
 #[ignore = "needs a Temporal server"]
 fn a_run_says_that_no_worker_is_there_and_withdraws_its_calls() {
@@ -50,6 +53,32 @@ fn a_resume_attaches_to_the_try_that_followed_a_rate_limit() {
     farm.release();
     assert_eq!(run.finish().exits(0).says("$0.25").stdout.trim(), r#"["fine"]"#);
     assert_eq!(farm.starts(), 2);
+}
+
+#[test]
+#[ignore = "needs a Temporal server"]
+fn a_try_that_ends_while_the_run_is_dead_is_counted_once() {
+    let farm = Farm::new(&fan_out(1), PAYS_AND_IS_REFUSED_ONCE);
+    let worker = farm.worker("a");
+    farm.hold();
+    let mut run = farm.run(&["--max-cost", "0.2"]);
+    farm.until_started(1);
+    run.kill();
+    farm.release();
+    until("the try to end", || worker.stderr().matches("/look: ").count() == 2);
+
+    farm.resume().finish().exits(5).says("$0.25");
+    assert_eq!(farm.starts(), 1);
+    farm.sandbox.planc(&["resume", "last", "--max-cost", "1"]).exits(0).says("$0.50");
+    assert_eq!(farm.starts(), 2);
+}
+
+#[test]
+#[ignore = "needs a Temporal server"]
+fn a_try_that_the_run_saw_end_is_counted_once() {
+    let farm = Farm::new(&fan_out(1), PAYS_AND_IS_REFUSED_ONCE);
+    let _worker = farm.worker("a");
+    farm.run(&[]).finish().exits(0).says("$0.50");
 }
 
 #[test]
