@@ -4,6 +4,16 @@ use std::io::{self, ErrorKind, IsTerminal, Write};
 
 use crate::exit::Trouble;
 
+/// How a command prints a list.
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+pub enum Format {
+    /// A table
+    #[default]
+    Human,
+    /// One object a line
+    Json,
+}
+
 /// Writes the bytes as they are. A reader that has gone away, as `head` does, is no trouble; a full disk is.
 pub fn stdout(bytes: impl AsRef<[u8]>) -> Result<(), Trouble> {
     let mut stream = io::stdout().lock();

@@ -152,8 +152,13 @@ pub fn number(number: u64) -> String {
 
 /// `1 step`, `2 steps`.
 pub fn counted(count: u64, noun: &str) -> String {
-    let plural = if noun.ends_with('s') { "es" } else { "s" };
-    format!("{} {noun}{}", number(count), if count == 1 { "" } else { plural })
+    format!("{} {}", number(count), plural(count, noun))
+}
+
+/// The noun as it stands after this number.
+pub fn plural(count: u64, noun: &str) -> String {
+    let ending = if noun.ends_with('s') { "es" } else { "s" };
+    format!("{noun}{}", if count == 1 { "" } else { ending })
 }
 
 /// Words in backticks, as in "`a`, `b` and `c`". A long list is cut short.

@@ -69,7 +69,7 @@ impl<'a, 'b> Running<'a, 'b> {
         self.pipes.feed.pipe = None;
         match self.pipes.linger().await {
             Some(trouble) => self.end(trouble, cancel).await,
-            // Nobody meant the helpers of a child that crashed to go on.
+            // Nobody meant the descendants of a child that crashed to go on.
             None if matches!(ending, Ending::Signalled(_)) => self.end(ending, cancel).await,
             None => ending,
         }

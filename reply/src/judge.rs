@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use jsonschema::{ValidationError, Validator};
-use planc_vm::{Text, Value, Verdict};
+use planc_vm::{Text, Value, Verdict, clipped};
 use serde_json::Value as Json;
 
 use crate::candidates::{self, Candidate, Standing};
@@ -94,7 +94,9 @@ impl Judge {
 
 fn build(schema: &Value) -> Built {
     let built = jsonschema::options().offline().build(&schema.into());
-    Arc::new(built.map_err(|error| clipped(&format!("the schema itself is not valid: {error}"))))
+    Arc::new(
+        built.map_err(|error| clipped(&format!("the schema itself is not valid: {error}"), MAX_VIOLATION_CHARS).into()),
+    )
 }
 
 /// Refuses JSON that is nested too deep to be read back from a journal.
@@ -162,12 +164,6 @@ fn describe(error: &ValidationError) -> Text {
         short => short.to_string(),
     };
     let (path, fault) = (error.instance_path().as_str(), error.masked_with(shown));
-    clipped(&if path.is_empty() { fault.to_string() } else { format!("at {path}: {fault}") })
-}
-
-fn clipped(text: &str) -> Text {
-    match text.char_indices().nth(MAX_VIOLATION_CHARS) {
-        Some((end, _)) => format!("{}…", &text[..end]).into(),
-        None => text.into(),
-    }
+    let whole = if path.is_empty() { fault.to_string() } else { format!("at {path}: {fault}") };
+    clipped(&whole, MAX_VIOLATION_CHARS).into()
 }

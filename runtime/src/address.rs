@@ -1,15 +1,8 @@
 //! What an address tells about the place of a request in the plan.
 
+use planc_vm::address::JOINTS;
+pub use planc_vm::address::first_attempt;
 use planc_vm::{Program, Request, StepId};
-
-/// The characters with which a part of an address can end.
-const JOINTS: [char; 6] = ['/', '[', '#', '@', '~', ':'];
-
-/// The address of the first attempt.
-pub fn first_attempt(address: &str) -> &str {
-    let numbered = address.rsplit_once('~').filter(|(_, attempt)| attempt.parse::<u32>().is_ok());
-    numbered.map_or(address, |(stem, _)| stem)
-}
 
 /// Whether `address` is `outer`, or lies in the block, visit or step that `outer` is the address of.
 pub fn within(address: &str, outer: &str) -> bool {

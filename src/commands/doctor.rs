@@ -2,13 +2,15 @@
 
 use std::fmt::Write;
 
-use planc_backends::{Choice, Cost, Installed, Member, Roster, Sessions};
+use planc_backends::{Cost, Installed, Member, Roster, Sessions};
 use planc_project::Project;
 use serde::Serialize;
 
 use crate::exit::{Exit, Trouble};
-use crate::output;
+use crate::output::{self, Format};
 use crate::project::ProjectFlags;
+use crate::running::{self, Surroundings};
+use crate::watch::wording;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -28,15 +30,6 @@ pub struct Args {
     project: ProjectFlags,
 }
 
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
-enum Format {
-    /// A table
-    #[default]
-    Human,
-    /// One object a line
-    Json,
-}
-
 #[derive(Serialize)]
 struct Row<'a> {
     name: &'a str,
@@ -54,15 +47,13 @@ struct Row<'a> {
 }
 
 pub fn run(args: Args) -> Result<Exit, Trouble> {
-    let project = args.project.open()?;
-    let backend = project.backend().as_deref().map(String::from);
-    let roster = Roster::new(Choice { backend, backends: project.backends(), ..Choice::default() });
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Trouble::usage)?;
-    let installed = runtime.block_on(roster.examine());
+    let surroundings = Surroundings::from(args.project.open()?);
+    let (project, roster) = (&surroundings.project, surroundings.roster(None, None));
+    let installed = running::runtime()?.block_on(roster.examine());
     let rows: Vec<_> =
         roster.members().iter().zip(installed).map(|(member, found)| row(&roster, member, found)).collect();
     output::untrusted(&match args.format {
-        Format::Human => planc_vm::printable(&(table(&rows) + &remarks(&rows, &roster, &project))).into(),
+        Format::Human => planc_vm::printable(&(table(&rows) + &remarks(&rows, &roster, project))).into(),
         Format::Json => rows.iter().flat_map(serde_json::to_string).map(|line| line + "\n").collect::<String>(),
     })?;
     Ok(Exit::Done)
@@ -101,13 +92,7 @@ fn table(rows: &[Row<'_>]) -> String {
         [row.name, found, row.tools, row.cost, row.sessions, &row.takes.join(", ")].map(String::from)
     };
     let header = ["back end", "found", "tools", "cost", "sessions", "takes"].map(String::from);
-    let lines: Vec<_> = std::iter::once(header).chain(rows.iter().map(cells)).collect();
-    let width = |column: usize| lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0);
-    let padded = |(column, cell): (usize, &String)| format!("{cell:0$}  ", width(column));
-    lines
-        .iter()
-        .map(|line| line.iter().enumerate().map(padded).collect::<String>().trim_end().to_owned() + "\n")
-        .collect()
+    wording::table(&std::iter::once(header).chain(rows.iter().map(cells)).collect::<Vec<_>>())
 }
 
 fn remarks(rows: &[Row<'_>], roster: &Roster, project: &Project) -> String {

@@ -9,7 +9,7 @@ use planc_vm::{Money, Text};
 use serde::Serialize;
 
 use crate::exit::{Exit, Trouble};
-use crate::output;
+use crate::output::{self, Format};
 use crate::project::ProjectFlags;
 use crate::running::Surroundings;
 use crate::watch::wording::table;
@@ -29,15 +29,6 @@ pub struct Args {
     format: Format,
     #[command(flatten)]
     project: ProjectFlags,
-}
-
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
-enum Format {
-    /// A table
-    #[default]
-    Human,
-    /// One object a line
-    Json,
 }
 
 #[derive(Default, Serialize)]

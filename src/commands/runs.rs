@@ -11,8 +11,9 @@ use serde::Serialize;
 
 use super::resume::lineage;
 use crate::exit::{Exit, Trouble};
+use crate::output::{self, Format};
+use crate::running;
 use crate::watch::wording::{cost, moment};
-use crate::{output, running};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -40,15 +41,6 @@ pub struct Args {
     /// With --prune: list what would be deleted, and delete nothing
     #[arg(long, requires = "prune")]
     dry_run: bool,
-}
-
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
-enum Format {
-    /// A table
-    #[default]
-    Human,
-    /// One object a line
-    Json,
 }
 
 pub fn run(args: Args) -> Result<Exit, Trouble> {

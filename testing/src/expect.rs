@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use planc_vm::address::first_attempt;
 use planc_vm::{Action, Money, Outcome, Program, Request, Text, Value};
 
-use crate::keys::{is_key_of, step_name, without_number};
+use crate::keys::{is_key_of, step_name};
 use crate::transcript::sent;
 use crate::{Rehearsal, is_scripted};
 
@@ -111,7 +112,7 @@ fn all_paired(keys: &[Text], merged: &[&Request], program: &Program) -> bool {
 
 /// The address of the step, item or copy that opened a worktree.
 pub(crate) fn owner(opened: &Request) -> &str {
-    without_number(&opened.address, '~').trim_end_matches(":open")
+    first_attempt(&opened.address).trim_end_matches(":open")
 }
 
 fn prompt_shortfall(step: &str, text: &str, held: bool, run: &Rehearsal) -> Option<String> {

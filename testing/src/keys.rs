@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use planc_vm::address::{JOINTS, first_attempt, without_number};
 use planc_vm::{Action, Program, Request, Text};
 
 pub(crate) fn step_name<'a>(program: &'a Program, request: &Request) -> &'a Text {
@@ -11,7 +12,7 @@ pub(crate) fn step_name<'a>(program: &'a Program, request: &Request) -> &'a Text
 /// Every key of a request, the most exact first. For `files[2]/test@2~2` they are that, `files[2]/test@2`,
 /// `files[2]/test`, `files/test` and `test`. What planc does for a step keeps its ending: `files:merge`.
 pub(crate) fn keys_of<'a>(program: &'a Program, request: &'a Request) -> impl Iterator<Item = Cow<'a, str>> {
-    let (step, attempt) = (step_name(program, request), without_number(&request.address, '~'));
+    let (step, attempt) = (step_name(program, request), first_attempt(&request.address));
     let (place, errand) = attempt.split_at(attempt.len() - errand(&request.action).len().min(attempt.len()));
     let copy = without_number(place, '@');
     let label = match &request.action {
@@ -36,12 +37,6 @@ fn errand(action: &Action) -> &'static str {
     }
 }
 
-/// An address without a last `~2`, `@2` or `#2`.
-pub(crate) fn without_number(address: &str, mark: char) -> &str {
-    let stem = address.trim_end_matches(|c: char| c.is_ascii_digit());
-    stem.strip_suffix(mark).filter(|_| stem.len() < address.len()).unwrap_or(address)
-}
-
 /// The names in an address, without any item, copy, visit or attempt.
 pub(crate) fn path(address: &str) -> String {
     let names = address.split('/').map(|segment| segment.split(['[', '#', '@', '~']).next().unwrap_or_default());
@@ -51,7 +46,7 @@ pub(crate) fn path(address: &str) -> String {
 /// The last name in a key, without its numbers or what planc does for it.
 pub(crate) fn last_name(key: &str) -> &str {
     let last = key.rsplit('/').next().unwrap_or(key);
-    last.split(['[', '#', '@', '~', ':']).next().unwrap_or(last).trim_end()
+    last.split(JOINTS).next().unwrap_or(last).trim_end()
 }
 
 pub(crate) fn is_key_of(key: &str, program: &Program, request: &Request) -> bool {

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use planc_reply::Judge;
+use planc_vm::address::JOINTS;
 use planc_vm::{Action, Instruction, Program, Request, Text};
 
 use crate::cue::is_scripted;
@@ -30,7 +31,7 @@ struct Part {
 impl Script {
     pub fn new(replies: impl IntoIterator<Item = (Text, Vec<Cue>)>) -> Self {
         let parts: BTreeMap<_, _> = replies.into_iter().map(|(key, cues)| (key, Part { cues, given: 0 })).collect();
-        Self { has_addresses: parts.keys().any(|key| key.contains(['/', '[', '@', '#', '~', ':'])), parts }
+        Self { has_addresses: parts.keys().any(|key| key.contains(JOINTS)), parts }
     }
 
     /// Call it once for each request, in the order of starting.

@@ -7,7 +7,7 @@
 //! - Each `$ ` line of a `console` block is run, and the lines under it are what it must print, on stdout and stderr
 //!   together. `...` stands for any lines, `[..]` for any text in a line, and a last line `[exit N]` for a failure.
 //! - What stands between `<!-- planc ARGUMENTS -->` and `<!-- end -->` is that command's stdout.
-//!   `UPDATE_DOCS=1` rewrites it.
+//!   `PLANC_UPDATE=1` rewrites it.
 //! - Links lead to files that exist.
 
 use std::fs;
@@ -159,8 +159,8 @@ fn generated_parts_are_current() {
         });
         if current != text {
             assert!(
-                std::env::var_os("UPDATE_DOCS").is_some(),
-                "{} is out of date; UPDATE_DOCS=1 rewrites it",
+                std::env::var_os("PLANC_UPDATE").is_some(),
+                "{} is out of date; PLANC_UPDATE=1 rewrites it",
                 page.display()
             );
             fs::write(&page, &*current).unwrap();

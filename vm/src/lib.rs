@@ -1,5 +1,6 @@
 //! The bytecode of planc, and the machine that runs it. It knows no dialect and does no I/O.
 
+pub mod address;
 mod agent;
 mod digest;
 mod effect;
@@ -19,7 +20,7 @@ pub use effect::*;
 pub use event::*;
 pub use expr::*;
 pub use machine::{Machine, Unexpected};
-pub use printable::printable;
+pub use printable::{clipped, printable};
 pub use program::*;
 pub use request::*;
 pub use usage::*;

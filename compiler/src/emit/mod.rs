@@ -3,25 +3,19 @@
 mod bytecode;
 mod ir;
 
+use planc_vm::{Value, clipped};
+
 pub use self::bytecode::bytecode;
 pub use self::ir::ir;
 
 /// Text as a JSON string, cut short where it would crowd out the structure around it.
 fn quoted(text: &str) -> String {
-    const SHOWN: usize = 60;
-    let cut = text.char_indices().nth(SHOWN).map(|(end, _)| format!("{}…", &text[..end]));
-    planc_vm::Value::from(cut.as_deref().unwrap_or(text)).json()
+    Value::from(&*clipped(text, 60)).json()
 }
 
 /// A value as JSON, cut short likewise.
-fn shown(value: &planc_vm::Value) -> String {
-    match value.as_text() {
-        Some(text) => quoted(text),
-        None => {
-            let json = value.json();
-            json.char_indices().nth(80).map(|(end, _)| format!("{}…", &json[..end])).unwrap_or(json)
-        }
-    }
+fn shown(value: &Value) -> String {
+    value.as_text().map_or_else(|| clipped(&value.json(), 80).into(), |text| quoted(text))
 }
 
 fn listed<T>(items: impl IntoIterator<Item = T>, show: impl FnMut(T) -> String) -> String {

@@ -49,11 +49,6 @@ pub fn json(findings: &[Finding], sources: &Sources) -> String {
     lines.map(|line| line + "\n").collect()
 }
 
-/// The same objects as a list, for a report that holds more than findings.
-pub fn json_value(findings: &[Finding], sources: &Sources) -> serde_json::Value {
-    shown(findings, sources).filter_map(|finding| serde_json::to_value(line(&finding, sources)).ok()).collect()
-}
-
 fn line<'a>(finding: &'a Finding, sources: &'a Sources) -> Line<'a> {
     let place = |span: Span| {
         let crate::Location { path: file, start, end } = sources.locate(span)?;

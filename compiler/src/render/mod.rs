@@ -11,9 +11,10 @@ use std::fmt;
 
 pub use self::github::github;
 pub use self::human::{at_place, human};
-pub use self::json::{json, json_value};
+pub use self::json::json;
 pub use self::mask::masked;
 pub use self::sarif::{Sarif, uri};
+use crate::phrase::plural;
 use crate::{Finding, Report, Severity, Sources};
 
 /// The findings to show, in their order and with secrets masked. In a flood, errors have the first claim.
@@ -55,7 +56,7 @@ impl std::ops::AddAssign for Tally {
 
 impl fmt::Display for Tally {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let counted = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+        let counted = |count: usize, noun: &str| format!("{count} {}", plural(count as u64, noun));
         match (self.errors, self.warnings) {
             (0, 0) => out.write_str("no findings"),
             (errors, 0) => out.write_str(&counted(errors, "error")),

@@ -1,5 +1,6 @@
 //! Prints the findings of one plan after another, and sums them up.
 
+use planc_compiler::phrase::plural;
 use planc_compiler::render::{self, Sarif, Tally};
 use planc_compiler::{Finding, Sources};
 
@@ -75,8 +76,7 @@ impl Findings {
     }
 
     fn last_line(&self) -> String {
-        let mut line =
-            format!("checked {} {}: {}", self.plans, if self.plans == 1 { "plan" } else { "plans" }, self.tally);
+        let mut line = format!("checked {} {}: {}", self.plans, plural(self.plans as u64, "plan"), self.tally);
         if self.deny_warnings && self.tally.warnings > 0 {
             line += "; warnings are denied";
         }

@@ -5,6 +5,7 @@ mod findings;
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
+use planc_compiler::phrase::plural;
 use planc_compiler::{Code, Compilation, Host, Options, Source, compiled, diagram, emit, fix, summary};
 use planc_vm::Limits;
 
@@ -150,10 +151,7 @@ impl Job<'_> {
             files::replace(if plan.to_string_lossy() == **path { plan } else { Path::new(&**path) }, text.as_bytes())?;
         }
         if repairs > 0 {
-            output::say(format_args!(
-                "fixed {repairs} {} in {path}",
-                if repairs == 1 { "finding" } else { "findings" }
-            ));
+            output::say(format_args!("fixed {repairs} {} in {path}", plural(repairs as u64, "finding")));
         }
         Ok(compilation)
     }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use planc_compiler::Sources;
+use planc_compiler::phrase::plural;
 use planc_testing::{Expecting, Fault, Trigger};
 
 use super::results::{Checked, Covered, Problem, Results, span};
@@ -34,7 +35,7 @@ fn explore_plan(file: String, plan: &Loaded, results: &mut Results) {
         let faults = found.faults.iter().filter(|fault| (fault.trigger == Trigger::Reply) == certain);
         faults.map(|fault| problem(fault, &plan.compilation.sources)).collect()
     };
-    let runs = format!("{} run{}", found.runs, if found.runs == 1 { "" } else { "s" });
+    let runs = format!("{} {}", found.runs, plural(found.runs as u64, "run"));
     let (remarks, mut failures, warnings): (_, Vec<_>, _) = (vec![runs], problems(true), problems(false));
     failures.extend(found.cut_short.then(|| GAVE_UP.to_owned().into()));
     results.add(Checked { file, name: "exploration".into(), remarks, failures, warnings, ..Checked::default() });
