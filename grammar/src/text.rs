@@ -57,10 +57,6 @@ impl<'a> Text<'a> {
         self.span
     }
 
-    pub fn quoting(&self) -> Quoting {
-        self.quoting
-    }
-
     pub fn name(&self) -> Name {
         Name::new(self.as_str().into(), self.span)
     }

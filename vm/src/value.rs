@@ -105,6 +105,16 @@ impl Value {
         }
     }
 
+    /// What a JSON Pointer, such as `/$defs/item`, points at.
+    pub fn pointed_at(&self, pointer: &str) -> Option<&Value> {
+        let mut tokens = pointer.split('/');
+        tokens.next().filter(|before| before.is_empty())?;
+        tokens.try_fold(self, |node, token| match node.as_list() {
+            Some(items) => items.get(token.parse::<usize>().ok()?),
+            None => node.field(&token.replace("~1", "/").replace("~0", "~")),
+        })
+    }
+
     /// The kind of value, as a message names it.
     pub fn kind(&self) -> &'static str {
         match self {

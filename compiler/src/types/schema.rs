@@ -85,11 +85,7 @@ impl Described {
 
     /// What a local `$ref` points at.
     fn referred(&self, target: &Value) -> Option<&Value> {
-        let pointer = target.as_text()?.strip_prefix('#').filter(|rest| rest.is_empty() || rest.starts_with('/'))?;
-        pointer.split('/').skip(1).try_fold(&self.root, |node, token| match node.as_list() {
-            Some(items) => items.get(token.parse::<usize>().ok()?),
-            None => node.field(&token.replace("~1", "/").replace("~0", "~")),
-        })
+        self.root.pointed_at(target.as_text()?.strip_prefix('#')?)
     }
 
     /// The fields that it lists or requires.

@@ -84,10 +84,6 @@ impl Reuse {
         Ok(Self { old: Rc::new(old), program, parent, redone, owed, rewritten, matched, finished, resumed_at })
     }
 
-    pub fn old(&self) -> &History {
-        &self.old
-    }
-
     /// Holds on to a request that an old outcome may answer.
     pub(crate) fn offer(&mut self, request: &Arc<Request>) -> Result<(), Again> {
         let index = self.entry_for(request)?;

@@ -118,8 +118,5 @@ fn resolve<'a>(root: &'a Value, target: &str) -> Option<&'a Value> {
             ["$defs", "definitions"].iter().filter_map(|name| root.field(name)?.as_record()).flat_map(Fields::values);
         return definitions.find(|schema| schema.field("$anchor") == Some(&pointer.into()));
     }
-    pointer.split('/').skip(1).try_fold(root, |schema, name| match schema.as_list() {
-        Some(members) => members.get(name.parse::<usize>().ok()?),
-        None => schema.field(&name.replace("~1", "/").replace("~0", "~")),
-    })
+    root.pointed_at(pointer)
 }
