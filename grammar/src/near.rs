@@ -10,13 +10,15 @@ pub struct Near<'a> {
 
 /// The closest of `known`, if it is close enough to be what was meant. Case, `_` and `-` count for little.
 pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<Near<'a>> {
-    let plain = |word: &str| word.chars().filter(|c| !matches!(c, '_' | '-')).flat_map(char::to_lowercase).collect();
-    let wanted: String = plain(typed);
+    let (wanted, wanted_letters) = (plain(typed).collect::<String>(), Letters::of(typed));
     let mut best: Option<((usize, usize), Near<'a>)> = None;
     for word in known.into_iter().filter(|word| word.len().abs_diff(typed.len()) <= 4 && word.len() <= 128) {
-        let other: String = plain(word);
-        let allowed = (wanted.chars().count().max(other.chars().count()) / 3).min(3);
-        let edits = strsim::osa_distance(&wanted, &other);
+        let letters = Letters::of(word);
+        let allowed = (wanted_letters.count.max(letters.count) / 3).min(3);
+        if letters.fewest_edits(&wanted_letters) > allowed {
+            continue;
+        }
+        let edits = strsim::osa_distance(&wanted, &plain(word).collect::<String>());
         if edits > allowed {
             continue;
         }
@@ -28,4 +30,27 @@ pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
         }
     }
     best.map(|(_, near)| near)
+}
+
+fn plain(word: &str) -> impl Iterator<Item = char> {
+    word.chars().filter(|c| !matches!(c, '_' | '-')).flat_map(char::to_lowercase)
+}
+
+/// Enough of a word to rule most others out without measuring their distance, which allocates.
+struct Letters {
+    count: usize,
+    present: u128,
+}
+
+impl Letters {
+    fn of(word: &str) -> Self {
+        let add = |Self { count, present }, c| Self { count: count + 1, present: present | 1 << (c as u32 % 128) };
+        plain(word).fold(Self { count: 0, present: 0 }, add)
+    }
+
+    /// An edit adds one letter at most, and removes one at most.
+    fn fewest_edits(&self, other: &Self) -> usize {
+        let lacking = (self.present & !other.present).count_ones().max((other.present & !self.present).count_ones());
+        self.count.abs_diff(other.count).max(lacking as usize)
+    }
 }

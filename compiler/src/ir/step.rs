@@ -10,7 +10,7 @@ pub struct Step {
     pub name: Name,
     /// Whether other steps can read it by `name`. An agent of a phase, for one, cannot be read.
     pub named: bool,
-    /// Whether it should have a name and has none, which has been reported.
+    /// Whether it should have a name and has none that can be read, which has been reported.
     pub lacks_name: bool,
     pub parent: Option<StepId>,
     /// Its `if`.

@@ -9,7 +9,7 @@ use crate::{Code, Finding, Near};
 
 impl<'a> Reader<'a, '_> {
     pub fn table(&mut self, entries: &'a [Entry<'a>], span: Span, keys: &'static Keys) -> Table<'a> {
-        let shape = fit::shape(keys, entries, !self.report.flooded());
+        let shape = fit::shape(keys, entries, self.looks_for_slips());
         let mut table = Table { keys, shape, sound: true, fields: Vec::with_capacity(entries.len()), span };
         let mut unknown = Vec::new();
         let adrift = shape.map_or(Vec::new(), |shape| fit::adrift(shape, entries));
@@ -44,6 +44,11 @@ impl<'a> Reader<'a, '_> {
             self.require(&mut table);
         }
         table
+    }
+
+    /// Every slip has a repair for `--fix`, so the search only ends in a flood of keys that are none.
+    fn looks_for_slips(&self) -> bool {
+        self.misses < 10 * crate::Report::SHOWN
     }
 
     fn add(&mut self, table: &mut Table<'a>, key: &'static Key, entry: &'a Entry<'a>) {
@@ -85,10 +90,13 @@ impl<'a> Reader<'a, '_> {
         let (key, near) = match translated {
             Some(key) => (key, Near { word: key.name, alone: true }),
             None if table.keys.all().any(|key| key.is_called(word)) => return false,
-            None if self.report.flooded() || self.root_key(table, entry).is_some() => return false,
+            None if !self.looks_for_slips() || self.root_key(table, entry).is_some() => return false,
             None => match fit::near_key(word, absent) {
                 Some(found) => found,
-                None => return false,
+                None => {
+                    self.misses += 1;
+                    return false;
+                }
             },
         };
         self.report.add(no_such_key(table, entry).suggest(Some(near)));

@@ -15,6 +15,8 @@ pub struct Reader<'a, 'r> {
     pub strays: Vec<(&'static Key, &'a Entry<'a>)>,
     /// Keys of a block that were written in its last step, by their place. They are read as the block's.
     pub adopted: BTreeSet<Span>,
+    /// How many unknown keys were no slip for a known one.
+    pub misses: usize,
     pub report: &'r mut Report,
 }
 
@@ -43,7 +45,7 @@ impl std::fmt::Display for Place<'_> {
 
 impl<'a, 'r> Reader<'a, 'r> {
     pub fn new(root: &'a Node<'a>, root_keys: &'static Keys, report: &'r mut Report) -> Self {
-        Self { root, root_keys, strays: Vec::new(), adopted: BTreeSet::new(), report }
+        Self { root, root_keys, strays: Vec::new(), adopted: BTreeSet::new(), misses: 0, report }
     }
 
     pub fn root(mut self) -> Option<Table<'a>> {

@@ -1,6 +1,6 @@
 //! Plans whose shape would make a careless analysis recurse too deep, or take exponential time.
 
-use planc_compiler::{WorstCase, diagram};
+use planc_compiler::{WorstCase, diagram, fix};
 
 use crate::check::{check, codes, rendered};
 
@@ -57,4 +57,12 @@ fn schemas_that_branch_at_every_reference() {
         ".a".repeat(50)
     );
     assert_eq!(rendered(&check("deep.toml", &text)), "");
+}
+
+#[test]
+fn a_flood_of_mistyped_keys_is_repaired_in_one_pass() {
+    let steps = rows(1500, |n| format!("{{ name = 's{n}', prompt = 'x', retrys = 1 }}"));
+    let text = format!("name = 'long'\nsteps = [{steps}]");
+    let (repaired, _) = fix::apply(&text, &check("long.toml", &text).findings);
+    assert_eq!(repaired, text.replace("retrys", "retries"));
 }

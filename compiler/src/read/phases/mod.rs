@@ -52,10 +52,11 @@ pub fn read(reader: &mut Reader<'_, '_>, plan: &Table<'_>) -> Outline {
 fn phase(reader: &mut Reader<'_, '_>, table: &Table<'_>) -> StepId {
     let head = match table.name("title") {
         Some(title) => {
-            if !planc_grammar::is_identifier(&title.value) {
+            let lacks_name = !planc_grammar::is_identifier(&title.value);
+            if lacks_name {
                 reader.report(not_a_name("a phase", &title));
             }
-            reader.own_name(title, RESERVED, table.span)
+            Step { lacks_name, ..reader.own_name(title, RESERVED, table.span) }
         }
         None => reader.lacking_name("phase", table.span),
     };
