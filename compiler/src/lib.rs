@@ -27,6 +27,7 @@ pub mod render;
 mod report;
 pub mod scope;
 mod source;
+mod spelling;
 pub mod summary;
 pub mod targets;
 pub mod types;

@@ -1,9 +1,10 @@
 //! A field that a value cannot have, or that is a near miss of one it has.
 
-use super::evidence::{is_misspelt, occurrences};
+use super::evidence::occurrences;
 use super::{Paths, Subject};
 use crate::ir::{FieldPath, Kind, Name, Spanned, StepId};
 use crate::phrase::listed;
+use crate::spelling::is_misspelt;
 use crate::types::{Kinds, Lookup, Trouble, Type};
 use crate::{Code, Finding, Map, Report, nearest};
 

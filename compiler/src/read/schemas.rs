@@ -239,6 +239,10 @@ fn undescribed_requirement(schema: &Node<'_>) -> Option<Finding> {
     let (name, span, near) =
         undescribed.take(8).find_map(|(name, span)| Some((name, *span, nearest(name, spare())?)))?;
     let message = format!("the schema requires `{name}`, but its `properties` have `{}`", near.word);
+    if crate::spelling::is_misspelt(near.word, name, "") {
+        let finding = Finding::error(Code::UnknownField, described[near.word], message).related(span, "required here");
+        return Some(finding.help(format!("rename it to `{name}`")).fix(described[near.word], *name));
+    }
     let finding = Finding::error(Code::UnknownField, span, message).help("spell the two alike");
     Some(finding.related(described[near.word], "described here"))
 }

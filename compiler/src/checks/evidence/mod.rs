@@ -4,7 +4,6 @@ mod gaps;
 mod paths;
 pub(super) mod pattern;
 mod sentinels;
-mod spelling;
 mod strays;
 
 use std::cell::{Cell, OnceCell};
@@ -13,7 +12,6 @@ pub(super) use gaps::{Gap, Gaps, Need};
 pub(super) use paths::{Paths, Snag};
 use planc_vm::Text;
 pub(super) use sentinels::{Sentinel, Sentinels};
-pub(super) use spelling::is_misspelt;
 pub(super) use strays::{Strays, occurrences};
 
 use crate::flow::Flow;

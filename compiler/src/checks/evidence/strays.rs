@@ -2,10 +2,11 @@
 
 use memchr::memmem;
 
-use super::{Subject, is_misspelt};
+use super::Subject;
 use crate::ir::{Kind, Name, Plan, Span, StepId};
 use crate::reads::{Form, Read};
 use crate::scope::{Meaning, Point};
+use crate::spelling::is_misspelt;
 use crate::targets::Role;
 use crate::{Code, Finding, Map, Report, Severity};
 

@@ -3,6 +3,10 @@
 use super::{Files, errors};
 use crate::Code;
 
+fn message(files: &Files, path: &str) -> String {
+    files.compile(path).findings.into_iter().map(|finding| finding.message).collect()
+}
+
 /// Plans `0.yaml` to `{depth}.yaml`, each of which uses the next `width` times.
 fn tower(depth: usize, width: usize) -> Files {
     let plan = |level: usize| {
@@ -25,13 +29,13 @@ fn a_plan_is_read_once_however_often_it_is_used() {
 
 #[test]
 fn uses_that_double_at_each_level_are_refused() {
-    assert_eq!(errors(&tower(40, 2).compile("0.yaml")), [Code::TooLarge]);
+    insta::assert_snapshot!(message(&tower(40, 2), "0.yaml"), @"with each used plan put in its place, this plan has more than 2000000 values");
 }
 
 #[test]
 fn uses_nest_64_deep_and_no_deeper() {
     assert_eq!(errors(&tower(63, 1).compile("0.yaml")), []);
-    assert_eq!(errors(&tower(64, 1).compile("0.yaml")), [Code::TooLarge]);
+    insta::assert_snapshot!(message(&tower(64, 1), "0.yaml"), @"with each used plan put in its place, this plan is nested more than 64 deep");
     assert_eq!(errors(&tower(5000, 1).compile("0.yaml")), [Code::TooLarge]);
 }
 
@@ -40,7 +44,7 @@ fn a_prompt_file_counts_for_each_step_that_has_it() {
     let steps: String = (0..300).map(|index| format!("  - {{ name: s{index}, prompt_file: long.md }}\n")).collect();
     let files =
         [("plan.yaml".into(), format!("name: case\nsteps:\n{steps}")), ("long.md".into(), "word ".repeat(30_000))];
-    assert_eq!(errors(&Files(files.into_iter().collect()).compile("plan.yaml")), [Code::TooLarge]);
+    insta::assert_snapshot!(message(&Files(files.into_iter().collect()), "plan.yaml"), @"with its prompt files, this plan is larger than 32 MiB");
 }
 
 #[test]
