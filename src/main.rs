@@ -11,9 +11,6 @@ mod project;
 mod running;
 mod watch;
 
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 fn main() -> std::process::ExitCode {
     exit::finish(cli::run())
 }
