@@ -13,26 +13,46 @@ pub struct Cli {
     command: Command,
 }
 
+// Only the chosen command's arguments are built, so each summary must stand here.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
+    /// Check plans for mistakes, without running anything
     #[command(visible_alias = "check")]
     Compile(commands::compile::Args),
+    /// Say what a finding's code means, with examples
     Explain(commands::explain::Args),
+    /// Run a plan
     Run(commands::run::Args),
+    /// Run a run again from its journal, touching nothing
     Replay(commands::replay::Args),
+    /// Go on with a run, without repeating what it has finished
     Resume(commands::resume::Args),
+    /// List runs, or delete old ones
     Runs(commands::runs::Args),
+    /// Show a run: its calls, their prompts and replies, or its progress
     Show(commands::show::Args),
+    /// Stop a live run so that it can be resumed, and wait until it has stopped
     Stop(commands::stop::Args),
+    /// List the plans that can be run by name
     List(commands::list::Args),
+    /// Start a plan with its test, or copy one
     New(commands::new::Args),
+    /// Serve plans to an agent, as an MCP tool
     Mcp(commands::mcp::Args),
+    /// Test plans on scripted replies, without running an agent or a command
     Test(commands::test::Args),
+    /// Print the JSON Schema of plans, test files or the configuration
     Schema(commands::schema::Args),
+    /// Show which back ends are found, and what each can enforce and report
     Doctor(commands::doctor::Args),
+    /// Accept this project's pipes, back ends, changes to agents and agent hooks
     Trust(commands::trust::Args),
+    /// Serve an editor: findings as you type, completion, hover, rename
     Lsp(commands::lsp::Args),
+    /// Answer the calls of runs on other machines
     Worker(commands::worker::Args),
+    /// Print a script that completes planc's commands and flags in a shell
     Completions(commands::completions::Args),
 }
 
@@ -64,7 +84,11 @@ fn each_command_has_examples_that_parse() {
     use clap::CommandFactory;
 
     let mut faults = Vec::new();
-    for command in Cli::command().get_subcommands() {
+    let (listed, mut built) = (Cli::command(), Cli::command());
+    built.build();
+    for (entry, command) in listed.get_subcommands().zip(built.get_subcommands()) {
+        // A doc comment on a struct of flags would replace the summary.
+        assert_eq!(entry.get_about(), command.get_about());
         let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
         let examples = help.lines().skip_while(|line| !line.starts_with("Example")).skip(1);
         let examples: Vec<_> = examples.map_while(|line| line.strip_prefix("  ")).collect();

@@ -12,7 +12,7 @@ use crate::running;
 
 const HEADING: &str = "Other machines";
 
-/// What `run`, `resume` and `worker` have in common.
+// What `run`, `resume` and `worker` have in common.
 #[derive(Clone, Default, clap::Args)]
 pub struct ClusterFlags {
     /// The Temporal server through which workers get calls; an API key is read from TEMPORAL_API_KEY
@@ -41,7 +41,7 @@ pub struct ClusterFlags {
     tls_server_name: Option<String>,
 }
 
-/// Those of `run` and `resume`.
+// Those of `run` and `resume`.
 #[derive(Clone, Default, clap::Args)]
 #[command(mut_arg("temporal", |arg| arg.group("agents")))]
 pub struct DispatchFlags {

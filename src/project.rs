@@ -6,7 +6,7 @@ use planc_runtime::Store;
 use crate::exit::Trouble;
 use crate::load;
 
-/// How much say the project has.
+// How much say the project has.
 #[derive(clap::Args, Clone, Copy, Debug, Default)]
 pub struct ProjectFlags {
     /// Use the project's pipes, back ends, changes to agents and hooks this once, without `planc trust`

@@ -13,7 +13,6 @@ Examples:
   planc completions zsh > ~/.zfunc/_planc       With ~/.zfunc in fpath
   planc completions fish > ~/.config/fish/completions/planc.fish";
 
-/// Print a script that completes planc's commands and flags in a shell
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {

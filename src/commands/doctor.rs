@@ -19,7 +19,6 @@ Examples:
 
 It runs each agent CLI with --version, and calls no model: a login is not checked.";
 
-/// Show which back ends are found, and what each can enforce and report
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {

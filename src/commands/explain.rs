@@ -10,7 +10,6 @@ Examples:
   planc explain unavailable-on-route    What it means, with a plan that has it and one that does not
   planc explain                         List every code";
 
-/// Say what a finding's code means, with examples
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {

@@ -20,7 +20,6 @@ Examples:
   planc list --format json               The same for a script
   planc compile review --emit summary    More about one of them";
 
-/// List the plans that can be run by name
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {

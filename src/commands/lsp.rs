@@ -15,7 +15,6 @@ Example, for Neovim:
   vim.lsp.config('planc', { cmd = { 'planc', 'lsp' }, filetypes = { 'toml', 'yaml', 'json', 'jsonc' } })
   vim.lsp.enable('planc')";
 
-/// Serve an editor: findings as you type, completion, hover, rename
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {

@@ -20,7 +20,6 @@ Examples:
   planc new our-review --from review   Copy a built-in plan, to make it your own
   planc new ci/gate.toml               Start one at a path of your choice";
 
-/// Start a plan with its test, or copy one
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {

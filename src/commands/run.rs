@@ -25,7 +25,6 @@ Examples:
 Exit codes: 0 done, 1 failed, 2 wrong usage or set-up, 3 waiting for a person, 4 blocked,
 5 stopped and resumable, 130 interrupted.";
 
-/// Run a plan
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {

@@ -22,7 +22,6 @@ Examples:
   planc runs --prune                    Delete the runs that are done or blocked
   planc runs --prune --older-than 30d   Delete all runs that have lain still for 30 days";
 
-/// List runs, or delete old ones
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {

@@ -13,7 +13,6 @@ Examples:
   planc schema steps > steps.schema.json    For an editor, or for an agent that writes plans
   planc schema config --format markdown     The keys of planc.toml, as tables";
 
-/// Print the JSON Schema of plans, test files or the configuration
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {

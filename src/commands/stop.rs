@@ -12,7 +12,6 @@ Examples:
   planc stop last            End the calls in flight; a resume makes them again
   planc stop last --drain    Let them finish, and start no more";
 
-/// Stop a live run so that it can be resumed, and wait until it has stopped
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {

@@ -12,7 +12,6 @@ Examples:
   planc trust             Accept it as it is now; any change needs trust again
   planc trust --revoke    Take that back";
 
-/// Accept this project's pipes, back ends, changes to agents and agent hooks
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {

@@ -33,7 +33,7 @@ pub enum Format {
     Envelope,
 }
 
-/// The flags that say what to show.
+// The flags that say what to show.
 #[derive(Clone, Copy, Default, clap::Args)]
 pub struct View {
     /// What to print on stdout

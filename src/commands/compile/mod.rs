@@ -24,7 +24,6 @@ Examples:
   planc compile review.toml --emit summary    Show its steps, its agents and its worst case
   planc compile review.toml -o review.pbc     Store it, with all that it uses, in one file";
 
-/// Check plans for mistakes, without running anything
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {

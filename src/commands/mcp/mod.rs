@@ -17,7 +17,6 @@ An MCP client starts this command in the project's folder and talks to it on std
 /// The flags of `run` that mean nothing for a server.
 const NOT_HERE: [&str; 5] = ["answer", "dry_run", "detach", "format", "quiet"];
 
-/// Serve plans to an agent, as an MCP tool
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, mut_args = hide_foreign)]
 pub struct Args {

@@ -18,7 +18,6 @@ Examples:
   planc replay journal.jsonl -q           Replay a journal from anywhere
   planc replay last --plan review.toml    Show the first prompt or route that an edit would change";
 
-/// Run a run again from its journal, touching nothing
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {

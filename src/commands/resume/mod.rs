@@ -27,7 +27,6 @@ Examples:
   planc resume last --plan review.toml --dry-run    See what an edited plan would reuse
   planc resume last --from report                   Run again from one step, as a new run";
 
-/// Go on with a run, without repeating what it has finished
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {

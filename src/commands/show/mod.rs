@@ -22,7 +22,6 @@ Examples:
 
 const POLL: Duration = Duration::from_millis(100);
 
-/// Show a run: its calls, their prompts and replies, or its progress
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {

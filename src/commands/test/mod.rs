@@ -27,7 +27,6 @@ Examples:
   planc test --explore tidy.toml              Try every branch on made-up replies
   planc test --record last tidy.test.toml     Add the last run as a case";
 
-/// Test plans on scripted replies, without running an agent or a command
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {

@@ -21,7 +21,6 @@ Examples:
 
 The first Ctrl-C or SIGTERM lets the calls in hand finish. The second gives them to other workers.";
 
-/// Answer the calls of runs on other machines
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, mut_arg("temporal", |arg| arg.required(true)))]
 #[cfg_attr(not(feature = "temporal"), allow(dead_code))]
