@@ -1,4 +1,4 @@
-//! The virtual time and the calls that `--optimize` saves, on the built-in plans and on any files named.
+//! The virtual time and the calls that `--optimize` saves, on the built-in plans, `audit.toml` and any files named.
 //!
 //! `cargo bench --bench optimizer [-- FILE…]`. Replies are simulated, every call takes one unit of time, and a reply
 //! that has `findings` gets eight.
@@ -56,6 +56,7 @@ fn runs(source: &Source) -> Result<[Rehearsal; 2], Box<dyn Error>> {
 fn main() -> Result<(), Box<dyn Error>> {
     let mut sources =
         planc_stdlib::PLANS.iter().map(|plan| BuiltIn.plan("", plan.name)).collect::<Result<Vec<_>, _>>()?;
+    sources.push(Source::new("benches/audit.toml", include_str!("audit.toml")));
     for path in std::env::args().skip(1).filter(|word| !word.starts_with('-')) {
         sources.push(Source::new(path.as_str(), std::fs::read_to_string(&path)?));
     }
