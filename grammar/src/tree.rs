@@ -30,7 +30,7 @@ pub enum Value<'a> {
 
 /// Clones share their elements, so a YAML alias costs nothing.
 #[derive(Clone, Debug, Default)]
-pub struct List<'a>(pub(crate) Rc<Vec<Node<'a>>>);
+pub struct List<'a>(Rc<Vec<Node<'a>>>);
 
 /// Entries in the order of the file, each key once. Those that a YAML `<<` brings in come last.
 #[derive(Clone, Debug, Default)]
@@ -52,6 +52,13 @@ pub struct Key<'a> {
 impl Key<'_> {
     pub fn name(&self) -> Name {
         Name::new(self.text.as_ref().into(), self.span)
+    }
+}
+
+impl<'a> List<'a> {
+    pub(crate) fn new(mut nodes: Vec<Node<'a>>) -> Self {
+        nodes.shrink_to_fit();
+        Self(Rc::new(nodes))
     }
 }
 

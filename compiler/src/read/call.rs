@@ -98,8 +98,9 @@ impl Reader<'_, '_> {
                 format!("with its prompt files, this plan is larger than {} MiB", MAX_BYTES >> 20),
             ));
         }
-        if let Some(template) = self.shared.prompt_files.get(&source.path) {
-            return Ok(template.clone());
+        if let Some(span) = self.shared.prompt_files.get(&source.path).map(|template| template.span) {
+            let copy = self.counted(span, |this| this.shared.prompt_files.get(&source.path).cloned());
+            return Ok(copy.flatten().unwrap_or(Template { parts: Vec::new(), span }));
         }
         let text = grammar::Text::file(&source.text, self.shared.sources.add(source.clone()));
         if text.trim().is_empty() {

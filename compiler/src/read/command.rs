@@ -41,7 +41,9 @@ impl Reader<'_, '_> {
     pub fn command_line(&mut self, item: &Item<'_>) -> CommandLine {
         if let Some(text) = item.text() {
             // What does not parse is the shell's business.
-            let braces = grammar::template(text, self.braces_in_commands(), &mut Vec::new());
+            let braces =
+                self.counted(text.span(), |this| grammar::template(text, this.braces_in_commands(), &mut Vec::new()));
+            let braces = braces.unwrap_or_default();
             return CommandLine::Shell { line: text.as_str().into(), braces };
         }
         let words = item.list().unwrap_or_default();

@@ -19,6 +19,7 @@ mod tasks;
 #[cfg(test)]
 mod tests;
 mod uses;
+mod words;
 
 use planc_grammar::Span;
 use planc_vm::Text;
@@ -30,8 +31,8 @@ use crate::{Host, Map, Report, Source, Sources, keys};
 
 /// Reads a plan and every plan that it uses.
 pub(crate) fn plans(source: Source, host: &dyn Host, sources: &mut Sources, report: &mut Report) -> Vec<Plan> {
-    let (patterns, schemas, prompt_files) = Default::default();
-    uses::read_all(source, &mut Shared { host, sources, report, patterns, schemas, prompt_files })
+    let (patterns, schemas, prompt_files, words) = Default::default();
+    uses::read_all(source, &mut Shared { host, sources, report, patterns, schemas, prompt_files, words })
 }
 
 /// What the readers of all the plans of one compilation have in common.
@@ -43,6 +44,7 @@ struct Shared<'s> {
     schemas: schemas::Checked,
     /// By path.
     prompt_files: Map<Text, Template>,
+    words: words::Count,
 }
 
 /// One plan, whose `use` steps are still holes, and its size with its prompt files.
@@ -63,12 +65,16 @@ fn plan(source: &Source, shared: &mut Shared<'_>) -> Option<(Plan, uses::Size)> 
         as_meant = shared.report.parse_respelt(source, base, &respelt);
         table = keys::read(&as_meant, dialect.keys(), shared.report)?;
     }
+    let words_before = shared.words.total;
     let mut reader = Reader::new(shared, source, dialect);
     let outline = match dialect {
         Dialect::Steps => steps::read(&mut reader, &table),
         Dialect::Phases => phases::read(&mut reader, &table),
         Dialect::Tasks => tasks::read(&mut reader, &table),
     };
-    let size = uses::Size::of(&root, source.text.len() + reader.included);
+    if reader.shared.words.is_past_limit() {
+        return None;
+    }
+    let size = uses::Size::of(&root, source.text.len() + reader.included, reader.shared.words.total - words_before);
     Some((reader.finish(&table, outline, span), size))
 }

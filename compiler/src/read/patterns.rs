@@ -8,7 +8,7 @@ use regex_syntax::hir::{Class, Hir, HirKind};
 use super::Reader;
 use crate::ir::{Access, Expr, ExprKind, Operator, Pattern, Selector, Span};
 use crate::keys::Item;
-use crate::{Code, Finding, Map};
+use crate::{Code, Finding, Map, phrase};
 
 /// Parsing alone takes kilobytes for each Unicode class, so the length is limited first.
 const MAX_LENGTH: usize = 10_000;
@@ -95,7 +95,10 @@ impl Reader<'_, '_> {
 fn check(pattern: &str) -> Result<usize, Fault> {
     let whole = |message: String| Fault { message, at: None };
     if pattern.len() > MAX_LENGTH {
-        return Err(whole(format!("this regular expression is longer than {MAX_LENGTH} bytes")));
+        return Err(whole(format!(
+            "this regular expression is longer than {}",
+            phrase::counted(MAX_LENGTH as u64, "byte")
+        )));
     }
     if pattern.matches("\\p").chain(pattern.matches("\\P")).count() > MAX_CLASSES {
         return Err(whole(format!("this regular expression has more than {MAX_CLASSES} Unicode classes")));

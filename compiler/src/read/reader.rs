@@ -144,7 +144,9 @@ impl<'r, 's> Reader<'r, 's> {
             Dialect::Phases => Braces::Strict,
             Dialect::Tasks => Braces::Single,
         };
-        let template = self.parse(|problems| grammar::template(text, braces, problems));
+        let template =
+            self.counted(text.span(), |this| this.parse(|problems| grammar::template(text, braces, problems)));
+        let template = template.unwrap_or(Template { parts: Vec::new(), span: text.span() });
         template.placeholders().for_each(|placeholder| self.check_patterns_in_selector(&placeholder.selector));
         template
     }
@@ -166,7 +168,8 @@ impl<'r, 's> Reader<'r, 's> {
     /// Text is an expression; any other value stands for itself.
     pub fn parse_expression(&mut self, node: &grammar::Node<'_>) -> Expr {
         let Some(text) = node.text() else { return self.literal(node) };
-        let expr = self.parse(|problems| grammar::expression(text, problems));
+        let expr = self.counted(text.span(), |this| this.parse(|problems| grammar::expression(text, problems)));
+        let expr = expr.unwrap_or(hole(node.span));
         self.check_patterns_in(&expr);
         expr
     }
@@ -190,7 +193,9 @@ impl<'r, 's> Reader<'r, 's> {
 
     /// An expression that may be nothing but a selector.
     pub fn selector(&mut self, item: &Item<'_>) -> Expr {
-        let selector = item.text().and_then(|text| self.parse(|problems| grammar::selector(text, problems)));
+        let selector = item.text().and_then(|text| {
+            self.counted(text.span(), |this| this.parse(|problems| grammar::selector(text, problems)))?
+        });
         let Some(selector) = selector else { return hole(item.span()) };
         self.check_patterns_in_selector(&selector);
         Expr { span: selector.span(), kind: ExprKind::Select(selector) }

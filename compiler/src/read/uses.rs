@@ -17,7 +17,7 @@ pub struct Size {
 }
 
 impl Size {
-    pub fn of(root: &Node<'_>, bytes: usize) -> Self {
+    pub fn of(root: &Node<'_>, bytes: usize, words: usize) -> Self {
         fn count(node: &Node<'_>) -> usize {
             1 + match &node.value {
                 Value::List(items) => items.iter().map(count).sum(),
@@ -25,13 +25,13 @@ impl Size {
                 _ => 0,
             }
         }
-        Self { bytes, nodes: count(root), depth: 0 }
+        Self { bytes, nodes: count(root) + words, depth: 0 }
     }
 
     fn excess(self) -> Option<String> {
         let limits = [
             (self.bytes > MAX_BYTES, format!("is larger than {} MiB", MAX_BYTES >> 20)),
-            (self.nodes > MAX_NODES, format!("has more than {MAX_NODES} values")),
+            (self.nodes > MAX_NODES, format!("has more than {} values", phrase::number(MAX_NODES as u64))),
             (self.depth > MAX_DEPTH, format!("is nested more than {MAX_DEPTH} deep")),
         ];
         limits.into_iter().find_map(|(passed, how)| passed.then_some(how))

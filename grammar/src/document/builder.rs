@@ -1,7 +1,5 @@
 //! Builds a tree from a stream of keys, values and brackets, within the limits.
 
-use std::rc::Rc;
-
 use super::entries::Entries;
 use super::{Document, Refusal};
 use crate::{Key, List, MAX_BYTES, MAX_DEPTH, MAX_NODES, MAX_PROBLEMS, Node, Problem, ProblemKind, Span, Table, Value};
@@ -13,6 +11,8 @@ pub struct Builder<'a> {
     total: Size,
     problems: Vec<Problem>,
     pub comments: Vec<Span>,
+    /// Whether values are dropped as soon as they are counted.
+    only_counts: bool,
 }
 
 /// How large a value is with its aliases expanded.
@@ -57,6 +57,11 @@ pub fn too_many_nodes(span: Span) -> Refusal {
 }
 
 impl<'a> Builder<'a> {
+    /// One that holds a text to the limits in next to no memory. Its lists and tables stay empty.
+    pub fn counting() -> Self {
+        Self { only_counts: true, ..Self::default() }
+    }
+
     pub fn wants_key(&self) -> bool {
         matches!(self.open.last(), Some(Open { content: Content::Table { next: Next::Key, .. }, .. }))
     }
@@ -120,7 +125,7 @@ impl<'a> Builder<'a> {
         }
         let Open { content, span, before, depth } = self.open.pop()?;
         let value = match content {
-            Content::List(nodes) => Value::List(List(Rc::new(nodes))),
+            Content::List(nodes) => Value::List(List::new(nodes)),
             Content::Table { mut entries, merged, .. } => {
                 for entry in merged.iter().flat_map(|table| table.iter()) {
                     if entries.find(&entry.key.text).is_none() {
@@ -167,8 +172,10 @@ impl<'a> Builder<'a> {
         parent.span.end = parent.span.end.max(node.span.end);
         parent.depth = parent.depth.max(depth);
         let problem = match &mut parent.content {
+            Content::List(_) if self.only_counts => None,
             Content::List(nodes) => return nodes.push(node),
             Content::Table { entries, next, merged } => match std::mem::replace(next, Next::Key) {
+                Next::Value(_) if self.only_counts => None,
                 Next::Value(key) => entries.insert(key, node).err().map(|problem| *problem),
                 Next::Merge => merge(&node, merged),
                 Next::Nothing => None,

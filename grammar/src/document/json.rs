@@ -19,8 +19,15 @@ const STRICT: ScannerOptions = ScannerOptions {
 };
 
 pub fn read(input: Input<'_>) -> Result<Document<'_>, Refusal> {
+    if input.is_crowded() {
+        build(input, Builder::counting())?;
+    }
+    build(input, Builder::default())
+}
+
+fn build<'a>(input: Input<'a>, tree: Builder<'a>) -> Result<Document<'a>, Refusal> {
     let (scanner, start) = (Scanner::new(input.text, &STRICT), input.span(0..0));
-    let mut reader = Reader { input, scanner, tree: Builder::default(), previous: start, span: start };
+    let mut reader = Reader { input, scanner, tree, previous: start, span: start };
     match reader.document() {
         Err(problem) if problem.kind == ProblemKind::TooLarge => return Err(problem),
         Err(problem) => reader.tree.report(*problem),

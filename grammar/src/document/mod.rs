@@ -7,7 +7,7 @@ mod pasted;
 mod toml;
 mod yaml;
 
-use crate::{MAX_BYTES, Node, Problem, ProblemKind, Span, Value};
+use crate::{MAX_BYTES, MAX_NODES, Node, Problem, ProblemKind, Span, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -111,6 +111,13 @@ struct Input<'a> {
 }
 
 impl Input<'_> {
+    /// Whether it may hold so many values that they should be counted before a tree is built, only to be refused.
+    fn is_crowded(self) -> bool {
+        let marks =
+            || self.text.bytes().filter(|byte| matches!(byte, b',' | b':' | b'=' | b'.' | b'-' | b'?' | b'[' | b'{'));
+        self.text.len() > MAX_NODES && marks().count() > MAX_NODES / 4
+    }
+
     fn span(self, range: std::ops::Range<usize>) -> Span {
         Span::new(self.base + range.start as u32, self.base + range.end as u32)
     }

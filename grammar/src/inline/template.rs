@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Inline, identifier, mistake};
-use crate::{MAX_NODES, MAX_PROBLEMS, Part, Placeholder, Problem, ProblemKind, Spanned, Template, Text};
+use crate::{MAX_PROBLEMS, MAX_WORDS, Part, Placeholder, Problem, ProblemKind, Spanned, Template, Text, Words};
 
 /// How a template marks its placeholders.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,11 +33,12 @@ pub fn template(text: &Text<'_>, braces: Braces, problems: &mut Vec<Problem>) ->
         let whole = (!text.is_empty()).then(|| Part::Text(text.name()));
         return Template { parts: whole.into_iter().collect(), span: text.span() };
     };
-    let mut scanner = Scanner { inline: Inline::new(text), braces, problems, parts: Vec::with_capacity(3), taken: 0 };
+    let mut scanner =
+        Scanner { inline: Inline::new(text), braces, problems, parts: Vec::with_capacity(3), taken: 0, words: 0 };
     let mut start = Some(first);
     while let Some(at) = start.filter(|_| scanner.problems.len() < MAX_PROBLEMS) {
-        if scanner.parts.len() > MAX_NODES / 2 {
-            let message = format!("this text holds more than {} placeholders", MAX_NODES / 4);
+        if scanner.words > MAX_WORDS {
+            let message = format!("this text has more than {},000 words in its placeholders", MAX_WORDS / 1000);
             scanner.problems.push(Problem::new(ProblemKind::TooLarge, scanner.inline.span(at..at + 1), message));
             return Template { parts: Vec::new(), span: text.span() };
         }
@@ -55,6 +56,7 @@ struct Scanner<'t, 'p> {
     parts: Vec<Part>,
     /// How much of the text is in `parts`.
     taken: usize,
+    words: usize,
 }
 
 impl Scanner<'_, '_> {
@@ -80,6 +82,7 @@ impl Scanner<'_, '_> {
         match self.part(self.inline.trimmed(start..end), whole.clone()) {
             Some(part) => {
                 self.text_up_to(at);
+                self.words += if let Part::Placeholder(found) = &part { found.selector.words() } else { 1 };
                 self.parts.push(part);
                 self.taken = whole.end;
                 whole.end

@@ -1,6 +1,6 @@
 //! Input past a limit gets one short refusal.
 
-use planc_grammar::{Braces, Format, MAX_BYTES, ProblemKind, Span, Text, expression, parse, template};
+use planc_grammar::{Braces, Format, MAX_BYTES, MAX_NODES, ProblemKind, Span, Text, expression, parse, template};
 
 #[track_caller]
 fn refused(text: &str, format: Format) {
@@ -42,6 +42,28 @@ fn size() {
 }
 
 #[test]
+fn lists_in_lists_count_as_values() {
+    let items = format!("{}1{},", "[".repeat(49), "]".repeat(49)).repeat(100);
+    let rows = |row: &dyn Fn(usize) -> String| (0..=MAX_NODES / 5000).map(row).collect::<String>();
+    refused(&rows(&|n| format!("k{n} = [{items}]\n")), Format::Toml);
+    refused(&format!("[{}]", rows(&|_| items.clone())), Format::Json);
+}
+
+#[test]
+fn a_text_that_is_counted_first_is_still_read_whole() {
+    let text = ",".repeat(MAX_NODES);
+    for (format, document) in [
+        (Format::Toml, format!("a = ['{text}', 2]")),
+        (Format::Yaml, format!("b: &b 2\na: ['{text}', *b]")),
+        (Format::Json, format!("{{\"a\": [\"{text}\", 2]}}")),
+    ] {
+        let document = parse(&document, format, 0);
+        assert_eq!(document.problems, []);
+        assert_eq!(document.root.to_json().unwrap()["a"][1], 2);
+    }
+}
+
+#[test]
 fn expressions() {
     let kinds = |text: String| {
         let mut problems = Vec::new();
@@ -54,6 +76,14 @@ fn expressions() {
     assert_eq!(kinds(format!("{}a{}", "a[?".repeat(64), "]".repeat(64))), []);
     assert_eq!(kinds(format!("{}a b{}", "(".repeat(64), ")".repeat(64))), [ProblemKind::Expression]);
     assert_eq!(kinds(format!("{}a", "a == 1 || ".repeat(1000))), []);
+}
+
+#[test]
+fn placeholders_count_by_their_words() {
+    let (placeholder, mut problems) = (format!("{{{{a{}}}}}", ".a".repeat(49)), Vec::new());
+    template(&Text::supplied(placeholder.repeat(10_002), Span::default()), Braces::Double, &mut problems);
+    let messages: Vec<_> = problems.iter().map(|problem| &problem.message).collect();
+    assert_eq!(messages, ["this text has more than 500,000 words in its placeholders"]);
 }
 
 #[test]

@@ -29,7 +29,7 @@ fn a_plan_is_read_once_however_often_it_is_used() {
 
 #[test]
 fn uses_that_double_at_each_level_are_refused() {
-    insta::assert_snapshot!(message(&tower(40, 2), "0.yaml"), @"with each used plan put in its place, this plan has more than 2000000 values");
+    insta::assert_snapshot!(message(&tower(40, 2), "0.yaml"), @"with each used plan put in its place, this plan has more than 2,000,000 values");
 }
 
 #[test]
@@ -49,10 +49,29 @@ fn a_prompt_file_counts_for_each_step_that_has_it() {
 
 #[test]
 fn a_long_pattern_is_refused_unparsed() {
-    for (pattern, reason) in [(r"\w".repeat(500_000), "longer than"), (r"(?i)\pL".repeat(1000), "Unicode classes")] {
+    let messages = [r"\w".repeat(500_000), r"(?i)\pL".repeat(1000), r"(\w{999}){999}".into()].map(|pattern| {
         let plan = format!("name: case\nsteps: [{{ name: a, prompt: x, if: {{ matches: '{pattern}' }} }}]");
         let compilation = Files([("plan.yaml".into(), plan)].into_iter().collect()).compile("plan.yaml");
         assert_eq!(errors(&compilation), [Code::InvalidRegex]);
-        assert!(compilation.findings[0].message.contains(reason));
+        compilation.findings[0].message.clone()
+    });
+    insta::assert_snapshot!(messages.join("\n"), @r"
+    this regular expression is longer than 10,000 bytes
+    this regular expression has more than 100 Unicode classes
+    this regular expression is too large to compile; lower its repetition counts
+    ");
+}
+
+#[test]
+fn placeholders_and_expressions_count_over_the_whole_plan() {
+    let path = ".a".repeat(49);
+    let (prompt, sum) = (format!("{{{{input{path}}}}}").repeat(100), vec![format!("input{path}"); 100].join(" || "));
+    for (key, text) in [("prompt", &*prompt), ("command", &prompt), ("value", &sum), ("prompt_file", "long.md")] {
+        let steps: String = (0..101).map(|index| format!("  - {{ name: s{index}, {key}: *text }}\n")).collect();
+        let plan = format!("name: case\ndescription: &text '{text}'\nsteps:\n{steps}");
+        let files = Files([("plan.yaml".into(), plan), ("long.md".into(), prompt.clone())].into_iter().collect());
+        insta::allow_duplicates! {
+            insta::assert_snapshot!(message(&files, "plan.yaml"), @"this plan has more than 500,000 words in its placeholders and expressions");
+        }
     }
 }

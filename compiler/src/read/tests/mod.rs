@@ -16,6 +16,13 @@ impl Host for Files {
         self.file(from, target)
     }
 
+    fn agent(&self, name: &str) -> Result<Option<planc_vm::Agent>, String> {
+        match name {
+            "broken" => Err("agents/broken.md:2: `tools` must be a list".into()),
+            _ => Ok(crate::host::built_in_agent(name)),
+        }
+    }
+
     fn plan_names(&self) -> Vec<Text> {
         self.0.keys().map(|name| name.as_str().into()).collect()
     }
@@ -91,4 +98,15 @@ fn schemas_and_patterns() {
 #[test]
 fn uses() {
     insta::assert_snapshot!(findings(include_str!("uses.txt")));
+}
+
+#[test]
+fn a_mistyped_flag_that_is_also_false() {
+    let plan =
+        "name: case\nsteps: [{ name: a, paralel: false, run: [{ name: b, prompt: x }, { name: c, prompt: x }] }]";
+    let findings = Files([("plan.yaml".into(), plan.into())].into_iter().collect()).compile("plan.yaml").findings;
+    insta::assert_snapshot!(findings.into_iter().map(|finding| finding.message).collect::<Vec<_>>().join("\n"), @r"
+    a parallel has no key `paralel`
+    `paralel` must be `true` here, since the other keys are those of a parallel
+    ");
 }

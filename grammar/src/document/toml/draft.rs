@@ -1,7 +1,6 @@
 //! A TOML table to which later headers and dotted keys may still add.
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
 
 use crate::document::entries::Entries;
 use crate::{Key, List, Node, Problem, Span, Value};
@@ -101,7 +100,7 @@ impl<'a> Draft<'a> {
             if let Origin::Listed(mut nodes) = branch.origin {
                 let span = nodes.first().map_or(node.span, |first| first.span.to(node.span));
                 nodes.push(node);
-                node = Node::new(Value::List(List(Rc::new(nodes))), span);
+                node = Node::new(Value::List(List::new(nodes)), span);
             }
             self.cover(node.span);
             *self.entries.node(position) = node;

@@ -16,6 +16,9 @@ use super::{Document, Input, Refusal, Respelling};
 use crate::{Key, MAX_DEPTH, MAX_PROBLEMS, Node, Problem, ProblemKind, Value};
 
 pub fn read<'a>(input: Input<'a>, respelt: &[Respelling]) -> Result<Document<'a>, Refusal> {
+    if input.is_crowded() {
+        Statements::count(input)?;
+    }
     let mut reader = Reader {
         input,
         respelt,

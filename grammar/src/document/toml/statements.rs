@@ -20,32 +20,51 @@ impl<'a> Statements<'a> {
         Self { input, lexer, tokens: Vec::new(), brackets: Vec::new(), nodes: 0 }
     }
 
+    /// Holds a whole text to the limits, and keeps no token.
+    pub fn count(input: Input<'a>) -> Result<(), Refusal> {
+        let mut statements = Self::new(input);
+        while statements.scan(false)? > 0 {}
+        Ok(())
+    }
+
     pub fn next(&mut self) -> Result<Option<&[Token]>, Refusal> {
+        Ok((self.scan(true)? > 0).then_some(&self.tokens))
+    }
+
+    /// Passes over one statement, and gives the number of its tokens.
+    fn scan(&mut self, keep: bool) -> Result<usize, Refusal> {
         self.tokens.clear();
         self.brackets.clear();
-        let mut assigned = false;
+        let (mut length, mut assigned, mut item_is_due) = (0, false, false);
         while let Some(token) = self.lexer.next() {
             let span = || self.input.span(token.span().start()..token.span().end());
-            self.tokens.push(token);
+            length += 1;
+            if keep {
+                self.tokens.push(token);
+            }
+            if !matches!(token.kind(), TokenKind::Whitespace | TokenKind::Newline | TokenKind::Comment) {
+                self.nodes += usize::from(item_is_due && token.kind() != TokenKind::RightSquareBracket);
+                item_is_due = match token.kind() {
+                    TokenKind::Comma => self.brackets.last() == Some(&TokenKind::LeftSquareBracket),
+                    kind => kind == TokenKind::LeftSquareBracket && (assigned || self.brackets.is_empty()),
+                };
+            }
             match token.kind() {
                 TokenKind::Newline if !assigned || self.ends_value(token.span().end()) => break,
                 TokenKind::LeftSquareBracket | TokenKind::LeftCurlyBracket => self.brackets.push(token.kind()),
                 TokenKind::RightSquareBracket | TokenKind::RightCurlyBracket => drop(self.brackets.pop()),
                 TokenKind::Equals => (assigned, self.nodes) = (true, self.nodes + 2),
-                TokenKind::Comma if self.brackets.last() == Some(&TokenKind::LeftSquareBracket) => self.nodes += 1,
                 TokenKind::Dot if !assigned => self.nodes += 2,
                 _ => {}
             }
             if self.brackets.len() > MAX_DEPTH {
                 return Err(Problem::too_deep(span()).into());
             }
-            if self.nodes > MAX_NODES || self.tokens.len() > 3 * MAX_NODES {
+            if self.nodes > MAX_NODES || length > 3 * MAX_NODES {
                 return Err(too_many_nodes(span()));
             }
         }
-        self.nodes +=
-            usize::from(!assigned && self.tokens.iter().any(|token| token.kind() == TokenKind::LeftSquareBracket));
-        Ok((!self.tokens.is_empty()).then_some(&self.tokens))
+        Ok(length)
     }
 
     /// Whether no bracket is open, or the next line cannot be inside the one that is.

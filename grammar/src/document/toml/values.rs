@@ -1,7 +1,6 @@
 //! The keys and values of one TOML statement, decoded.
 
 use std::borrow::Cow;
-use std::rc::Rc;
 
 use toml_parser::decoder::{Encoding, ScalarKind, StringBuilder};
 use toml_parser::parser::{Event, EventKind};
@@ -74,7 +73,7 @@ impl<'a, 'r> Values<'a, 'r> {
             nodes.push(self.value(depth)?);
         }
         self.take(|kind| kind == EventKind::ArrayClose);
-        Ok(Value::List(List(Rc::new(nodes))))
+        Ok(Value::List(List::new(nodes)))
     }
 
     fn table(&mut self, bracket: Span, depth: usize) -> Result<Value<'a>, Refusal> {

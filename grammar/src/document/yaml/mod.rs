@@ -23,6 +23,9 @@ const PATIENCE: usize = 4 << 20;
 
 pub fn read(input: Input<'_>) -> Result<Document<'_>, Refusal> {
     let (mut blotted, mut known) = (std::borrow::Cow::Borrowed(input.text), BTreeMap::new());
+    if input.is_crowded() {
+        Reader { tree: Builder::counting(), ..Reader::new(input, &mut known) }.read(input.text)?;
+    }
     let mut passes_left = (PATIENCE / input.text.len().max(1)).clamp(1, 100);
     loop {
         let mut reader = Reader::new(input, &mut known);
