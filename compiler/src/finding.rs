@@ -27,6 +27,8 @@ pub struct Finding {
     pub help: Option<String>,
     /// The one clear repair, if there is one.
     pub fix: Option<Fix>,
+    /// How many others of its code and severity it stands for, in a flood that was counted and not kept.
+    pub more: usize,
 }
 
 /// Text to put in the place of a span.
@@ -38,8 +40,8 @@ pub struct Fix {
 
 impl Finding {
     pub fn error(code: Code, span: Span, message: impl Into<String>) -> Self {
-        let (label, related, notes, help, fix) = Default::default();
-        Self { severity: Severity::Error, code, message: message.into(), span, label, related, notes, help, fix }
+        let (label, related, notes, help, fix, more) = Default::default();
+        Self { severity: Severity::Error, code, message: message.into(), span, label, related, notes, help, fix, more }
     }
 
     pub fn warning(code: Code, span: Span, message: impl Into<String>) -> Self {

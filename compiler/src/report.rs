@@ -1,10 +1,12 @@
 //! Collects findings, and leaves out those that are allowed or that only follow from a syntax error.
 
+use std::collections::BTreeMap;
+
 use planc_grammar::{Format, Node, Problem, ProblemKind, Respelling, Span};
 
 use crate::allow::Allowances;
 use crate::ir::{Kind, Plan};
-use crate::{Code, Finding, Options, Source};
+use crate::{Code, Finding, Options, Severity, Source};
 
 #[derive(Clone, Debug, Default)]
 pub struct Report {
@@ -14,19 +16,33 @@ pub struct Report {
     garbled: Vec<Span>,
     /// The places of what the parsers found, which holds whatever else is wrong.
     parsed: Vec<Span>,
+    /// In a flood, the places of the findings of each kind that were not kept.
+    counted: BTreeMap<(Code, Severity), Vec<Span>>,
 }
 
 impl Report {
     /// How many findings are shown. The rest are only counted.
     pub const SHOWN: usize = 100;
 
+    /// How many are kept before a flood is only counted.
+    const KEPT: usize = 10_000;
+
     pub fn add(&mut self, finding: Finding) {
+        // A repair is still wanted, and a comment or a syntax error may cancel one finding and not the next.
+        let stands_alone = finding.fix.is_some() || !self.allowances.is_empty() || !self.garbled.is_empty();
+        if self.findings.len() >= Self::KEPT && !stands_alone {
+            let kind = (finding.code, finding.severity);
+            if let Some(places) = self.counted.get_mut(&kind) {
+                return places.push(finding.span);
+            }
+            self.counted.insert(kind, Vec::new());
+        }
         self.findings.push(finding);
     }
 
     /// Adds what the grammar found in a string.
     pub fn problems(&mut self, problems: impl IntoIterator<Item = Problem>) {
-        self.findings.extend(problems.into_iter().map(Finding::from));
+        problems.into_iter().for_each(|problem| self.add(problem.into()));
     }
 
     /// Parses a source that has been added at `base`, adds its problems and notes its `planc: allow` comments.
@@ -72,6 +88,7 @@ impl Report {
         if findings.is_empty() {
             return findings;
         }
+        self.add_counted(&mut findings);
         self.allowances.settle();
         let prompts = if self.allowances.is_empty() { Vec::new() } else { prompts_elsewhere(plans) };
         let unreadable = plans.iter().flat_map(|plan| &plan.steps).any(|step| matches!(step.kind, Kind::Hole(_)));
@@ -84,6 +101,18 @@ impl Report {
             !(possible && (asked || options.lints_off))
         });
         findings
+    }
+
+    /// Lets the last finding of each kind stand for those that were only counted. The findings are sorted.
+    fn add_counted(&mut self, findings: &mut [Finding]) {
+        for ((code, severity), mut places) in std::mem::take(&mut self.counted) {
+            places.sort_unstable();
+            places.dedup();
+            places.retain(|&span| findings.binary_search_by_key(&(span, code), |kept| (kept.span, kept.code)).is_err());
+            if let Some(last) = findings.iter_mut().rfind(|kept| (kept.code, kept.severity) == (code, severity)) {
+                last.more = places.len();
+            }
+        }
     }
 
     /// Whether a finding holds although some of the text could not be parsed.

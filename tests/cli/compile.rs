@@ -123,9 +123,9 @@ fn no_format_shows_a_secret() {
 #[test]
 fn a_flood_is_capped_and_counted() {
     let text = format!("{CLEAN}{}", (0..5000).map(|index| format!("k{index} = 1\n")).collect::<String>());
-    let ran = compile("p.toml", &text, &[]).exits(1).says("4900 more findings are not shown").says("5000 errors");
+    let ran = compile("p.toml", &text, &[]).exits(1).says("4,900 more findings are not shown").says("5,000 errors");
     assert_eq!(ran.stderr.matches("error[").count(), 100);
-    assert_eq!(compile("p.toml", &text, &["--format", "json"]).says("4900 more").stdout.lines().count(), 100);
+    assert_eq!(compile("p.toml", &text, &["--format", "json"]).says("4,900 more").stdout.lines().count(), 100);
 }
 
 #[test]

@@ -217,9 +217,7 @@ fn outside(owner: &str, of: &Type, other: &Expr) -> Option<Finding> {
 }
 
 fn not_among(owner: &str, of: &Type, value: &Value, place: Span) -> Option<Finding> {
-    let number = |value: &Value| if let Value::Number(number) = value { number.as_f64() } else { None };
-    let is_same = |known: &Value| known == value || (number(known).is_some() && number(known) == number(value));
-    let values = of.values().filter(|values| !value.is_null() && !values.iter().any(is_same))?;
+    let values = (!value.is_null() && of.excludes(value)).then(|| of.values())??;
     let finding = mismatch(place, format!("`{owner}` is never `{value}`")).label("not one of its values");
     let near = value
         .as_text()

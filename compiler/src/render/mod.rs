@@ -14,7 +14,7 @@ pub use self::human::{at_place, human};
 pub use self::json::json;
 pub use self::mask::masked;
 pub use self::sarif::{Sarif, uri};
-use crate::phrase::plural;
+use crate::phrase::counted;
 use crate::{Finding, Report, Severity, Sources};
 
 /// The findings to show, in their order and with secrets masked. In a flood, errors have the first claim.
@@ -30,8 +30,9 @@ pub fn shown<'a>(findings: &'a [Finding], sources: &'a Sources) -> impl Iterator
 
 /// Says how many findings [`shown`] leaves out, if any.
 pub fn left_out(findings: &[Finding]) -> Option<String> {
-    let rest = findings.len().checked_sub(Report::SHOWN).filter(|&rest| rest > 0)?;
-    Some(format!("{rest} more {} not shown", if rest == 1 { "finding is" } else { "findings are" }))
+    let Tally { errors, warnings } = Tally::of(findings);
+    let rest = (errors + warnings).checked_sub(Report::SHOWN).filter(|&rest| rest > 0)?;
+    Some(format!("{} {} not shown", counted(rest as u64, "more finding"), if rest == 1 { "is" } else { "are" }))
 }
 
 /// Shows as "2 errors, 1 warning".
@@ -43,8 +44,9 @@ pub struct Tally {
 
 impl Tally {
     pub fn of(findings: &[Finding]) -> Self {
-        let errors = findings.iter().filter(|finding| finding.severity == Severity::Error).count();
-        Self { errors, warnings: findings.len() - errors }
+        let count =
+            |severity| findings.iter().filter(|found| found.severity == severity).map(|found| 1 + found.more).sum();
+        Self { errors: count(Severity::Error), warnings: count(Severity::Warning) }
     }
 }
 
@@ -56,7 +58,7 @@ impl std::ops::AddAssign for Tally {
 
 impl fmt::Display for Tally {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let counted = |count: usize, noun: &str| format!("{count} {}", plural(count as u64, noun));
+        let counted = |count: usize, noun: &str| counted(count as u64, noun);
         match (self.errors, self.warnings) {
             (0, 0) => out.write_str("no findings"),
             (errors, 0) => out.write_str(&counted(errors, "error")),

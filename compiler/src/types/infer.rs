@@ -318,7 +318,9 @@ fn of_answer(ask: &Ask) -> Type {
     if ask.kind == QuestionKind::Approve {
         return Type::record([("pass", Type::Bool)]);
     }
-    let among = |words: Vec<Value>| if words.is_empty() { Type::Text } else { Type::Among(words.into()) };
+    let among = |words: Vec<Value>| {
+        if words.is_empty() { Type::Text } else { Type::Among(super::Choices::new(words.into()).into()) }
+    };
     let action = among(ask.actions.iter().map(|action| action.label.value.clone().into()).collect());
     let fields = ask
         .fields

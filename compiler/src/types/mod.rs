@@ -1,6 +1,7 @@
 //! The types of values, from JSON Schemas and from what each kind of step gives. What no schema describes is
 //! [`Type::Unknown`], of which anything may be asked.
 
+mod choices;
 mod infer;
 mod query;
 mod schema;
@@ -9,6 +10,7 @@ mod select;
 use std::fmt;
 use std::sync::Arc;
 
+pub use choices::Choices;
 pub use infer::Types;
 use planc_vm::{Text, Value};
 pub use query::{Field, Kinds, Lookup};
@@ -25,7 +27,7 @@ pub enum Type {
     Number,
     Text,
     /// One of these values.
-    Among(Arc<[Value]>),
+    Among(Arc<Choices>),
     List(Arc<Type>),
     /// A list with these members.
     Row(Arc<[Type]>),

@@ -155,11 +155,7 @@ impl<R> Question<'_, R> {
             Type::All(parts) => {
                 parts.iter().map(|part| self.answer(part, fuel)).reduce(self.and).unwrap_or_else(unknown)
             }
-            Type::Among(values)
-                if values.iter().any(|value| value.as_list().is_some() || value.as_record().is_some()) =>
-            {
-                unknown()
-            }
+            Type::Among(choices) if !choices.are_plain => unknown(),
             plain => (self.plain)(plain),
         }
     }
@@ -177,9 +173,7 @@ impl Type {
             Self::Bool => Kinds::BOOL,
             Self::Number => Kinds::NUMBER,
             Self::Text => Kinds::TEXT,
-            Self::Among(values) => {
-                values.iter().map(|value| Self::of_value(value).kinds()).reduce(Kinds::bitor).unwrap_or(Kinds::ANY)
-            }
+            Self::Among(choices) => choices.kinds,
             Self::List(_) | Self::Row(_) => Kinds::LIST,
             Self::Record(_) | Self::Object(_) => Kinds::RECORD,
             Self::AtMost(_) => Kinds(0),
@@ -195,12 +189,23 @@ impl Type {
     /// The only values that it can have besides null, if they are listed.
     pub fn values(&self) -> Option<Vec<Value>> {
         let plain = |subject: &Self| match subject {
-            Self::Among(values) => Some(values.to_vec()),
+            Self::Among(choices) => Some(choices.values.to_vec()),
             Self::Null => Some(Vec::new()),
             _ => None,
         };
         let or = |one: Option<_>, two: Option<_>| Some(joined(one?, two?));
         Question { plain: &plain, or, and: Option::or }.put_to(self).filter(|values| !values.is_empty())
+    }
+
+    /// Whether its values are listed, and this is not among them.
+    pub fn excludes(&self, value: &Value) -> bool {
+        let plain = |subject: &Self| match subject {
+            Self::Among(choices) => Some(!choices.contains(value)),
+            Self::Null => Some(true),
+            _ => None,
+        };
+        let or = |one: Option<bool>, two: Option<bool>| Some(one? & two?);
+        Question { plain: &plain, or, and: Option::or }.put_to(self) == Some(true)
     }
 
     /// The most that its length or, for a number, its value can be.

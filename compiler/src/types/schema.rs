@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use planc_vm::{Text, Value};
 
+use super::choices::{Choices, Enums};
 use super::{Lookup, Type};
 
 /// Keywords that may give a record fields which its `properties` do not list.
@@ -16,11 +17,12 @@ pub struct Described {
     node: Value,
     /// Whether a run holds the value to it, so that its bounds can be relied on.
     enforced: bool,
+    enums: Enums,
 }
 
 impl Described {
     pub(super) fn root(schema: &Value, enforced: bool) -> Self {
-        Self { root: schema.clone(), node: schema.clone(), enforced }
+        Self { root: schema.clone(), node: schema.clone(), enforced, enums: Enums::default() }
     }
 
     fn inner(&self, node: &Value) -> Type {
@@ -28,7 +30,8 @@ impl Described {
         Type::Schema(Self {
             root: if is_own_document { node } else { &self.root }.clone(),
             node: node.clone(),
-            ..*self
+            enforced: self.enforced,
+            enums: self.enums.clone(),
         })
     }
 
@@ -51,8 +54,8 @@ impl Described {
     fn own(&self) -> Option<Type> {
         let has = |keyword| self.node.field(keyword).is_some();
         match (self.node.field("const"), self.node.field("enum"), self.node.field("type")) {
-            (Some(value), ..) => Some(Type::Among(Arc::new([value.clone()]))),
-            (_, Some(Value::List(values)), _) => Some(Type::Among(values.clone())),
+            (Some(value), ..) => Some(Type::Among(Choices::new(Arc::new([value.clone()])).into())),
+            (_, Some(Value::List(values)), _) => Some(Type::Among(self.enums.of(values))),
             (.., Some(Value::List(words))) => Some(Type::either(words.iter().map(|word| self.of_word(word)))),
             (.., Some(word)) => Some(self.of_word(word)),
             _ if has("properties") || has("required") => Some(Type::Object(self.clone())),

@@ -1,5 +1,6 @@
 //! Plans whose shape would make a careless analysis recurse too deep, or take exponential time.
 
+use planc_compiler::render::Tally;
 use planc_compiler::{WorstCase, diagram, fix};
 
 use crate::check::{check, codes, rendered};
@@ -65,4 +66,26 @@ fn a_flood_of_mistyped_keys_is_repaired_in_one_pass() {
     let text = format!("name = 'long'\nsteps = [{steps}]");
     let (repaired, _) = fix::apply(&text, &check("long.toml", &text).findings);
     assert_eq!(repaired, text.replace("retrys", "retries"));
+}
+
+#[test]
+fn a_flood_is_counted_without_being_kept() {
+    let keys = rows(15_000, |n| format!("k{n}: 1"));
+    let text = format!(
+        "name: long\nsteps: [{{ name: a, prompt: x, agent: &keys {{ {keys} }} }}, {{ name: b, prompt: x, <<: *keys }}, {{ name: c, prompt: x, <<: *keys }}]"
+    );
+    let findings = check("long.yaml", &text).findings;
+    assert!(findings.len() < 11_000);
+    // One for `agent`, and one for each key however often an alias repeats it.
+    assert_eq!(Tally::of(&findings).to_string(), "15,001 errors");
+}
+
+#[test]
+fn many_comparisons_with_a_long_enum() {
+    let values = rows(4000, |n| format!("'v{n}'"));
+    let schema = format!("{{ required = ['k'], properties = {{ k = {{ enum = [{values}, 7] }} }} }}");
+    let steps = rows(4001, |n| format!("{{ name = 's{n}', command = 'true', if = \"s.k == 'v{n}' || s.k == 7.0\" }}"));
+    let text = format!("name = 'long'\nsteps = [{{ name = 's', prompt = 'x', schema = {schema} }}, {steps}]");
+    let findings = check("long.toml", &text).findings;
+    assert_eq!(findings.iter().map(|finding| &finding.message).collect::<Vec<_>>(), ["`s.k` is never `v4001`"]);
 }
