@@ -62,6 +62,7 @@ codes! {
     EvenVotes "even-votes",
     UnusedOutput "unused-output",
     SharedTree "shared-tree",
+    NeverPicked "never-picked",
     ReadOnlyTodo "read-only-todo",
     MisplacedSave "misplaced-save",
     MisplacedBreak "misplaced-break",

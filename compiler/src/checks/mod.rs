@@ -12,6 +12,7 @@ mod literal_placeholder;
 mod loose_sentinel;
 mod misplaced_save;
 mod missing_default_edge;
+mod never_picked;
 mod no_way_out;
 mod observer_can_write;
 mod read_only_todo;
@@ -92,6 +93,7 @@ fn agents(subject: &Subject<'_>, host: &dyn Host, report: &mut Report) {
     observer_can_write::check(subject, report);
     even_votes::check(subject, report);
     shared_tree::check(subject, report);
+    never_picked::check(subject, report);
     read_only_todo::check(subject, report);
     misplaced_save::check(subject, report);
     unknown_skill::check(subject, host, report);

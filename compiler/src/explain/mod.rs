@@ -64,6 +64,7 @@ impl Code {
             EvenVotes => (WARNING, include_str!("../checks/even_votes.md")),
             UnusedOutput => (WARNING, include_str!("../checks/unused_output.md")),
             SharedTree => ("error in `tasks`, else a warning", include_str!("../checks/shared_tree.md")),
+            NeverPicked => (WARNING, include_str!("../checks/never_picked.md")),
             ReadOnlyTodo => (ERROR, include_str!("../checks/read_only_todo.md")),
             MisplacedSave => (ERROR, include_str!("../checks/misplaced_save.md")),
             MisplacedBreak => (ERROR, include_str!("misplaced_break.md")),
