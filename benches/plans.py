@@ -36,7 +36,7 @@ def yaml(table: Table, indent: str = "") -> str:
 
 
 def step(name: str, prompt: str) -> Table:
-    return {"name": name, "role": "worker", "prompt": prompt}
+    return {"name": name, "role": "developer:general", "prompt": prompt}
 
 
 def chain(size: int) -> Table:
