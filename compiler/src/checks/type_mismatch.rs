@@ -158,15 +158,16 @@ impl Operands<'_, '_> {
             Operator::And | Operator::Or => None,
             Operator::Equal | Operator::NotEqual => self
                 .unlike(left, right)
-                .or_else(|| outside(&Written(left).to_string(), &self.type_of(left), right))
-                .or_else(|| outside(&Written(right).to_string(), &self.type_of(right), left)),
+                .or_else(|| outside(self.subject, &Written(left).to_string(), &self.type_of(left), right))
+                .or_else(|| outside(self.subject, &Written(right).to_string(), &self.type_of(right), left)),
             Operator::Contains => self
                 .wants(left, Kinds::LIST | Kinds::TEXT | Kinds::RECORD, name, "text, a list or a record")
                 .or_else(|| {
                     let whole = self.type_of(left);
                     let elements = whole.elements().filter(|_| whole.kinds().present() == Kinds::LIST)?;
                     let owner = format!("{}[*]", Written(left).to_string().trim_end_matches("[*]"));
-                    self.unlike_named(&owner, left.span, right, &elements).or_else(|| outside(&owner, &elements, right))
+                    self.unlike_named(&owner, left.span, right, &elements)
+                        .or_else(|| outside(self.subject, &owner, &elements, right))
                 }),
             Operator::Matches => self.wants(right, Kinds::TEXT, name, "a pattern as text"),
             _ => [left, right]
@@ -208,17 +209,21 @@ fn literal(expr: &Expr) -> Option<Value> {
 }
 
 /// A literal that is none of the values which the other side can have.
-fn outside(owner: &str, of: &Type, other: &Expr) -> Option<Finding> {
-    let finding = not_among(owner, of, &literal(other)?, other.span)?;
+fn outside(subject: &Subject<'_>, owner: &str, of: &Type, other: &Expr) -> Option<Finding> {
+    let finding = not_among(subject, owner, of, &literal(other)?, other.span)?;
     Some(match finding.fix.clone() {
         Some(fix) => finding.fix(fix.span, quoted(&fix.text)),
         None => finding,
     })
 }
 
-fn not_among(owner: &str, of: &Type, value: &Value, place: Span) -> Option<Finding> {
-    let values = (!value.is_null() && of.excludes(value)).then(|| of.values())??;
+fn not_among(subject: &Subject<'_>, owner: &str, of: &Type, value: &Value, place: Span) -> Option<Finding> {
+    if value.is_null() || of.kinds() == Kinds::NULL || !of.excludes(value) {
+        return None;
+    }
     let finding = mismatch(place, format!("`{owner}` is never `{value}`")).label("not one of its values");
+    let values = subject.spend(1).then(|| of.values()).flatten();
+    let Some(values) = values.filter(|values| subject.spend(values.len())) else { return Some(finding) };
     let near = value
         .as_text()
         .and_then(|text| nearest(text, values.iter().filter_map(|known| known.as_text().map(|text| &**text))));
@@ -247,7 +252,7 @@ fn arguments(subject: &Subject<'_>, id: StepId, used: &Use, report: &mut Report)
                 Some(mismatch(name.span, message).label(format!("this is {given}")))
             }
             Data::Template(template) => match &template.parts[..] {
-                [Part::Text(text)] => not_among(&name.value, &wanted, &text.value.clone().into(), text.span),
+                [Part::Text(text)] => not_among(subject, &name.value, &wanted, &text.value.clone().into(), text.span),
                 _ => None,
             },
             _ => None,

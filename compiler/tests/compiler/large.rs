@@ -88,4 +88,9 @@ fn many_comparisons_with_a_long_enum() {
     let text = format!("name = 'long'\nsteps = [{{ name = 's', prompt = 'x', schema = {schema} }}, {steps}]");
     let findings = check("long.toml", &text).findings;
     assert_eq!(findings.iter().map(|finding| &finding.message).collect::<Vec<_>>(), ["`s.k` is never `v4001`"]);
+
+    // Every wrong one is found, but only the first are worth going through the values for.
+    let findings = check("long.toml", &text.replace("== 'v", "== 'w")).findings;
+    assert_eq!(findings.len(), 4001);
+    assert!(!findings[0].notes.is_empty() && findings[4000].notes.is_empty());
 }

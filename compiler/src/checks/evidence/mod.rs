@@ -168,8 +168,13 @@ impl<'a> Subject<'a> {
 
     /// Whether a suggestion or a route of this cost is still worth finding.
     pub fn affords(&self, cost: usize, report: &Report) -> bool {
+        self.spend(cost) && !report.flooded()
+    }
+
+    /// Whether any effort is left after this cost.
+    pub fn spend(&self, cost: usize) -> bool {
         self.effort.set(self.effort.get().saturating_sub(cost));
-        self.effort.get() > 0 && !report.flooded()
+        self.effort.get() > 0
     }
 
     /// Whether one walk over the whole flow is.
