@@ -115,7 +115,7 @@ impl<'l> Lexer<'l> {
 
     fn push(&mut self, kind: Kind, length: usize) -> Lexed {
         if self.tokens.len() == MAX_TOKENS {
-            let message = format!("this expression has more than {MAX_TOKENS} words and signs");
+            let message = format!("this expression has more than {},000 words and signs", MAX_TOKENS / 1000);
             return Err(Problem::new(ProblemKind::TooLarge, self.span(length), message).into());
         }
         self.tokens.push(Token { kind, span: self.span(length) });

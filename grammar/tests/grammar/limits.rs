@@ -104,3 +104,10 @@ fn recovery_gives_up_in_the_end_and_says_that_the_tree_is_a_guess() {
         (101, ProblemKind::Syntax, ProblemKind::Garbled)
     );
 }
+
+#[test]
+fn a_long_expression_is_told_its_limit() {
+    let mut problems = Vec::new();
+    expression(&Text::supplied("a || ".repeat(20_000), Span::default()), &mut problems);
+    assert_eq!(problems[0].message, "this expression has more than 20,000 words and signs");
+}
