@@ -94,7 +94,9 @@ impl Reuse {
     fn entry_for(&self, request: &Request) -> Result<usize, Again> {
         let index = self.old.position(&request.address).ok_or(Again::New)?;
         let finish = self.old.entries[index].settled().ok_or(Again::Unfinished)?;
-        if finish.digest != request.digest() {
+        let earlier = &self.old.entries[index].request;
+        let may_end_otherwise = went_wrong(earlier, &finish.outcome) && allowance(earlier) != allowance(request);
+        if finish.digest != request.digest() || may_end_otherwise {
             return Err(Again::Changed);
         }
         if self.redone[index] {
@@ -170,6 +172,15 @@ impl Observer for Reuse {
 fn confines(writer: &Request) -> &str {
     let isolated = writer.tree.is_some() || matches!(writer.action, Action::Merge { .. });
     if isolated { &writer.address } else { "" }
+}
+
+/// The seconds and turns that a request may take. They are in no digest, since a success stands whatever they are.
+fn allowance(request: &Request) -> (Option<u64>, Option<u32>) {
+    match &request.action {
+        Action::Call(call) => (call.settings.timeout_secs, call.settings.agent.max_turns),
+        Action::Command(command) => (command.settings.timeout_secs, None),
+        _ => (None, None),
+    }
 }
 
 /// Whether an outcome is a failure of any kind: an error, a missed schema, a command that did not pass.

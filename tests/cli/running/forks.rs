@@ -38,6 +38,18 @@ fn an_edit_costs_only_what_it_touches() {
 }
 
 #[test]
+fn more_time_repeats_a_step_that_failed_and_no_other() {
+    let plan = "name = 'timed'\nsteps = [\n\
+        { name = 'quick', command = 'echo quick >> ran', timeout = 600 },\n\
+        { name = 'slow', command = 'echo slow >> ran; false', timeout = 600 },\n]";
+    let sandbox = after_a_run(plan);
+    calls_with(&sandbox, plan);
+    assert_eq!(sandbox.read("ran"), "quick\nslow\n");
+    calls_with(&sandbox, &plan.replace("600", "900"));
+    assert_eq!(sandbox.read("ran"), "quick\nslow\nslow\n");
+}
+
+#[test]
 fn a_dry_run_says_what_runs_again_and_why() {
     let sandbox = after_a_run(MIXED);
     sandbox
