@@ -4,15 +4,11 @@ use std::fmt;
 
 use crate::Map;
 use crate::flow::{By, Flow, Node};
-use crate::ir::{Call, ExprKind, Kind, MAX_JUMPS, Over, Plan, PlanId, StepId};
+use crate::ir::{Call, ExprKind, Kind, MAX_JUMPS, Over, Plan, PlanId, REASKS, REMINDERS, StepId};
 use crate::phrase::{self, Written};
 use crate::scope::Scopes;
 use crate::types::Types;
 
-/// A first turn and two repairs.
-const SCHEMA_TURNS: u64 = 3;
-/// A first turn and three reminders.
-const TODO_TURNS: u64 = 4;
 /// The most links that the search for a graph's costliest route follows. Past it, a looser bound is given.
 const SEARCH_LIMIT: u64 = 1_000_000;
 
@@ -126,7 +122,7 @@ impl fmt::Display for WorstCase {
 /// The most turns that one visit of a call takes, with all its votes.
 fn turns(call: &Call) -> u64 {
     let votes = call.votes.as_ref().map_or(1, |votes| votes.count.value);
-    let turns = call.todo.as_ref().map_or(1, |_| TODO_TURNS) * call.schema.as_ref().map_or(1, |_| SCHEMA_TURNS);
+    let turns = call.todo.as_ref().map_or(1, |_| 1 + REMINDERS) * call.schema.as_ref().map_or(1, |_| 1 + REASKS);
     ((u64::from(call.retries) + 1) * turns).saturating_mul(votes)
 }
 

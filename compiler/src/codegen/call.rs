@@ -8,13 +8,8 @@ use planc_vm::{
 
 use super::Generator;
 use super::assembler::Label;
-use crate::ir::{Call, Kind, Over, Session, StepId, Todo, Votes};
+use crate::ir::{Call, Kind, Over, REASKS, REMINDERS, Session, StepId, Todo, Votes};
 use crate::scope::Point;
-
-/// How often a reply that misses its schema is asked for again.
-const REASKS: u64 = 2;
-/// How often an agent is reminded of open to-do rows.
-const REMINDERS: u64 = 3;
 
 /// A call, with its templates lowered.
 struct Prepared<'a> {

@@ -77,6 +77,11 @@ impl Kind {
     }
 }
 
+/// How often a reply that misses its schema is asked for again.
+pub const REASKS: u64 = 2;
+/// How often an agent is reminded of open to-do rows.
+pub const REMINDERS: u64 = 3;
+
 #[derive(Clone, Debug)]
 pub struct Call {
     /// With the step's `effort`, `max_turns` and `isolation` applied.
