@@ -117,4 +117,6 @@ pub enum CauseKind {
     Unavailable,
     /// A `stop` step or a person ended the run.
     Stop,
+    /// An `assert` or an `ensures` does not hold.
+    Statement,
 }

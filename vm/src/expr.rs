@@ -22,6 +22,8 @@ pub enum Expr {
     /// Lists the first group of each match. Groups are trimmed, and empty ones are left out.
     Captures(ExprId, PatternId),
     Apply(Function, Box<[ExprId]>),
+    /// Gives the value of the operand, or null if evaluating it is an error. Running out of fuel is still an error.
+    Try(ExprId),
 }
 
 /// A selector, such as `review.findings[0]`.

@@ -154,6 +154,8 @@ pub struct Lane {
     pub spread: Spread,
     /// The number of agents that each child is certain to start.
     pub starts: u64,
+    /// Each of these slots becomes true in the parent if a child has set it to true when it returns or fails.
+    pub flags: Vec<Slot>,
 }
 
 /// Says how many children a lane has and how they are addressed.

@@ -96,6 +96,7 @@ macro_rules! visit_operands {
                             each!(Write, [item, number]);
                         }
                     }
+                    each!(Write, lane.flags.iter().copied());
                     $visit(Target(&$($mutable)? lane.entry));
                 }
                 each!(Read, fork.success_flag);
@@ -148,6 +149,7 @@ impl Expr {
         match self {
             Self::Constant(_) => {}
             Self::Load(slot) => visit(Operand::Read(*slot)),
+            Self::Try(operand) => visit(Operand::Expr(*operand)),
             Self::Select(select) => {
                 if let Root::Slot(slot) | Root::Field(_, Some(slot)) = select.root {
                     visit(Operand::Read(slot));

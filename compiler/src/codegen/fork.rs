@@ -69,7 +69,12 @@ impl Generator<'_> {
         let lanes = lanes.into_iter().zip(&entries);
         self.emit(Instruction::Fork(Box::new(Fork {
             lanes: lanes
-                .map(|(LaneSpec { spread, starts }, entry)| Lane { entry: entry.operand(), spread, starts })
+                .map(|(LaneSpec { spread, starts }, entry)| Lane {
+                    entry: entry.operand(),
+                    spread,
+                    starts,
+                    flags: Vec::new(),
+                })
                 .collect(),
             width: limits.concurrency,
             min_successes: limits.min_success,

@@ -49,6 +49,10 @@ impl Evaluator<'_> {
                 let operands = operands.iter().map(|&operand| self.value(operand)).collect::<Result<Vec<_>, _>>()?;
                 functions::apply(*function, &operands, self.fuel, self.patterns)
             }
+            Expr::Try(operand) => match self.value(*operand) {
+                Err(EvalError::OutOfFuel) => Err(EvalError::OutOfFuel),
+                result => Ok(result.unwrap_or_default()),
+            },
         }
     }
 

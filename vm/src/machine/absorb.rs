@@ -20,7 +20,7 @@ impl Machine {
             return Absorbed::default();
         }
         let mut children: BTreeMap<FiberId, Vec<_>> = BTreeMap::new();
-        for (id, Parent { fiber, position }) in self.fibers.children() {
+        for (id, Parent { fiber, position, .. }) in self.fibers.children() {
             children.entry(fiber).or_default().push((position, id));
         }
         self.log_so_far(FiberId::ROOT, &children).into_absorbed(&self.program)

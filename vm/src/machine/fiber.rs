@@ -12,6 +12,8 @@ use crate::{Address, Operation, Part, Pc, Slot, Text, Value};
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Parent {
     pub fiber: FiberId,
+    /// The index of the child's lane.
+    pub lane: usize,
     /// The child's position among all children of the fork.
     pub position: usize,
 }

@@ -72,7 +72,7 @@ impl Machine {
             Some(NextChild::Retry(child)) => self.retry_fiber(child),
             Some(NextChild::New { lane, index, position }) => {
                 let items = state.lanes[lane].items.clone();
-                let child = self.new_child(Parent { fiber: id, position }, &fork.lanes[lane], &items, index);
+                let child = self.new_child(Parent { fiber: id, lane, position }, &fork.lanes[lane], &items, index);
                 self.ready.push_back(self.fibers.add(child));
             }
             None => {}
@@ -108,6 +108,7 @@ impl Machine {
             _ => None,
         };
         let is_success = flag.is_none_or(|flag| self.load(child, flag).is_true());
+        self.pass_flags_up(child, parent);
         self.pass_log_up(child);
         self.fibers.remove(child);
         if let Some(state) = &mut self.fibers[parent.fiber].fork {
@@ -119,6 +120,7 @@ impl Machine {
     /// Records the failure of a child. Returns the parent's ending if the parent fails as a result.
     pub(super) fn on_child_failed(&mut self, child: FiberId, parent: Parent, ending: Ending) -> Option<Ending> {
         let out_of_fuel = self.fuel.charge(1).is_err();
+        self.pass_flags_up(child, parent);
         if let Some(state) = &mut self.fibers[parent.fiber].fork {
             if out_of_fuel || ending.is_stop() {
                 state.cancel();
@@ -126,6 +128,15 @@ impl Machine {
             state.record_failure(parent.position, child, ending);
         }
         self.update_fork(parent.fiber)
+    }
+
+    fn pass_flags_up(&mut self, child: FiberId, parent: Parent) {
+        let Instruction::Fork(fork) = &self.program.code[self.fibers[parent.fiber].pc.index()] else { return };
+        for &flag in fork.lanes.get(parent.lane).into_iter().flat_map(|lane| &lane.flags) {
+            if self.fibers[child].slots.get(&flag).is_some_and(Value::is_true) {
+                self.fibers[parent.fiber].slots.insert(flag, true.into());
+            }
+        }
     }
 
     /// Runs a failed fiber again from where it failed. If it failed because of its children, they are retried instead.

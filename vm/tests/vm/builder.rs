@@ -93,7 +93,7 @@ impl Builder {
     pub fn each(&mut self, items: impl Into<Value>, entry: u32) -> Fork {
         let spread = Spread::Items { list: self.constant(items), item: ITEM, number: NUMBER };
         Fork {
-            lanes: vec![Lane { entry: Pc(entry), spread, starts: 0 }],
+            lanes: vec![Lane { entry: Pc(entry), spread, starts: 0, flags: Vec::new() }],
             width: None,
             min_successes: None,
             success_flag: None,

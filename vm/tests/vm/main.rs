@@ -10,5 +10,6 @@ mod fuel;
 mod machine;
 mod reply;
 mod scheduler;
+mod statements;
 mod todos;
 mod verify;

@@ -120,10 +120,12 @@ impl Listing<'_> {
             Spread::Copies { count, .. } => format!("{} × {count}", target(lane.entry)),
             Spread::Items { list, .. } => format!("{} for each of {}", target(lane.entry), self.expr(*list)),
         });
+        let flags: Vec<_> = fork.lanes.iter().flat_map(|lane| &lane.flags).collect();
         let settings = [
             setting("width", fork.width),
             setting("need", fork.min_successes),
             setting("counts", fork.success_flag.map(|flag| self.slot(flag))),
+            setting("flags", (!flags.is_empty()).then(|| comma_separated(&flags, |&&slot| self.slot(slot).into()))),
             setting("accept", fork.ballot.as_ref().map(|ballot| ballot.accept.json())),
             setting("first", fork.ballot.as_ref().map(|ballot| ballot.initial_voters)),
         ];
@@ -153,6 +155,7 @@ impl Listing<'_> {
             Expr::If(test, then, otherwise) => format!("if({})", self.exprs(&[*test, *then, *otherwise])),
             Expr::Matches(text, id) => format!("matches({}, {})", self.expr(*text), pattern(*id)),
             Expr::Captures(text, id) => format!("captures({}, {})", self.expr(*text), pattern(*id)),
+            Expr::Try(operand) => format!("try({})", self.expr(*operand)),
             Expr::Apply(function, operands) => format!("{}({})", variant_name(function), self.exprs(operands)),
         }
     }

@@ -162,7 +162,10 @@ impl<'a> FinalReport<'a> {
                 format!("to try every call again: {resume}")
             }
             (Status::Failed, Some(CauseKind::Step)) => format!("to try again from there: {resume}"),
-            (Status::Failed, Some(CauseKind::Error | CauseKind::Unavailable | CauseKind::Bound)) => {
+            (
+                Status::Failed,
+                Some(CauseKind::Error | CauseKind::Unavailable | CauseKind::Bound | CauseKind::Statement),
+            ) => {
                 format!("to continue with an edited plan: {resume} --plan FILE\nto repeat a step: {resume} --from STEP")
             }
             (Status::Stopped(Halt::Budget { spent, limit }), _) => {

@@ -116,6 +116,7 @@ impl<'a> Tracer<'a> {
             Expr::Matches(text, pattern) => self.matches(*text, *pattern, path, predicate, cx),
             Expr::Captures(text, pattern) => self.captures(*text, *pattern, path, predicate, cx),
             Expr::Apply(function, operands) => self.apply(*function, operands, path, predicate, cx),
+            Expr::Try(operand) => self.expr(*operand, path, predicate, cx),
         }
     }
 
