@@ -17,7 +17,6 @@ pub mod keys;
 mod lines;
 mod lower;
 mod optimize;
-mod printable;
 mod recognize;
 mod source;
 
@@ -33,7 +32,7 @@ pub use host::{BUILT_IN_AGENTS, Bundle, EmptyHost, Host, HostError, built_in_age
 pub use lines::{Lines, Position};
 pub use lower::named_schema;
 pub use planc_grammar::{NearestMatch, nearest};
-pub use printable::printable;
+pub use planc_vm::printable;
 pub use recognize::looks_like_plan;
 pub use source::{InvalidSource, Location, Source, Sources};
 

@@ -2,14 +2,12 @@
 
 use planc_compiler::nearest;
 use planc_grammar::{Name, Span, Spanned};
+use planc_prover::mock::{MockReply, MockRunError, Response, ScriptError, Start, Trace, run_mocked};
 use planc_vm::reply::{ArgsError, SchemaValidator, check_args};
 use planc_vm::{Action, Fields, Limits, Outcome, PlanLimits, Request, Text, Verified};
 
 use super::expect::Expectation;
-use super::mock_reply::{MockReply, ScriptError};
-use super::runner::{MockRunError, run_mocked};
 use super::script::Script;
-use super::trace::{Response, Start, Trace};
 
 #[derive(Clone, Debug)]
 pub struct Case {

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use planc_prover::mock::Trace;
 use planc_vm::{Instruction, Note, Pc, Program, Span};
 
 use super::generate::pcs;
-use super::trace::Trace;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum PointKind {

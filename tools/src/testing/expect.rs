@@ -1,10 +1,9 @@
 //! The expectations of a test case, and the messages for those that a run does not meet.
 
+use planc_prover::mock::Trace;
+use planc_prover::mock::keys::{is_key_of, operation_key, step_name, worktree_owner};
+use planc_prover::mock::transcript::request_text;
 use planc_vm::{Address, Money, Operation, Program, Request, Text, Value};
-
-use super::keys::{is_key_of, operation_key, step_name};
-use super::trace::Trace;
-use super::transcript::request_text;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Expectation {
@@ -111,11 +110,6 @@ fn match_one_to_one(keys: &[Text], merged: &[&Request], program: &Program) -> bo
         unmatched.iter().position(|opened| is_key_of(&key, program, opened)).map(|index| unmatched.remove(index))
     };
     keys.len() == merged.len() && keys.iter().all(|key| pair(key).is_some())
-}
-
-/// Returns the address of the step, item or copy that opened a worktree.
-pub(super) fn worktree_owner(opened: &Request) -> Address {
-    opened.address.first_attempt().without_operation()
 }
 
 fn prompt_mismatch(step: &str, text: &str, present: bool, run: &Trace) -> Option<String> {

@@ -9,31 +9,24 @@
 
 mod case;
 mod coverage;
-mod draft;
 mod executor;
 mod expect;
 mod explore;
 mod file;
 mod generate;
-mod keys;
-mod mock_reply;
-mod runner;
 mod script;
 mod simulation;
 pub mod snapshot;
-mod trace;
-mod transcript;
 
 pub use case::{Case, CaseResult, Failure};
 pub use coverage::{Coverage, CoveragePoint, PointKind};
-pub use draft::DraftExpectation;
 pub use executor::Mocks;
 pub use expect::{Expectation, Merged};
 pub use explore::{Exploration, Fault, Trigger, explore};
 pub use file::{KEYS, TestFile};
-pub use mock_reply::{MockReply, ScriptError};
-pub use runner::{MockRunError, run_mocked};
+pub use planc_prover::mock::transcript::request_text;
+pub use planc_prover::mock::{
+    DraftExpectation, MockReply, MockRunError, Response, ScriptError, Start, Trace, TraceEntry, is_scripted, run_mocked,
+};
 pub use script::Script;
 pub use simulation::Simulation;
-pub use trace::{Response, Start, Trace, TraceEntry, is_scripted};
-pub use transcript::request_text;

@@ -3,12 +3,10 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
+use planc_prover::mock::keys::{ends_in_step, keys_of, step_name, whole_step};
+use planc_prover::mock::{MockReply, Response, ScriptError, is_scripted};
 use planc_vm::reply::SchemaValidator;
 use planc_vm::{Action, Address, Instruction, Program, Request, Text};
-
-use super::keys::{ends_in_step, keys_of, step_name, whole_step};
-use super::mock_reply::{MockReply, ScriptError};
-use super::trace::{Response, is_scripted};
 
 /// The key that answers every request that no other key answers.
 const WILDCARD: &str = "*";

@@ -1,10 +1,10 @@
 //! The replies of `run --simulate`.
 
+use planc_prover::mock::{Response, Start};
 use planc_vm::{Outcome, Request, Value, Verified};
 
 use super::explore::find_done_scenario;
 use super::generate::{Occurrences, ReplyGenerator, Scenario, Tracer, has_branches};
-use super::trace::{Response, Start};
 
 /// Answers every request of one run with a generated reply.
 ///

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use planc_prover::mock::transcript::{HEADING, VERSION};
 use similar::{Algorithm, TextDiff};
 
 use super::case::Case;
-use super::transcript::{HEADING, VERSION};
 
 /// The directory, beside a test file, that holds its snapshots.
 pub const FOLDER: &str = "snapshots";

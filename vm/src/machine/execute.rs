@@ -1,7 +1,7 @@
 //! The dispatch loop, and the instructions that need no outcome.
 
 use super::ending::Ending;
-use super::{Machine, State};
+use super::{Debugger, Frame, Machine, State};
 use crate::eval::Evaluator;
 use crate::ids::FiberId;
 use crate::{
@@ -25,8 +25,9 @@ enum Flow {
 
 impl Machine {
     /// Runs a fiber until it is suspended or ends.
-    pub(super) fn run_fiber(&mut self, program: &Program, id: FiberId) {
+    pub(super) fn run_fiber(&mut self, program: &Program, id: FiberId, debugger: &mut impl Debugger) {
         loop {
+            debugger.before(Frame { machine: self, id });
             let pc = self.fibers[id].pc;
             match self.execute(id, &program.code[pc.index()]) {
                 Ok(Flow::Next) => self.fibers[id].pc = Pc(pc.0 + 1),

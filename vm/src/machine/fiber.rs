@@ -20,6 +20,8 @@ pub(super) struct Parent {
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Fiber {
+    /// How many fibers the run had created before this one. Unlike an id, a number is never used again.
+    pub number: usize,
     pub parent: Option<Parent>,
     /// The instruction that the fiber runs next or is suspended at.
     pub pc: Pc,
@@ -66,10 +68,13 @@ impl Fiber {
 pub(super) struct Fibers {
     arena: Vec<Fiber>,
     free: Vec<FiberId>,
+    created: usize,
 }
 
 impl Fibers {
-    pub fn add(&mut self, fiber: Fiber) -> FiberId {
+    pub fn add(&mut self, mut fiber: Fiber) -> FiberId {
+        fiber.number = self.created;
+        self.created += 1;
         if let Some(id) = self.free.pop() {
             self[id] = fiber;
             return id;

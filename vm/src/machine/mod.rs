@@ -13,6 +13,7 @@
 mod absorb;
 mod budget;
 mod context_blocks;
+mod debugger;
 mod ending;
 mod execute;
 mod failure_log;
@@ -28,6 +29,7 @@ mod session;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
+pub use self::debugger::{Debugger, Frame};
 use self::ending::Ending;
 use self::fiber::{Fiber, Fibers};
 use self::scheduler::Scheduler;
@@ -112,6 +114,10 @@ impl Machine {
 
     /// Handles one event, and runs until nothing more can happen without another.
     pub fn step(&mut self, event: Event) -> Result<Vec<Effect>, StepError> {
+        self.handle(event, &mut ())
+    }
+
+    fn handle(&mut self, event: Event, debugger: &mut impl Debugger) -> Result<Vec<Effect>, StepError> {
         self.fuel = Fuel::full();
         match (event, &self.state) {
             (Event::Start { input, args, limits }, State::New) => self.start(input.into(), args, limits),
@@ -122,17 +128,22 @@ impl Machine {
             (Event::Halt(_), _) => return Ok(Vec::new()),
             (Event::Resume { limits }, _) => self.resume(limits),
         }
-        self.run_until_idle();
+        self.run_until_idle(debugger);
         Ok(std::mem::take(&mut self.effects))
     }
 
     /// Does the same as [`Machine::step`], but answers each [`Action::Rows`] itself and leaves it out of the effects.
     /// This is for drivers that keep no journal.
     pub fn step_without_journal(&mut self, event: Event) -> Result<Vec<Effect>, StepError> {
+        self.step_with_debugger(event, &mut ())
+    }
+
+    /// Does the same as [`Machine::step_without_journal`], and shows each instruction to a debugger first.
+    pub fn step_with_debugger(&mut self, event: Event, debugger: &mut impl Debugger) -> Result<Vec<Effect>, StepError> {
         let mut effects = Vec::new();
         let mut next = Some(event);
         while let Some(event) = next.take() {
-            for effect in self.step(event)? {
+            for effect in self.handle(event, debugger)? {
                 if let Effect::Request(request) = &effect
                     && let Some(outcome) = rows_outcome(request)
                 {
@@ -210,13 +221,13 @@ impl Machine {
 
     /// Runs every ready fiber, and starts new ones only while the scheduler has capacity. A fork over a long list
     /// therefore keeps only a few fibers alive at a time.
-    fn run_until_idle(&mut self) {
+    fn run_until_idle(&mut self, debugger: &mut impl Debugger) {
         let program = self.program.clone();
         loop {
             while !self.awaits_rows
                 && let Some(fiber) = self.ready.pop_front()
             {
-                self.run_fiber(&program, fiber);
+                self.run_fiber(&program, fiber, debugger);
             }
             if self.awaits_rows {
                 return;

@@ -1,9 +1,9 @@
 //! The errors that an exploration finds in a plan.
 
+use planc_prover::mock::Trace;
 use planc_vm::{Cause, CauseKind, CommandField, End, Instruction, Outcome, Program, Validation};
 
 use crate::testing::generate::{Constraint, ValueSource};
-use crate::testing::trace::Trace;
 
 /// The number of faults that are kept for each trigger.
 const MAX_FAULTS: usize = 20;

@@ -6,13 +6,13 @@ mod search;
 mod sweep;
 mod targets;
 
+use planc_prover::mock::Start;
 use planc_vm::{Limits, Verified};
 
 pub use self::fault::{Fault, Trigger};
 pub use self::search::Exploration;
 use self::search::{Objective, Search};
 use super::generate::{ReplyGenerator, Scenario, Tracer};
-use super::trace::Start;
 
 /// Runs a plan many times on generated inputs and replies. The same program always gives the same result.
 pub fn explore(program: &Verified) -> Exploration {

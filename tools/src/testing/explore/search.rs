@@ -9,6 +9,7 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::rc::Rc;
 
+use planc_prover::mock::{Response, Start, Trace, TraceEntry, run_mocked};
 use planc_vm::{Halt, Outcome, Pc, Program, Request, Status};
 
 use super::candidate::{Candidate, Goal};
@@ -20,8 +21,6 @@ use crate::testing::generate::{
     Alternatives, Constraint, GenOptions, Occurrences, Predicate, ReplyGenerator, Rng, Scenario, ScopedConstraint,
     Tracer, ValueSource,
 };
-use crate::testing::runner::run_mocked;
-use crate::testing::trace::{Response, Start, Trace, TraceEntry};
 
 /// The number of base runs for which candidates are queued at one checkpoint.
 const MAX_BASES: u8 = 3;

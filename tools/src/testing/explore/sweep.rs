@@ -6,12 +6,12 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
+use planc_prover::mock::Start;
 use planc_vm::{Effect, End, Event, Machine, Pc, Request, Status};
 
 use super::fault::plan_error;
 use super::targets::{PathTree, is_checkpoint};
 use crate::testing::generate::{Occurrences, ReplyGenerator, Scenario, ScopedConstraint, Tracer, ValueSource};
-use crate::testing::trace::Start;
 
 /// The number of requests for which a reply is repeated, to see whether that uses up a loop.
 const MAX_REPEATED_REQUESTS: usize = 256;

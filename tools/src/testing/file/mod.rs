@@ -9,11 +9,11 @@ pub use keys::KEYS;
 use planc_compiler::keys::{Item, Table};
 use planc_compiler::{Code, Finding, Report, Source};
 use planc_grammar::{Name, Spanned};
+use planc_prover::mock::MockReply;
 use planc_vm::{Fields, Money, PlanLimits, Text, Value};
 
 use super::case::Case;
 use super::expect::{Expectation, Merged};
-use super::mock_reply::MockReply;
 use super::script::Script;
 
 #[derive(Clone, Debug)]

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use planc_prover::mock::{MockReply, Response, ScriptError, Start};
 use planc_vm::reply::SchemaValidator;
 use planc_vm::{
     Action, Answer, Call, CommandField, CommandSettings, Fields, Instruction, Pc, Question, Request, Text, Value,
@@ -16,8 +17,6 @@ use super::scenario::{GenOptions, Scenario};
 use super::text::generate_text;
 use super::tracer::Tracer;
 use super::value::{ValueGenerator, serial_suffix};
-use crate::testing::mock_reply::{MockReply, ScriptError};
-use crate::testing::trace::{Response, Start};
 
 /// A baseline constraint is compared with only this many others when duplicates are removed, which keeps that linear.
 const DEDUP_WINDOW: usize = 64;

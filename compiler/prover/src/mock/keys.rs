@@ -4,13 +4,13 @@ use std::borrow::Cow;
 
 use planc_vm::{Action, Address, Operation, Part, Program, Request, Text};
 
-pub(super) fn step_name<'a>(program: &'a Program, request: &Request) -> &'a Text {
+pub fn step_name<'a>(program: &'a Program, request: &Request) -> &'a Text {
     &program.steps[request.step.index()].name
 }
 
 /// Returns every key of a request, the most specific first. For `files[2]/test@2~2` they are that address,
 /// `files[2]/test@2`, `files[2]/test`, `files/test` and `test`. The keys of an operation end in it: `files:merge`.
-pub(super) fn keys_of<'a>(program: &'a Program, request: &'a Request) -> impl Iterator<Item = Cow<'a, str>> {
+pub fn keys_of<'a>(program: &'a Program, request: &'a Request) -> impl Iterator<Item = Cow<'a, str>> {
     let step = step_name(program, request);
     let visit = request.address.first_attempt().strip_last(|part| matches!(part, Part::Operation(_)));
     let any_visit = visit.strip_last(|part| matches!(part, Part::Visit(_)));
@@ -30,23 +30,28 @@ pub(super) fn keys_of<'a>(program: &'a Program, request: &'a Request) -> impl It
 }
 
 /// Returns the key of an operation on whatever `key` refers to.
-pub(super) fn operation_key(key: &str, operation: Operation) -> String {
+pub fn operation_key(key: &str, operation: Operation) -> String {
     format!("{key}{}", Part::Operation(operation))
 }
 
+/// Returns the address of the step, item or copy that opened a worktree.
+pub fn worktree_owner(opened: &Request) -> Address {
+    opened.address.first_attempt().without_operation()
+}
+
 /// Returns the key that refers to every request of a step. A name that reads as another address is quoted.
-pub(super) fn step_key(name: &Text) -> Text {
+pub fn step_key(name: &Text) -> Text {
     if name.parse::<Address>().is_ok() { Address::of_step(name).into() } else { name.clone() }
 }
 
 /// Returns the name of the step, if the key is an address that consists of names only.
-pub(super) fn whole_step(key: &str) -> Option<String> {
+pub fn whole_step(key: &str) -> Option<String> {
     let address = key.parse::<Address>().ok().filter(|address| address.path() == *address)?;
     address.last_name().map(Cow::into_owned)
 }
 
 /// Returns whether a key ends in the name of a step, as an address, a bare name or a `Title/label` does.
-pub(super) fn ends_in_step(key: &str, is_step: impl Fn(&str) -> bool) -> bool {
+pub fn ends_in_step(key: &str, is_step: impl Fn(&str) -> bool) -> bool {
     let suffixes = Operation::ALL.map(|operation| operation_key("", operation));
     let key = suffixes.iter().find_map(|suffix| key.strip_suffix(suffix).filter(|_| !is_step(key))).unwrap_or(key);
     let mut tails = std::iter::once(key).chain(key.match_indices('/').map(|(slash, _)| &key[slash + 1..]));
@@ -58,6 +63,6 @@ pub(super) fn ends_in_step(key: &str, is_step: impl Fn(&str) -> bool) -> bool {
     })
 }
 
-pub(super) fn is_key_of(key: &str, program: &Program, request: &Request) -> bool {
+pub fn is_key_of(key: &str, program: &Program, request: &Request) -> bool {
     keys_of(program, request).any(|own| own == key)
 }

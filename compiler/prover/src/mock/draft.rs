@@ -1,4 +1,4 @@
-//! Writes a run as a test case in TOML, for `planc test --record` and for the faults that exploration finds.
+//! Writes a run as a test case in TOML or JSON: a recorded run, a counterexample, or a run of an exploration.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
@@ -6,8 +6,7 @@ use std::fmt::Write;
 use planc_vm::{Action, Address, Limits, Outcome, Program, Request, Text, Value};
 use toml::{Table, Value as Toml};
 
-use super::expect::worktree_owner;
-use super::keys::{step_key, step_name};
+use super::keys::{step_key, step_name, worktree_owner};
 use super::mock_reply::MockReply;
 use super::trace::{Response, Trace, is_scripted};
 
@@ -31,13 +30,16 @@ impl Trace {
         let mut text = String::new();
         write_section(&mut text, "[[cases]]", self.settings(name));
         write_section(&mut text, "\n[cases.replies]", self.replies());
-        match expecting {
-            DraftExpectation::SameResult => write_section(&mut text, "\n[cases.expect]", self.expectations()),
-            DraftExpectation::Done => {
-                write_section(&mut text, "\n[cases.expect]", vec![("status".into(), "done".into())])
-            }
-        }
+        write_section(&mut text, "\n[cases.expect]", self.expectations(expecting));
         text
+    }
+
+    /// Returns the same case as an element of `cases` in a JSON or YAML test file.
+    pub fn case_json(&self, name: &str, expecting: DraftExpectation) -> serde_json::Value {
+        let mut case = self.settings(name);
+        case.push(("replies".into(), to_table(self.replies())));
+        case.push(("expect".into(), to_table(self.expectations(expecting))));
+        serde_json::to_value(to_table(case)).unwrap_or_default()
     }
 
     fn settings(&self, name: &str) -> Vec<(Text, Toml)> {
@@ -97,7 +99,10 @@ impl Trace {
         written.collect()
     }
 
-    fn expectations(&self) -> Vec<(Text, Toml)> {
+    fn expectations(&self, expecting: DraftExpectation) -> Vec<(Text, Toml)> {
+        if expecting == DraftExpectation::Done {
+            return vec![("status".into(), "done".into())];
+        }
         let route: Vec<&str> = self.route().map(|request| &**step_name(&self.program, request)).collect();
         let merged: Vec<String> = self.merged().into_iter().map(|opened| worktree_owner(opened).to_string()).collect();
         entries([
@@ -151,8 +156,12 @@ fn reply_to_toml(reply: &MockReply) -> Toml {
     match &fields[..] {
         [] => Table::from_iter([("exit_code".into(), 0.into())]).into(),
         [(only, _)] if &**only == "text" => fields.remove(0).1,
-        _ => fields.into_iter().map(|(key, value)| (key.to_string(), value)).collect::<Table>().into(),
+        _ => to_table(fields),
     }
+}
+
+fn to_table(entries: Vec<(Text, Toml)>) -> Toml {
+    entries.into_iter().map(|(key, value)| (key.to_string(), value)).collect::<Table>().into()
 }
 
 /// Returns `None` if the value contains a null or a number that TOML cannot represent.

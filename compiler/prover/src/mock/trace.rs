@@ -23,7 +23,7 @@ impl Start {
         Self { input: input.trim().into(), args: Value::record(defaults), limits }
     }
 
-    pub(super) fn event(&self) -> Event {
+    pub fn event(&self) -> Event {
         Event::Start { input: self.input.clone(), args: self.args.clone(), limits: self.limits }
     }
 }
@@ -43,7 +43,7 @@ impl Response {
         Self { outcome, usage: Usage::default(), time: Duration::ZERO }
     }
 
-    pub(super) fn event(&self, request: &Request) -> Event {
+    pub fn event(&self, request: &Request) -> Event {
         Event::Outcome { address: request.address.clone(), outcome: self.outcome.clone(), usage: self.usage }
     }
 }

@@ -7,7 +7,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use planc_compiler::printable;
+use planc_vm::printable;
 use planc_vm::reply::plan_text;
 use planc_vm::{
     Action, Call, CauseKind, Command, CommandLine, Halt, Note, Notice, Outcome, Question, Request, Status, StepId,
@@ -17,8 +17,8 @@ use planc_vm::{
 use super::trace::{Response, Trace, TraceEntry};
 
 /// The start of a transcript's first line, which continues with the format version.
-pub(super) const HEADING: &str = "planc transcript ";
-pub(super) const VERSION: u32 = 1;
+pub const HEADING: &str = "planc transcript ";
+pub const VERSION: u32 = 1;
 
 impl Trace {
     /// Returns every prompt, reply and routing decision as text, in the order in which they started.

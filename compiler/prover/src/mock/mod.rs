@@ -1,0 +1,13 @@
+//! Runs a program without agents and without I/O, and writes the run as a transcript or as a plan test.
+
+mod draft;
+pub mod keys;
+mod mock_reply;
+mod runner;
+mod trace;
+pub mod transcript;
+
+pub use draft::DraftExpectation;
+pub use mock_reply::{MockReply, ScriptError};
+pub use runner::{MockRunError, run_mocked};
+pub use trace::{Response, Start, Trace, TraceEntry, is_scripted};
