@@ -40,6 +40,7 @@ pub use mock::{Mock, MockFactory, ScriptedMock};
 pub use observer::{LiveMessage, Observer, RunEvent};
 pub use outcome::RunOutcome;
 pub use plan::{CompileError, CompiledPlan, Findings};
+pub use planc_backends::Draft;
 pub use question::{QuestionHandler, Unattended, WaitingQuestions, question_for};
 pub use replay::{Replay, ReplayError};
 pub use reuse::{

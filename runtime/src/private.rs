@@ -1,6 +1,13 @@
 //! Files and directories that only their owner can read.
 
-use std::fs::{DirBuilder, File, OpenOptions};
+use std::fs::{DirBuilder, File, OpenOptions, Permissions};
+
+pub(crate) fn private_permissions() -> Option<Permissions> {
+    #[cfg(unix)]
+    return Some(std::os::unix::fs::PermissionsExt::from_mode(0o600));
+    #[cfg(not(unix))]
+    None
+}
 
 #[cfg_attr(not(unix), allow(unused_mut))]
 pub(crate) fn private_file() -> OpenOptions {

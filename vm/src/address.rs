@@ -50,10 +50,13 @@ pub enum Operation {
     Keep,
     Save,
     Rows,
+    Write,
+    Wait,
 }
 
 impl Operation {
-    pub const ALL: [Self; 7] = [Self::Facts, Self::Open, Self::Diff, Self::Merge, Self::Keep, Self::Save, Self::Rows];
+    pub const ALL: [Self; 9] =
+        [Self::Facts, Self::Open, Self::Diff, Self::Merge, Self::Keep, Self::Save, Self::Rows, Self::Write, Self::Wait];
 
     fn word(self) -> &'static str {
         match self {
@@ -64,6 +67,8 @@ impl Operation {
             Self::Keep => "keep",
             Self::Save => "save",
             Self::Rows => "rows",
+            Self::Write => "write",
+            Self::Wait => "wait",
         }
     }
 }

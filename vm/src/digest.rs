@@ -83,6 +83,8 @@ impl Request {
             Action::Merge { from } => digest.part(b'M', Some(from.as_str())),
             Action::Keep => digest.part(b'K', Some("")),
             Action::Save { stem, text, .. } => digest.parts(b'S', [stem, text]),
+            Action::Write(write) => digest.parts(b'W', [&write.path, &write.text]),
+            Action::Wait(time) => digest.part(b'Z', Some(&time.as_millis().to_string())),
             Action::Rows { text } => digest.part(b'R', Some(text)),
         }
         .part(b'@', self.worktree_name())

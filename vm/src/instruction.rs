@@ -42,6 +42,10 @@ pub enum Instruction {
     Worktree { op: WorktreeOp, for_item: bool, into: Slot, on_failure: Option<Pc> },
     /// Requests that a text be written to a new file.
     Save { folder: Text, stem: Text, text: ExprId, into: Slot },
+    /// Requests that a file be created or replaced. [`FileWrite`](crate::FileWrite) describes the operands.
+    Write { path: ExprId, literal_parts: Arc<[Text]>, text: ExprId, into: Slot, on_failure: Option<Pc> },
+    /// Requests a pause of this many milliseconds.
+    Wait { millis: ExprId, into: Slot },
     /// Requests the to-do rows of a text. Any other value is stored as it is.
     Rows { from: ExprId, into: Slot },
     /// Runs child fibers concurrently and waits for all of them.
@@ -186,8 +190,12 @@ impl Instruction {
             Self::Call(site) => Some((site.into, site.on_failure)),
             Self::Command(site) => Some((site.into, site.on_failure)),
             Self::Ask(site) => Some((site.into, None)),
-            Self::Facts { into, .. } | Self::Save { into, .. } | Self::Rows { into, .. } => Some((*into, None)),
-            Self::Worktree { into, on_failure, .. } => Some((*into, *on_failure)),
+            Self::Facts { into, .. } | Self::Save { into, .. } | Self::Rows { into, .. } | Self::Wait { into, .. } => {
+                Some((*into, None))
+            }
+            Self::Worktree { into, on_failure, .. } | Self::Write { into, on_failure, .. } => {
+                Some((*into, *on_failure))
+            }
             Self::Fork(fork) => Some((fork.into, fork.on_failure)),
             Self::Enter { .. } | Self::Set { .. } | Self::Declare { .. } | Self::Note { .. } => None,
             Self::Jump { .. } | Self::Branch { .. } | Self::Count { .. } => None,

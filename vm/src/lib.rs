@@ -22,8 +22,9 @@
 //! The modules are best read in this order:
 //!
 //! 1. The data: `value`, `address`, `ids`, `agent`, `usage` and `property_order`.
-//! 2. The protocol with the driver: `request`, `event` and `effect`. `digest` fingerprints a request, and `results`
-//!    turns an outcome into the value that a plan sees. `absorbed` lists what went wrong without ending the run.
+//! 2. The protocol with the driver: `request`, `file_write`, `event` and `effect`. `digest` fingerprints a request,
+//!    and `results` turns an outcome into the value that a plan sees. `absorbed` lists what went wrong without ending
+//!    the run.
 //! 3. The bytecode: `expr`, `pattern`, `instruction` and `program`. `operands` lists what each instruction refers to,
 //!    and `verify` checks those references.
 //! 4. `eval` evaluates expressions. Its errors are in `error`, and `fuel` limits its work.
@@ -41,6 +42,7 @@ mod error;
 mod eval;
 mod event;
 mod expr;
+mod file_write;
 mod fuel;
 mod ids;
 mod instruction;
@@ -65,6 +67,7 @@ pub use error::{EvalError, PathError};
 pub use eval::votes::majority;
 pub use event::*;
 pub use expr::*;
+pub use file_write::{FileWrite, PathRefusal};
 pub use ids::*;
 pub use instruction::*;
 pub use machine::{Debugger, Frame, Machine, StepError};

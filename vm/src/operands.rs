@@ -82,7 +82,12 @@ macro_rules! visit_operands {
                 $visit(Expr(*text));
                 $visit(Write(*into));
             }
-            Instruction::Rows { from, into } => {
+            Instruction::Write { path, literal_parts: _, text, into, on_failure } => {
+                each!(Expr, [*path, *text]);
+                $visit(Write(*into));
+                each!(Target, on_failure);
+            }
+            Instruction::Rows { from, into } | Instruction::Wait { millis: from, into } => {
                 $visit(Expr(*from));
                 $visit(Write(*into));
             }

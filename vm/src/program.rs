@@ -19,6 +19,8 @@ pub struct Program {
     pub counts_with_floats: bool,
     /// Whether a reply's [`claimed`](crate::Reply::claimed) rows count. Otherwise the machine parses its text.
     pub takes_claims: bool,
+    /// The folders whose names stand for their paths in the run's values.
+    pub folders: Vec<Folder>,
     pub code: Vec<Instruction>,
     /// This table has one entry for each instruction.
     pub origins: Vec<Origin>,
@@ -28,6 +30,17 @@ pub struct Program {
     pub slots: Vec<Text>,
     /// The first entry stands for the plan itself, and a block comes before the steps in it.
     pub steps: Vec<Step>,
+}
+
+/// `RUN_DIR`, or the `PLAN_DIR` of a plan. The machine sees only its name, so no digest depends on its path.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Folder {
+    /// The text that stands for the path, such as `<RUN_DIR>`.
+    pub name: Text,
+    /// The plan's file that is in the folder. `RUN_DIR` has none.
+    pub plan_file: Option<Text>,
+    /// Whether the plan reads the name or mentions the folder's environment variable.
+    pub is_used: bool,
 }
 
 /// One of a plan's declared `args`.

@@ -1,10 +1,11 @@
 //! Requests, which are the work that the machine asks its driver to do.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Address, Agent, Money, Operation, Pc, PropertyOrder, StepId, Text, Value};
+use crate::{Address, Agent, FileWrite, Money, Operation, Pc, PropertyOrder, StepId, Text, Value};
 
 /// One unit of work. It is answered by one [`Event::Outcome`](crate::Event::Outcome) with the same address.
 #[derive(Clone, Debug, PartialEq)]
@@ -44,6 +45,10 @@ pub enum Action {
     Keep,
     /// Writes a new file in `folder`, unless the settings name another. The outcome is `Done` with the file's path.
     Save { folder: Text, stem: Text, text: Text },
+    /// Creates or replaces a file. The outcome is `Done` with the file's path.
+    Write(FileWrite),
+    /// Lets time pass. The outcome is `Done`.
+    Wait(Duration),
     /// Finds the to-do rows in a text. [`rows_outcome`](crate::reply::rows_outcome) gives the outcome, which is `Done`
     /// with a list. Answer it at once, because the machine starts nothing else until then.
     Rows { text: Text },
@@ -79,6 +84,9 @@ pub struct CallSettings {
     #[serde(default)]
     pub property_order: PropertyOrder,
     pub timeout_secs: Option<u64>,
+    /// How long the agent may show no activity.
+    #[serde(default)]
+    pub idle_timeout: Option<Duration>,
     pub workdir: Option<Text>,
     pub skills: Vec<Text>,
     pub capabilities: Vec<Text>,
@@ -144,7 +152,11 @@ pub struct CommandSettings {
     pub expect: Option<Text>,
     pub schema: Option<Value>,
     pub timeout_secs: Option<u64>,
+    /// How long the command may print nothing.
+    pub idle_timeout: Option<Duration>,
     pub workdir: Option<Text>,
+    /// The file of the plan that has the command, if the command gets `PLANC_PLAN_DIR` and `PLANC_RUN_DIR`.
+    pub plan_file: Option<Text>,
     /// Whether a person must agree before it is repeated.
     pub once: bool,
     /// Whether the step fails if the command cannot be started. Otherwise the error is the command's output.
@@ -205,6 +217,8 @@ impl Action {
             Self::Keep => Some(Operation::Keep),
             Self::Save { .. } => Some(Operation::Save),
             Self::Rows { .. } => Some(Operation::Rows),
+            Self::Write(_) => Some(Operation::Write),
+            Self::Wait(_) => Some(Operation::Wait),
         }
     }
 }
@@ -219,9 +233,10 @@ impl Request {
     pub fn can_write(&self) -> bool {
         match &self.action {
             Action::Call(call) => !call.settings.agent.tools.read_only(),
-            Action::Command(_) | Action::Merge { .. } | Action::Save { .. } => true,
+            Action::Command(_) | Action::Merge { .. } | Action::Save { .. } | Action::Write(_) => true,
             Action::Ask(_)
             | Action::Rows { .. }
+            | Action::Wait(_)
             | Action::Facts { .. }
             | Action::Open
             | Action::Diff

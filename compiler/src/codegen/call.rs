@@ -56,6 +56,7 @@ impl Generator<'_> {
             schema: call.schema.as_ref().map(|schema| schema.json.clone()),
             property_order: call.schema.as_ref().map(|schema| schema.property_order.clone()).unwrap_or_default(),
             timeout_secs: call.timeout_secs,
+            idle_timeout: None,
             workdir: call.workdir.clone(),
             skills: call.skills.iter().map(|skill| skill.value.clone()).collect(),
             capabilities: call.capabilities.clone(),

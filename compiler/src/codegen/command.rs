@@ -59,6 +59,8 @@ impl Generator<'_> {
             expect: command.expect.clone(),
             schema: command.schema.as_ref().map(|schema| schema.json.clone()),
             timeout_secs: command.timeout_secs,
+            idle_timeout: None,
+            plan_file: None,
             workdir: command.workdir.clone(),
             once: command.once,
             must_start: self.plan.rules.unstarted_command_fails,

@@ -7,6 +7,7 @@
 
 mod adapter;
 mod adapters;
+mod atomic_file;
 mod backend;
 mod call;
 mod capabilities;
@@ -30,6 +31,7 @@ mod tools;
 mod usage_file;
 
 pub use adapters::hook_files;
+pub use atomic_file::Draft;
 pub use backend::Backend;
 pub use call::{Activity, AgentReply, Call, CallContext, Denial, Failure, Response};
 pub use capabilities::{Capabilities, CostReporting, SessionSupport};

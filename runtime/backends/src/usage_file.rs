@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use planc_vm::{Address, Money, Usage};
 use serde::{Deserialize, Serialize};
 
+use crate::atomic_file::Draft;
 use crate::price::{Price, ReportedUsage};
 
 /// A file in the format that a custom agent command writes to `PLANC_USAGE`. It exists only once it has been written.
@@ -82,7 +83,5 @@ pub(crate) fn file_for_call(folder: &Path, stem: &str, call: &Address) -> PathBu
 
 /// Replaces a file with this value as JSON, in one step.
 pub(crate) fn replace(path: &Path, content: &impl Serialize) -> std::io::Result<()> {
-    let draft = path.with_extension("tmp");
-    std::fs::write(&draft, serde_json::to_vec(content)?)?;
-    std::fs::rename(&draft, path)
+    Draft::beside(path, &serde_json::to_vec(content)?, None)?.replace(path)
 }

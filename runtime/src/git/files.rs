@@ -6,6 +6,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use planc_backends::Draft;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -38,7 +39,7 @@ pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 pub fn replace(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     let temp_file = path.with_added_extension("part");
     path.parent().map_or(Ok(()), fs::create_dir_all).at(path)?;
-    fs::write(&temp_file, content).and_then(|()| fs::rename(&temp_file, path)).at(path)
+    Draft::named(&temp_file, content.as_ref(), None).and_then(|draft| draft.replace(path)).at(path)
 }
 
 pub fn write_record(path: &Path, record: &impl Serialize) -> Result<()> {

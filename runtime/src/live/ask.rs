@@ -8,7 +8,7 @@ use crate::{LiveMessage, RunHandle, Time};
 impl LiveExecutor<'_> {
     pub(super) async fn ask(&self, request: &Request, question: &Question, handle: &RunHandle) -> Outcome {
         let (now, timed_out) = (Time::now(), Outcome::Answer(Answer::default()));
-        let asked = self.state.first_asked(request).unwrap_or(now);
+        let asked = self.state.first_started(request).unwrap_or(now);
         let left = question.settings.timeout_secs.map(|secs| asked.after_secs(secs).since(now));
         let given = self.answers.take(&self.program, request, question);
         if left.is_some_and(|left| left.is_zero()) && asked < now {

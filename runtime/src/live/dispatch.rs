@@ -18,6 +18,7 @@ impl LiveExecutor<'_> {
             // These futures are boxed so that the future of every call does not have to be as large as they are.
             Action::Command(command) => Box::pin(self.command(request, command, handle)).await.map(Into::into),
             Action::Ask(question) => Ok(Box::pin(self.ask(request, question, handle)).await.into()),
+            Action::Wait(time) => Ok(Box::pin(self.wait(request, *time, handle)).await.into()),
             _ => {
                 let request = request.clone();
                 let outcome = self.in_workspace(move |workspace| Ok(workspace.perform(&request))).await?;

@@ -16,6 +16,7 @@ mod prompt;
 mod resume_state;
 mod tree_watch;
 mod turns;
+mod wait;
 mod workers;
 
 pub use answers::AnswerError;

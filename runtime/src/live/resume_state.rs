@@ -13,8 +13,8 @@ use crate::{Observer, RunEvent, Time};
 /// An [`Observer`] for the replay before a resume. It is empty for a new run.
 #[derive(Debug, Default)]
 pub struct ResumeState {
-    /// The time at which each question was first asked, from which its timeout counts.
-    asked: FxHashMap<Address, Time>,
+    /// The time at which each question or wait first started, from which its time counts.
+    started_at: FxHashMap<Address, Time>,
     /// The `once` commands that have been started.
     started_once: FxHashSet<Address>,
     /// The usage of each request's attempts that were cut off.
@@ -27,17 +27,17 @@ pub struct ResumeState {
 }
 
 impl ResumeState {
-    /// Turns the state of a run into that of its fork, whose questions get their full timeout again.
+    /// Turns the state of a run into that of its fork, whose questions and waits get their full time again.
     pub fn fork(&mut self) {
-        self.asked.clear();
+        self.started_at.clear();
         self.spent.clear();
         self.reused_trees.take();
         self.unsaved_writers.take();
         self.sessions.fork();
     }
 
-    pub(super) fn first_asked(&self, request: &Request) -> Option<Time> {
-        self.asked.get(&request.address).copied()
+    pub(super) fn first_started(&self, request: &Request) -> Option<Time> {
+        self.started_at.get(&request.address).copied()
     }
 
     pub(super) fn spent_on(&self, request: &Request) -> Usage {
@@ -145,7 +145,7 @@ impl Observer for ResumeState {
             _ => return,
         };
         match &request.action {
-            Action::Ask(_) => drop(self.asked.entry(request.address.clone()).or_insert(at)),
+            Action::Ask(_) | Action::Wait(_) => drop(self.started_at.entry(request.address.clone()).or_insert(at)),
             Action::Command(command) if command.settings.once => {
                 self.started_once.insert(request.address.first_attempt());
             }

@@ -1,6 +1,6 @@
 //! Follows what the run's writers do to the tree that the run works in, as opposed to a worktree.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use planc_vm::{Action, End, Outcome, Request, Status};
 
@@ -39,25 +39,23 @@ impl LiveExecutor<'_> {
         let written = self.written_files(request, &result);
         self.record(handle, move |recorder| recorder.end(&written)).await;
         self.writers.update(|count| count - 1);
-        if let (Some(checkout), Action::Save { .. }) = (self.config.checkout.clone(), &request.action)
-            && let Ok(Completion { outcome: Outcome::Done(path), .. }) = &result
+        if let Some(checkout) = self.config.checkout.clone()
+            && let Some(path) = saved_file(request, &result)
         {
-            let path = path.to_string();
             self.in_workspace(move |_| checkout.protect_saved_file(&path)).await?;
         }
         result
     }
 
-    /// Returns the files that a merge or a save has written, which may be files that git ignores.
+    /// Returns the files that a merge, a save or a write has changed, which may be files that git ignores.
     fn written_files(&self, request: &Request, result: &Result<Completion, Outcome>) -> Vec<PathBuf> {
-        let Ok(Completion { outcome: Outcome::Done(value), .. }) = result else { return Vec::new() };
+        let Ok(Completion { outcome: Outcome::Done(_), .. }) = result else { return Vec::new() };
         match &request.action {
-            Action::Save { .. } => vec![self.config.directory.join(value.to_string())],
             Action::Merge { from } => match SavedChange::find(&self.folder, from.as_str()) {
                 Ok(Some(saved)) => saved.change.paths(),
                 _ => Vec::new(),
             },
-            _ => Vec::new(),
+            _ => Vec::from_iter(saved_file(request, result).map(|path| self.config.directory.join(path))),
         }
     }
 
@@ -84,5 +82,15 @@ impl LiveExecutor<'_> {
             handle.notify(LiveMessage::Warning(format!("the checkout {} is kept: {reason}", path.display())));
         }
         Ok(())
+    }
+}
+
+/// Returns the path of the file that a save or a write has put in the run's tree.
+fn saved_file(request: &Request, result: &Result<Completion, Outcome>) -> Option<String> {
+    let Ok(Completion { outcome: Outcome::Done(path), .. }) = result else { return None };
+    match request.action {
+        Action::Save { .. } => Some(path.to_string()),
+        Action::Write(_) => Some(path.to_string()).filter(|path| Path::new(path).is_relative()),
+        _ => None,
     }
 }

@@ -1,13 +1,14 @@
 //! The directory of one run, which holds its journal, its lock and its result.
 
 use std::fs::{self, File, TryLockError};
-use std::io::Write;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use planc_backends::Draft;
+
 use super::error::{StoreError, cannot};
 use super::result::RunResult;
-use crate::private::{private_file, private_folder};
+use crate::private::{private_file, private_folder, private_permissions};
 
 pub(super) const JOURNAL: &str = "journal.jsonl";
 
@@ -50,6 +51,11 @@ impl Run {
     /// Returns the name of the run's directory, which in the store is its id.
     pub fn name(&self) -> String {
         self.folder.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    /// Returns the path of `RUN_DIR`, in which no folder is a symbolic link. It is created when it is first needed.
+    pub fn run_dir(&self) -> PathBuf {
+        self.folder.canonicalize().unwrap_or_else(|_| self.folder.clone()).join("files")
     }
 
     /// Returns the files that hold the run's unmerged diffs.
@@ -128,11 +134,9 @@ impl Run {
         self.write_atomically("result.json", &json)
     }
 
-    /// Writes a file atomically.
     fn write_atomically(&self, name: &str, content: &[u8]) -> Result<(), StoreError> {
-        let (path, draft) = (self.folder.join(name), self.folder.join(format!("{name}.{}", std::process::id())));
-        let file = private_file().write(true).create(true).truncate(true).open(&draft);
-        let written = file.and_then(|mut file| file.write_all(content)).and_then(|()| fs::rename(&draft, &path));
-        written.inspect_err(|_| drop(fs::remove_file(&draft))).map_err(cannot("write", &path))
+        let path = self.folder.join(name);
+        let draft = Draft::beside(&path, content, private_permissions());
+        draft.and_then(|draft| draft.replace(&path)).map_err(cannot("write", &path))
     }
 }

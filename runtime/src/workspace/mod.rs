@@ -1,17 +1,18 @@
-//! Performs the machine's requests that involve the user's files: host facts, worktree operations and saves. It also
-//! expands `<context>` blocks. All operations but [`Workspace::wait_for_turn`] block.
+//! Performs the machine's requests that involve the user's files: host facts, worktree operations, saves and writes.
+//! It also expands `<context>` blocks. All operations but [`Workspace::wait_for_turn`] block.
 
 mod context;
 mod facts;
 mod quoted;
 mod readable;
 mod save;
+mod write;
 
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
 pub use context::expand_context;
-use planc_vm::{Action, Halt, MAX_TEXT, Outcome, Request, Text, Value};
+use planc_vm::{Action, FileWrite, Halt, MAX_TEXT, Outcome, Request, Text, Value};
 pub(crate) use quoted::{ContextReader, context_paths};
 pub(crate) use readable::read_bytes;
 
@@ -20,8 +21,10 @@ use crate::git::files::{self, lock};
 use crate::git::{
     Checkout, CheckoutLock, Checkpoint, Holder, Layout, MergeResult, TreeDescription, Turn, UnmergedChange, Worktrees,
 };
+use crate::store::Run;
 use crate::workspace::facts::fact;
 use crate::workspace::save::{Saves, stays_inside};
+use crate::workspace::write::{Roots, write_once};
 
 #[derive(Clone, Debug)]
 pub struct WorkspaceSettings {
@@ -44,6 +47,8 @@ pub struct Workspace {
     checkout_lock: OnceLock<Arc<CheckoutLock>>,
     saves: Mutex<Saves>,
     test_command: Option<Text>,
+    /// The directory in which the user started the run. Under `--branch`, `cwd` is its counterpart in the checkout.
+    project: PathBuf,
 }
 
 impl Workspace {
@@ -51,7 +56,14 @@ impl Workspace {
         // Git receives paths in this directory while it runs in other directories, so the path must be absolute.
         settings.run_folder = std::path::absolute(&settings.run_folder).unwrap_or(settings.run_folder);
         let saves = Mutex::new(Saves::new(&settings.run_folder, &settings.run_id));
-        Self { settings, worktrees: Mutex::default(), checkout_lock: OnceLock::new(), saves, test_command: None }
+        Self {
+            project: settings.cwd.clone(),
+            settings,
+            worktrees: Mutex::default(),
+            checkout_lock: OnceLock::new(),
+            saves,
+            test_command: None,
+        }
     }
 
     /// Sets the fact `TEST_COMMAND`.
@@ -59,12 +71,19 @@ impl Workspace {
         Self { test_command, ..self }
     }
 
+    /// Sets the directory in which the user started the run, if that is not `cwd`.
+    pub fn with_project(self, project: PathBuf) -> Self {
+        Self { project, ..self }
+    }
+
     /// Performs a request. Returns `None` for one that does not involve the workspace, such as a call.
     pub fn perform(&self, request: &Request) -> Option<Outcome> {
         let tree = request.worktree_name();
         let worktree = || tree.ok_or_else(|| Error::NotOpen(request.address.to_string()));
         let outcome = match &request.action {
-            Action::Call(_) | Action::Command(_) | Action::Ask(_) | Action::Rows { .. } => return None,
+            Action::Call(_) | Action::Command(_) | Action::Ask(_) | Action::Rows { .. } | Action::Wait(_) => {
+                return None;
+            }
             Action::Facts { names, role } => self.dir(tree).map(|dir| {
                 Outcome::Done(Value::record(names.iter().map(|name| (name.clone(), self.fact(name, &dir, role)))))
             }),
@@ -77,6 +96,7 @@ impl Workspace {
             Action::Merge { from } => self.merge(from.as_str(), tree).map(Outcome::from),
             Action::Keep => worktree().and_then(|tree| self.keep(tree)).map(|patch| done_at(patch.as_deref())),
             Action::Save { folder, stem, text } => self.save(request, Path::new(&**folder), stem, text),
+            Action::Write(write) => self.write(request, write),
         };
         Some(outcome.unwrap_or_else(|error| Outcome::Cut(Halt::Setup(error.to_string().into()))))
     }
@@ -260,6 +280,24 @@ impl Workspace {
             self.worktrees()?.include_saved(tree, &path)?;
         }
         Ok(done_at(Some(&path)))
+    }
+
+    fn write(&self, request: &Request, write: &FileWrite) -> Result<Outcome> {
+        let (tree, folder) = (request.worktree_name(), &self.settings.run_folder);
+        let run_dir = Run::in_folder(folder.clone()).run_dir();
+        let roots = Roots { tree: &self.dir(tree)?, project: &self.project, run_dir: &run_dir };
+        let written = roots.resolve(write).and_then(|target| {
+            write_once(&folder.join("saves"), request.address.as_str(), &target.path, &write.text).map(|()| target)
+        });
+        let target = match written {
+            Ok(target) => target,
+            Err(error) if error.fails_the_step() => return Ok(Outcome::Failed(write.failure(&error))),
+            Err(error) => return Ok(Outcome::Cut(Halt::Setup(write.failure(&error)))),
+        };
+        if let Some((tree, path)) = tree.zip(target.in_tree.as_ref()) {
+            self.worktrees()?.include_saved(tree, path)?;
+        }
+        Ok(done_at(Some(&target.in_tree.unwrap_or(target.path))))
     }
 }
 

@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::io;
 use std::path::{Component, Path, PathBuf};
+
+use planc_backends::Draft;
 
 use crate::git::error::{Result, WithPath};
 use crate::git::files::{self, name_for};
@@ -38,7 +39,8 @@ impl Saves {
         let (path, temp_file) = (folder.join(&name), folder.join(format!(".{name}.part")));
         files::remove(&temp_file)?;
         if path.symlink_metadata().is_err() {
-            write_new(&temp_file, &path, text).at(&path)?;
+            let text = [text, if text.ends_with('\n') { "" } else { "\n" }].concat();
+            Draft::named(&temp_file, text.as_bytes(), None).and_then(|draft| draft.create(&path)).at(&path)?;
         }
         Ok(name)
     }
@@ -59,16 +61,6 @@ impl Saves {
             }
         }
     }
-}
-
-fn write_new(temp_file: &Path, path: &Path, text: &str) -> io::Result<()> {
-    let mut file = fs::File::create_new(temp_file)?;
-    let temp_file = tempfile::TempPath::try_from_path(temp_file)?;
-    io::Write::write_all(&mut file, text.as_bytes())?;
-    if !text.ends_with('\n') {
-        io::Write::write_all(&mut file, b"\n")?;
-    }
-    Ok(temp_file.persist_noclobber(path)?)
 }
 
 /// Returns whether a relative path stays inside `dir`. In a cloned repository, any component may be a symlink.

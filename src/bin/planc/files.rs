@@ -1,11 +1,12 @@
 //! Finds the plans in directories, and replaces files atomically.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use planc_compiler::{Source, looks_like_plan};
 use planc_grammar::{Format, MAX_BYTES};
+use planc_runtime::Draft;
 
 use crate::exit::CliError;
 use crate::load;
@@ -83,10 +84,5 @@ fn write(path: &Path, content: &[u8], permissions: Option<fs::Permissions>) -> R
 }
 
 fn swap(path: &Path, content: &[u8], permissions: fs::Permissions) -> io::Result<()> {
-    let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    draft.write_all(content)?;
-    draft.as_file().set_permissions(permissions)?;
-    draft.as_file().sync_all()?;
-    draft.persist(path)?;
-    Ok(())
+    Draft::beside(path, content, Some(permissions))?.synced()?.replace(path)
 }

@@ -37,7 +37,9 @@ impl World {
     pub fn outcome(self, request: &Request) -> Outcome {
         let hash = |what: &str| hash_of((self.seed, &request.address, what));
         match &request.action {
-            Action::Call(_) | Action::Merge { .. } if hash("fails") % 12 == 0 => Outcome::Failed("it broke".into()),
+            Action::Call(_) | Action::Merge { .. } | Action::Write(_) if hash("fails") % 12 == 0 => {
+                Outcome::Failed("it broke".into())
+            }
             Action::Call(call) => Outcome::Reply(reply(call, &hash)),
             Action::Command(_) => {
                 let stdout = format!("line {}\nmore\n", hash("out") % 100).into();
@@ -54,9 +56,11 @@ impl World {
             Action::Facts { names, .. } => {
                 Outcome::Done(Value::record(names.iter().map(|name| (name.clone(), "a fact".into()))))
             }
-            Action::Diff | Action::Save { .. } => Outcome::Done(format!("text {}", hash("text") % 100).into()),
+            Action::Diff | Action::Save { .. } | Action::Write(_) => {
+                Outcome::Done(format!("text {}", hash("text") % 100).into())
+            }
             Action::Rows { .. } => rows_outcome(request).unwrap(),
-            Action::Open | Action::Merge { .. } | Action::Keep => Outcome::Done(Value::Null),
+            Action::Open | Action::Merge { .. } | Action::Keep | Action::Wait(_) => Outcome::Done(Value::Null),
         }
     }
 

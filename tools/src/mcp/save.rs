@@ -1,13 +1,14 @@
 //! Saves a plan under its name. It writes only to the plan directories, and refuses taken names and secrets.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 
 use planc_compiler::diagnostics::render;
 use planc_compiler::display::phrase::one_line;
 use planc_compiler::{Source, Sources};
 use planc_grammar::{Format, Span};
+use planc_runtime::Draft;
 use planc_runtime::config::{Project, built_in_plan, is_portable_name};
 
 use crate::mcp::check;
@@ -81,8 +82,6 @@ fn holds_secret(source: &Source) -> bool {
 fn write(path: &Path, text: &str, replace: bool) -> io::Result<()> {
     let folder = path.parent().unwrap_or(path);
     fs::create_dir_all(folder)?;
-    let mut draft = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
-    draft.write_all(text.as_bytes())?;
-    if replace { draft.persist(path) } else { draft.persist_noclobber(path) }?;
-    Ok(())
+    let draft = Draft::beside(path, text.as_bytes(), None)?;
+    if replace { draft.replace(path) } else { draft.create(path) }
 }

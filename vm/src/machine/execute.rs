@@ -66,6 +66,10 @@ impl Machine {
             Instruction::Facts { names, role, .. } => return yields(self.request_facts(id, names, role)),
             Instruction::Worktree { op, for_item, .. } => return yields(self.request_worktree(id, *op, *for_item)),
             Instruction::Save { folder, stem, text, .. } => return yields(self.request_save(id, folder, stem, *text)),
+            Instruction::Write { path, literal_parts, text, .. } => {
+                return yields(self.request_write(id, *path, literal_parts, *text));
+            }
+            Instruction::Wait { millis, .. } => return yields(self.request_wait(id, *millis)),
             Instruction::Rows { from, into } => {
                 let from = self.value(id, *from)?;
                 match from.as_text() {

@@ -1,13 +1,14 @@
 //! The instructions that make a request. Each evaluates its operands and submits the request to the scheduler.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::Machine;
 use super::session::StoredSession;
 use crate::ids::FiberId;
 use crate::{
-    Action, Address, AskSite, Call, CallSite, Choice, Command, CommandLine, CommandSite, EvalError, ExprId, Operation,
-    Part, Question, Request, Session, Slot, Text, Turn, TurnSite, Value, WorktreeOp,
+    Action, Address, AskSite, Call, CallSite, Choice, Command, CommandLine, CommandSite, EvalError, ExprId, FileWrite,
+    Operation, Part, Question, Request, Session, Slot, Text, Turn, TurnSite, Value, WorktreeOp,
 };
 
 impl Machine {
@@ -99,6 +100,21 @@ impl Machine {
         text: ExprId,
     ) -> Result<(), EvalError> {
         self.submit(id, Action::Save { folder: folder.clone(), stem: stem.clone(), text: self.text(id, text)? })
+    }
+
+    pub(super) fn request_write(
+        &mut self,
+        id: FiberId,
+        path: ExprId,
+        literal_parts: &Arc<[Text]>,
+        text: ExprId,
+    ) -> Result<(), EvalError> {
+        let (path, text) = (self.text(id, path)?, self.text(id, text)?);
+        self.submit(id, Action::Write(FileWrite { path, literal_parts: literal_parts.clone(), text }))
+    }
+
+    pub(super) fn request_wait(&mut self, id: FiberId, millis: ExprId) -> Result<(), EvalError> {
+        self.submit(id, Action::Wait(Duration::from_millis(self.value(id, millis)?.as_u64().unwrap_or(0))))
     }
 
     /// The request bypasses the queue and pauses every fiber, so that the run continues exactly as it would if the

@@ -34,15 +34,15 @@ impl Ticket {
         self
     }
 
-    /// A question does not count, because it only waits for a person, and reading rows takes no time.
+    /// A question and a wait do not count, because they do no work, and reading rows takes no time.
     fn counts_toward_concurrency(&self) -> bool {
-        !matches!(self.request.action, Action::Ask(_) | Action::Rows { .. })
+        !matches!(self.request.action, Action::Ask(_) | Action::Wait(_) | Action::Rows { .. })
     }
 
     fn needs_lock(&self) -> bool {
         match &self.request.action {
             Action::Call(call) => call.settings.takes_turns,
-            action => matches!(action, Action::Open | Action::Merge { .. }),
+            action => matches!(action, Action::Open | Action::Merge { .. } | Action::Write(_)),
         }
     }
 }
@@ -57,6 +57,8 @@ pub(super) struct Scheduler {
     open: BTreeMap<Address, Ticket>,
     /// These requests wait for capacity, and already hold any lock that they need.
     queue: VecDeque<Ticket>,
+    /// These waits are about to start. They are kept out of `queue`, where a request for a slot would delay them.
+    waits: Vec<Ticket>,
     /// Each locked tree has an entry with the requests that wait for it. `None` is the user's own tree.
     locks: BTreeMap<Option<Address>, VecDeque<Ticket>>,
     /// These requests were interrupted or deferred, and start again after a resume.
@@ -125,12 +127,18 @@ impl Scheduler {
 
     /// Starts a request that takes no time, whatever the limits are.
     pub fn start_at_once(&mut self, fiber: FiberId, request: Request, effects: &mut Vec<Effect>) {
-        let request = Arc::new(request);
-        effects.push(Effect::Request(request.clone()));
-        self.open.insert(request.address.clone(), Ticket { fiber, request, share: None });
+        self.start(Ticket { fiber, request: Arc::new(request), share: None }, effects);
+    }
+
+    fn start(&mut self, ticket: Ticket, effects: &mut Vec<Effect>) {
+        effects.push(Effect::Request(ticket.request.clone()));
+        self.open.insert(ticket.request.address.clone(), ticket);
     }
 
     fn enqueue(&mut self, ticket: Ticket) {
+        if matches!(ticket.request.action, Action::Wait(_)) {
+            return self.waits.push(ticket);
+        }
         self.outstanding += u32::from(ticket.counts_toward_concurrency());
         self.commands += u32::from(ticket.is_command());
         if ticket.needs_lock() {
@@ -147,6 +155,11 @@ impl Scheduler {
 
     /// Starts queued requests until a limit is reached.
     pub fn dispatch(&mut self, effects: &mut Vec<Effect>) {
+        if self.halt.is_none() {
+            for ticket in std::mem::take(&mut self.waits) {
+                self.start(ticket, effects);
+            }
+        }
         while let Some(mut ticket) = self.queue.pop_front() {
             let full = ticket.counts_toward_concurrency() && self.running >= self.limits.concurrency;
             if self.halt.is_some() || full || (ticket.is_call() && !self.admit_call(&mut ticket)) {
@@ -154,8 +167,7 @@ impl Scheduler {
             }
             self.running += u32::from(ticket.counts_toward_concurrency());
             self.running_calls += u32::from(ticket.is_call());
-            effects.push(Effect::Request(ticket.request.clone()));
-            self.open.insert(ticket.request.address.clone(), ticket);
+            self.start(ticket, effects);
         }
     }
 
@@ -272,8 +284,13 @@ impl Scheduler {
         self.running_calls = 0;
         self.budget.resume();
         let waiting = std::mem::take(&mut self.queue);
-        // The requests that were open still hold their locks.
-        self.queue.extend(std::mem::take(&mut self.open).into_values().map(Ticket::restarted));
+        for ticket in std::mem::take(&mut self.open).into_values().map(Ticket::restarted) {
+            match ticket.request.action {
+                Action::Wait(_) => self.waits.push(ticket),
+                // A request that was open still holds its lock.
+                _ => self.queue.push_back(ticket),
+            }
+        }
         for ticket in std::mem::take(&mut self.suspended) {
             self.enqueue(ticket.restarted());
         }

@@ -86,6 +86,7 @@ mod tests {
             schema: typed.then(|| Value::record([("type", "object".into())])),
             property_order: Default::default(),
             timeout_secs: None,
+            idle_timeout: None,
             workdir: None,
             skills: Vec::new(),
             capabilities: Vec::new(),

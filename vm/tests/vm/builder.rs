@@ -57,6 +57,7 @@ impl Builder {
             schema: None,
             property_order: Default::default(),
             timeout_secs: None,
+            idle_timeout: None,
             workdir: None,
             skills: Vec::new(),
             capabilities: Vec::new(),

@@ -75,6 +75,8 @@ fn every_operand_of_an_instruction_is_checked() {
     };
     let worktree = |work, into, handler| Instruction::Worktree { op: work, for_item: false, into, on_failure: handler };
     let save = |text, into| Instruction::Save { folder: "".into(), stem: "".into(), text, into };
+    let write =
+        |path, text, into, on_failure| Instruction::Write { path, literal_parts: [].into(), text, into, on_failure };
     let invalid = [
         Instruction::Set { slot: BAD_SLOT, value: expr },
         Instruction::Set { slot: RESULT, value: BAD_EXPR },
@@ -109,6 +111,12 @@ fn every_operand_of_an_instruction_is_checked() {
         worktree(WorktreeOp::Open, RESULT, Some(BAD_PC)),
         save(BAD_EXPR, RESULT),
         save(expr, BAD_SLOT),
+        write(BAD_EXPR, expr, RESULT, None),
+        write(expr, BAD_EXPR, RESULT, None),
+        write(expr, expr, BAD_SLOT, None),
+        write(expr, expr, RESULT, Some(BAD_PC)),
+        Instruction::Wait { millis: BAD_EXPR, into: RESULT },
+        Instruction::Wait { millis: expr, into: BAD_SLOT },
         fork(|fork, _| fork.into = BAD_SLOT),
         fork(|fork, _| fork.on_failure = Some(BAD_PC)),
         fork(|_, lane| lane.entry = BAD_PC),

@@ -66,10 +66,17 @@ impl MockReply {
             (Action::Call(call), _) => self.reply(call, validator),
             (Action::Command(command), _) => Outcome::Exit(self.exit(command, validator)),
             (Action::Ask(question), _) => Outcome::Answer(self.answer(&request.address, question)?),
+            (Action::Write(write), _) => match write.check(&write.path) {
+                Ok(()) => Outcome::Done(write.path.clone().into()),
+                Err(refusal) => Outcome::Failed(write.failure(&refusal)),
+            },
             (operation, _) => Outcome::Done(self.operation_result(operation)),
         };
         let cost = self.cost.or(matches!(request.action, Action::Call(_)).then(Money::default));
-        let time = self.time.min(limit.unwrap_or(Duration::MAX));
+        let time = match request.action {
+            Action::Wait(time) => time,
+            _ => self.time.min(limit.unwrap_or(Duration::MAX)),
+        };
         Ok(Response { outcome, usage: Usage { cost, ..Usage::default() }, time })
     }
 

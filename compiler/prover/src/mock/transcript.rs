@@ -40,8 +40,8 @@ impl Trace {
     }
 }
 
-/// Returns the text that the plan supplies for a request: a prompt and its to-dos, a command line and its input, or a
-/// question and its options.
+/// Returns the text that the plan supplies for a request: a prompt and its to-dos, a command line and its input, a
+/// question and its options, or the text of a file.
 pub fn request_text(action: &Action) -> String {
     match action {
         Action::Call(call) => {
@@ -53,6 +53,7 @@ pub fn request_text(action: &Action) -> String {
             .collect::<Vec<_>>()
             .join("\n"),
         Action::Ask(question) => question_text(question),
+        Action::Write(write) => write.text.to_string(),
         _ => String::new(),
     }
 }
@@ -126,6 +127,8 @@ impl TranscriptWriter {
             Action::Ask(_) => format!("question {address}"),
             Action::Merge { from } => format!("merge {}", from.without_operation()),
             Action::Save { .. } => format!("save {}", address.without_operation()),
+            Action::Write(write) => format!("write {} ({})", address.without_operation(), write.path),
+            Action::Wait(_) => format!("wait {}", address.without_operation()),
             Action::Keep => format!("keep {} unmerged", address.without_operation()),
             _ if failed => address.to_string(),
             _ => return,

@@ -59,6 +59,8 @@ impl Listing<'_> {
             Instruction::Facts { names, .. } => ("facts", names.join(", ")),
             Instruction::Worktree { op, .. } => ("worktree", self.worktree_op(*op)),
             Instruction::Save { stem, text, .. } => ("save", format!("{} as {}", self.expr(*text), json_string(stem))),
+            Instruction::Write { path, text, .. } => ("write", format!("{} to {}", self.expr(*text), self.expr(*path))),
+            Instruction::Wait { millis, .. } => ("wait", format!("{} ms", self.expr(*millis))),
             Instruction::Rows { from, .. } => ("rows", self.expr(*from)),
             Instruction::Fork(fork) => ("fork", self.fork(fork)),
             Instruction::Return { value } => ("return", self.expr(*value)),
@@ -94,6 +96,7 @@ impl Listing<'_> {
             setting("session", site.session.map(|slot| self.slot(slot))),
             setting("todo", site.todo.map(|slot| self.slot(slot))),
             setting("timeout", site.settings.timeout_secs),
+            setting("idle_timeout", site.settings.idle_timeout.map(|limit| limit.as_secs_f64())),
             setting("missed", site.on_invalid.map(target)),
         ]
         .concat()

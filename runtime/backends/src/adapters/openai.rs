@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 use super::json::LenientJson;
 use super::stream::cut_off;
 use crate::adapter::{Adapter, ReportFuture, ToolsMismatch, Turn, TurnReport};
+use crate::atomic_file::Draft;
 use crate::classify::classify;
 use crate::error::{MissingRequirement, ModelError};
 use crate::model::Model;
@@ -279,9 +280,8 @@ fn store_turn(folder: &Path, turn: &Value) -> std::io::Result<String> {
     let text = turn.to_string();
     let name = session::name_from(&[&text]);
     std::fs::create_dir_all(folder.join("turns"))?;
-    let mut file = tempfile::NamedTempFile::new_in(folder.join("turns"))?;
-    std::io::Write::write_all(&mut file, text.as_bytes())?;
-    file.persist(folder.join("turns").join(&name))?;
+    let path = folder.join("turns").join(&name);
+    Draft::beside(&path, text.as_bytes(), None)?.replace(&path)?;
     Ok(name)
 }
 

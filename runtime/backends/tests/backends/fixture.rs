@@ -54,6 +54,7 @@ impl Fixture {
             schema: None,
             property_order: Default::default(),
             timeout_secs: None,
+            idle_timeout: None,
             workdir: None,
             skills: Vec::new(),
             capabilities: Vec::new(),

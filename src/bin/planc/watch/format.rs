@@ -75,6 +75,8 @@ pub fn request_text(request: &Request) -> String {
         Action::Diff => "read the worktree's diff".into(),
         Action::Merge { from } => format!("merge the worktree of `{from}`"),
         Action::Rows { .. } => "read the to-do rows".into(),
+        Action::Write(write) => format!("write `{}`:\n{}", write.path, write.text),
+        Action::Wait(time) => format!("wait for {}", humantime::format_duration(*time)),
         Action::Keep => "keep the worktree's diff".into(),
         Action::Save { stem, text, .. } => format!("save as `{stem}`:\n{text}"),
     }
