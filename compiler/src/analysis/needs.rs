@@ -10,7 +10,7 @@ use super::plan::PlanAnalysis;
 use super::plans::Plans;
 use super::scope::Resolution;
 use crate::display::phrase::{Written, quoted};
-use crate::ir::{Call, Command, CommandLine, ItemSource, Plan, PlanId, Span, StepId, Template};
+use crate::ir::{Call, Command, CommandLine, ItemSource, Plan, PlanId, Span, StepId, StepKind, Template};
 
 /// What a plan and the plans that it uses need.
 #[derive(Clone, Debug, Default)]
@@ -19,6 +19,8 @@ pub struct Needs {
     pub calls: Vec<CallNeed>,
     /// Every command, including the `setup` of items.
     pub commands: Vec<CommandNeed>,
+    /// Every `write` step.
+    pub files: Vec<FileNeed>,
     pub skills: BTreeSet<Text>,
     /// Whether the plan runs the configured `test_command` outside any `if` that reads `TEST_COMMAND`.
     pub test_command: bool,
@@ -64,6 +66,13 @@ pub struct CommandNeed {
     pub workdir: Option<Text>,
 }
 
+#[derive(Clone, Debug)]
+pub struct FileNeed {
+    pub step: Text,
+    /// The path as written. It may contain control characters, so escape it for display.
+    pub path: String,
+}
+
 impl Needs {
     pub fn of(plans: &Plans) -> Self {
         let analysis = plans.analysis();
@@ -84,9 +93,12 @@ impl Needs {
         needs
     }
 
-    /// Returns whether the plan runs a command, saves a file, or calls an agent that is not read-only.
+    /// Returns whether the plan runs a command, writes a file, or calls an agent that is not read-only.
     pub fn can_write(&self) -> bool {
-        self.saves || !self.commands.is_empty() || self.calls.iter().any(|call| !call.agent.tools.read_only())
+        self.saves
+            || !self.files.is_empty()
+            || !self.commands.is_empty()
+            || self.calls.iter().any(|call| !call.agent.tools.read_only())
     }
 
     fn add_step(&mut self, plan: &Plan, plan_id: PlanId, id: StepId) {
@@ -95,6 +107,9 @@ impl Needs {
         self.git |= kind.as_each().is_some_and(|each| each.worktree.is_some());
         if let Some(call) = kind.as_call() {
             self.add_call(plan, plan_id, id, call);
+        }
+        if let StepKind::Write(write) = kind {
+            self.files.push(FileNeed { step: plan[id].name.value.clone(), path: Written(&write.path).to_string() });
         }
         if let Some(command) = kind.command() {
             self.add_command(plan, plan_id, id, command);

@@ -9,7 +9,7 @@ use std::collections::{BTreeSet, VecDeque};
 use planc_vm::CommandField;
 
 use super::flow::Flow;
-use super::reads::{Form, Read, Site, latest_readers};
+use super::reads::{Content, Form, Purpose, Read, Site, latest_readers};
 use super::scope::{Point, Resolution, Scopes};
 use super::targets::References;
 use crate::ir::{Access, Data, END, Expr, ExprKind, ItemSource, Join, LatestReader, Plan, Spanned, StepId, StepKind};
@@ -72,7 +72,9 @@ struct Search<'s, 'a> {
 
 impl<'a> Search<'_, 'a> {
     fn run(&mut self, sites: &[Site<'a>], flow: &Flow<'a>) {
-        for read in self.reads {
+        // An assertion must not change what the plan does, as it would if it let a command fail.
+        let is_asserted = |read: &Read<'_>| matches!(sites[read.site].content, Content::Expr(_, Purpose::Assertion));
+        for read in self.reads.iter().filter(|read| !is_asserted(read)) {
             let end = matches!(read.form, Form::Tested).then_some(Part::Text);
             self.read(read, read.path, end.as_slice());
         }
@@ -105,14 +107,17 @@ impl<'a> Search<'_, 'a> {
     fn name(&mut self, resolution: Option<Resolution>, path: &[Part<'a>]) {
         let plan = self.plan;
         match resolution {
-            Some(Resolution::Step(id) | Resolution::Previous(id) | Resolution::Found(id)) => self.step(id, path),
+            Some(Resolution::Step(id) | Resolution::Previous(id) | Resolution::Found(id) | Resolution::Deps(id)) => {
+                self.step(id, path)
+            }
             Some(Resolution::Item(block)) => {
                 if let Some(ItemSource::List(list)) = plan[block].kind.as_each().map(|each| &each.over) {
                     self.expr(list, Point::Before(block), &[&[Part::AnyElement], path].concat());
                 }
             }
             Some(Resolution::Input | Resolution::Args | Resolution::Iteration(_) | Resolution::Diff)
-            | Some(Resolution::Fact(_))
+            | Some(Resolution::ItemIndex(_) | Resolution::Fact(_) | Resolution::RunDir | Resolution::PlanDir)
+            | Some(Resolution::Run | Resolution::Output)
             | None => {}
         }
     }
@@ -140,7 +145,7 @@ impl<'a> Search<'_, 'a> {
         self.work_left = self.work_left.saturating_sub(1);
         match kind {
             StepKind::Value(data) => self.data(data, Point::Before(id), path),
-            StepKind::Loop(block) => self.steps(last(&block.body).as_slice(), path),
+            StepKind::Loop(_) | StepKind::Sequence(_) => self.steps(last(kind.steps()).as_slice(), path),
             StepKind::Conditional(_) => {
                 if let Some(branches) = references.branches.get(&id) {
                     self.steps(last(&branches.on_match).as_slice(), path);
@@ -159,6 +164,8 @@ impl<'a> Search<'_, 'a> {
             | StepKind::Pick(_)
             | StepKind::Use(_)
             | StepKind::Break(_)
+            | StepKind::Wait(_)
+            | StepKind::Write(_)
             | StepKind::Stop(_) => {}
         }
     }

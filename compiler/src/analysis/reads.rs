@@ -2,15 +2,17 @@
 
 use crate::analysis::scope::{Point, Resolution, Scopes};
 use crate::ir::{
-    Access, Call, Command, CommandLine, Condition, Data, Expr, ExprKind, ItemSource, LatestReader, Merge, Name,
-    Placeholder, Plan, Selector, Span, Spanned, StepId, StepKind, Template, TextTest, Todo,
+    Access, Call, Command, CommandLine, Condition, Data, Expr, ExprKind, ItemOptions, ItemSource, LatestReader, Merge,
+    Name, Placeholder, Plan, Selector, Span, Spanned, StepId, StepKind, Template, TextTest, Todo,
 };
 
 /// When a setting is evaluated. This is more precise than a [`Point`], which only determines the scope.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Moment {
-    /// The step is starting. This includes its `if`.
+    /// The step is starting. This includes its `if` and its `assert`.
     Start(StepId),
+    /// An item of this block is being named and ordered, before it starts.
+    Item(StepId),
     /// An item of this block is starting, before its steps.
     Setup(StepId),
     /// An iteration or an item of this block has run its steps.
@@ -19,6 +21,8 @@ pub enum Moment {
     Edge(usize),
     /// The last step has finished.
     Output,
+    /// The plan has ended as done, by its last step or by a `stop`. A step that has not run is null.
+    Ensures,
 }
 
 impl Moment {
@@ -26,15 +30,17 @@ impl Moment {
         match self {
             Self::Start(id) => Point::Before(id),
             Self::Setup(block) | Self::Finish(block) => Point::Within(block),
+            Self::Item(block) => Point::Item(block),
             Self::Edge(_) | Self::Output => Point::Top,
+            Self::Ensures => Point::Result,
         }
     }
 
     /// Returns the step whose setting is evaluated.
     pub fn step(self) -> Option<StepId> {
         match self {
-            Self::Start(id) | Self::Setup(id) | Self::Finish(id) => Some(id),
-            Self::Edge(_) | Self::Output => None,
+            Self::Start(id) | Self::Item(id) | Self::Setup(id) | Self::Finish(id) => Some(id),
+            Self::Edge(_) | Self::Output | Self::Ensures => None,
         }
     }
 }
@@ -64,6 +70,12 @@ pub enum Purpose {
     Exit(StepId),
     /// The value gives the items of an `each`.
     Items,
+    /// The value is the id of an item.
+    ItemId,
+    /// The value is the list of the ids that an item waits for.
+    Dependencies,
+    /// The value is stated to be true, by `assert` or `ensures`. That does not change what the plan does.
+    Assertion,
     Value,
 }
 
@@ -135,7 +147,7 @@ impl Read<'_> {
     }
 }
 
-/// Returns every setting that can read names: those of the steps, then those of the edges, then the plan's `output`.
+/// Returns every setting that can read names: those of the steps, then those of the edges, `output` and `ensures`.
 pub(super) fn sites(plan: &Plan) -> Vec<Site<'_>> {
     let mut collector = SiteCollector { plan, found: Vec::with_capacity(plan.steps.len()), moment: Moment::Output };
     for (id, _) in plan.all() {
@@ -149,7 +161,11 @@ pub(super) fn sites(plan: &Plan) -> Vec<Site<'_>> {
     }
     collector.moment = Moment::Output;
     if let Some(output) = &plan.output {
-        collector.add(Content::Expr(output, Purpose::Value));
+        collector.data(&output.value);
+    }
+    collector.moment = Moment::Ensures;
+    if let Some(ensures) = &plan.ensures {
+        collector.add(Content::Expr(ensures, Purpose::Assertion));
     }
     collector.found
 }
@@ -214,6 +230,9 @@ impl<'a> SiteCollector<'a> {
         if let Some(guard) = &plan[id].guard {
             self.condition(guard, Purpose::Choice);
         }
+        if let Some(assertion) = &plan[id].assertion {
+            self.add(Content::Expr(assertion, Purpose::Assertion));
+        }
         match &plan[id].kind {
             StepKind::Call(call) => self.call(call),
             StepKind::Command(command) => self.command(command),
@@ -232,12 +251,14 @@ impl<'a> SiteCollector<'a> {
                 self.condition(condition, plan.enclosing_loop(id).map_or(Purpose::Choice, Purpose::Exit));
             }
             StepKind::Stop(stop) => self.templates([&stop.message]),
+            StepKind::Write(write) => self.templates([&write.path, &write.text]),
             StepKind::Each(each) => {
                 match &each.over {
                     ItemSource::List(list) => self.add(Content::Expr(list, Purpose::Items)),
                     ItemSource::Matches { source, .. } => self.add(Content::Source(source)),
                     ItemSource::Copies { .. } => {}
                 }
+                self.item_options(id, &each.items);
                 let Some(worktree) = &each.worktree else { return };
                 self.moment = Moment::Setup(id);
                 if let Some(setup) = &worktree.setup {
@@ -255,7 +276,21 @@ impl<'a> SiteCollector<'a> {
                 }
             }
             StepKind::Conditional(block) => self.condition(&block.condition, Purpose::Choice),
-            StepKind::Parallel(_) | StepKind::UntilQuiet(_) | StepKind::Hole(_) => {}
+            StepKind::Wait(_)
+            | StepKind::Sequence(_)
+            | StepKind::Parallel(_)
+            | StepKind::UntilQuiet(_)
+            | StepKind::Hole(_) => {}
+        }
+    }
+
+    fn item_options(&mut self, block: StepId, items: &'a ItemOptions) {
+        self.moment = Moment::Item(block);
+        self.templates(&items.label);
+        for (expr, purpose) in [(&items.id, Purpose::ItemId), (&items.after, Purpose::Dependencies)] {
+            if let Some(expr) = expr {
+                self.add(Content::Expr(expr, purpose));
+            }
         }
     }
 

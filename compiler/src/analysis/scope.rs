@@ -7,7 +7,15 @@ use crate::ir::{Body, Each, ItemSource, Plan, StepId, StepKind};
 const MAX_DEFINITIONS: usize = 32;
 
 /// The built-in names that only a block defines.
-pub(crate) const BLOCK_NAMES: [&str; 4] = ["item", "prev", "iteration", "diff"];
+pub(crate) const BLOCK_NAMES: [&str; 6] = ["item", "item_index", "deps", "prev", "iteration", "diff"];
+
+/// The built-in names other than those of blocks and the host facts.
+const PLAN_NAMES: [&str; 6] = ["input", "args", "run", "output", "RUN_DIR", "PLAN_DIR"];
+
+/// Returns every name that is built in at some point of some plan.
+pub fn built_in_names() -> impl Iterator<Item = &'static str> {
+    PLAN_NAMES.into_iter().chain(BLOCK_NAMES).chain(FACTS)
+}
 
 /// The host facts that a plan can read.
 pub const FACTS: [&str; 12] = [
@@ -34,6 +42,10 @@ pub enum Point {
     Within(StepId),
     /// The point is outside every step, as an edge's condition and the plan's `output` are.
     Top,
+    /// The point has an item of this block that has not started, as `label`, `id` and `after` do.
+    Item(StepId),
+    /// The plan's result is known, as it is in `ensures`.
+    Result,
 }
 
 /// What a name resolves to.
@@ -46,6 +58,10 @@ pub enum Resolution {
     Args,
     /// The current item of this block.
     Item(StepId),
+    /// The position of the current item of this block, counted from 0.
+    ItemIndex(StepId),
+    /// The values of the items that the current item of this block waits for.
+    Deps(StepId),
     /// The value of this step, which is the previous stage of the item's pipeline.
     Previous(StepId),
     /// The iteration number of this loop, counted from 1.
@@ -55,6 +71,34 @@ pub enum Resolution {
     /// The change in the current item's worktree.
     Diff,
     Fact(&'static str),
+    /// How the run has ended, which `finally` reads.
+    Run,
+    /// The plan's result, which `ensures` reads.
+    Output,
+    RunDir,
+    PlanDir,
+}
+
+impl Resolution {
+    /// Returns the step whose value this is, or the block that defines it.
+    pub fn step(self) -> Option<StepId> {
+        match self {
+            Self::Step(id)
+            | Self::Item(id)
+            | Self::ItemIndex(id)
+            | Self::Deps(id)
+            | Self::Previous(id)
+            | Self::Iteration(id)
+            | Self::Found(id) => Some(id),
+            Self::Input | Self::Args | Self::Diff | Self::Fact(_) => None,
+            Self::Run | Self::Output | Self::RunDir | Self::PlanDir => None,
+        }
+    }
+
+    /// Returns whether this is a text that describes the machine or the project, which every step can read.
+    pub fn is_from_host(self) -> bool {
+        matches!(self, Self::Fact(_) | Self::RunDir | Self::PlanDir)
+    }
 }
 
 /// The names of one plan.
@@ -99,8 +143,8 @@ impl<'a> Scopes<'a> {
         }
         let outermost = self.blocks(point).last();
         let is_earlier = |id: StepId| match point {
-            Point::Before(reader) | Point::Within(reader) => id < reader,
-            Point::Top => true,
+            Point::Before(reader) | Point::Within(reader) | Point::Item(reader) => id < reader,
+            Point::Top | Point::Result => true,
         };
         let last_certain = all.iter().rposition(|&id| {
             is_earlier(id) && plan[id].parent.is_none() && plan[id].guard.is_none() && Some(id) != outermost
@@ -125,8 +169,19 @@ impl<'a> Scopes<'a> {
     fn resolve_with(&self, name: &str, step: Option<StepId>, point: Point) -> Option<Resolution> {
         match step.filter(|&id| self.hidden_by(id, point).is_none()) {
             Some(id) => Some(self.resolve_step(id, point)),
-            None => self.resolve_built_in(name, point),
+            None => {
+                self.aliased_block(name, point).map(Resolution::Item).or_else(|| self.resolve_built_in(name, point))
+            }
         }
+    }
+
+    /// Returns the innermost block around a point whose `as` is this name.
+    pub fn aliased_block(&self, name: &str, point: Point) -> Option<StepId> {
+        self.blocks(point).find(|&block| self.alias(block) == Some(name))
+    }
+
+    fn alias(&self, block: StepId) -> Option<&'a str> {
+        Some(&self.plan[block].kind.as_each()?.items.alias.as_ref()?.value)
     }
 
     /// Returns the block that puts a step's name out of scope at this point, if there is one.
@@ -137,7 +192,9 @@ impl<'a> Scopes<'a> {
 
     /// Returns every name that is in scope at this point.
     pub fn visible(&self, point: Point) -> impl Iterator<Item = (&'a str, Resolution)> {
-        let words = ["input", "args"].into_iter().chain(BLOCK_NAMES).chain(FACTS);
+        let aliases = self.blocks(point).filter_map(|block| self.alias(block));
+        let built_in = built_in_names().filter(move |name| self.aliased_block(name, point).is_none());
+        let words = aliases.chain(built_in.map(|name| name as &'a str));
         let steps = self.steps.iter().map(|(&name, &id)| (name, Some(id)));
         let names = steps.chain(words.filter(|word| !self.steps.contains_key(word)).map(|word| (word, None)));
         names.filter_map(move |(name, step)| Some((name, self.resolve_with(name, step, point)?)))
@@ -148,8 +205,8 @@ impl<'a> Scopes<'a> {
         let plan = self.plan;
         let innermost = match point {
             Point::Before(id) => plan[id].parent,
-            Point::Within(block) => Some(block),
-            Point::Top => None,
+            Point::Within(block) | Point::Item(block) => Some(block),
+            Point::Top | Point::Result => None,
         };
         std::iter::successors(innermost, move |&block| plan[block].parent)
     }
@@ -167,6 +224,9 @@ impl<'a> Scopes<'a> {
             | StepKind::Value(_)
             | StepKind::Break(_)
             | StepKind::Stop(_)
+            | StepKind::Wait(_)
+            | StepKind::Write(_)
+            | StepKind::Sequence(_)
             | StepKind::Parallel(_)
             | StepKind::Each(_)
             | StepKind::Loop(_)
@@ -178,10 +238,11 @@ impl<'a> Scopes<'a> {
 
     fn resolve_built_in(&self, name: &str, point: Point) -> Option<Resolution> {
         let (plan, rules) = (self.plan, self.plan.rules);
-        let innermost_each = |accepts: fn(&Each) -> bool| {
-            self.blocks(point).find(|&block| plan[block].kind.as_each().is_some_and(accepts))
+        let each_blocks = |accepts: fn(&Each) -> bool| {
+            self.blocks(point).filter(move |&block| plan[block].kind.as_each().is_some_and(accepts))
         };
-        let pipeline = || innermost_each(|each| matches!(each.over, ItemSource::List(_)));
+        let pipeline = || each_blocks(|each| matches!(each.over, ItemSource::List(_))).next();
+        let has_started = |&block: &StepId| point != Point::Item(block);
         match name {
             "input" if rules.has_input => Some(Resolution::Input),
             _ if !rules.has_block_names => None,
@@ -191,7 +252,13 @@ impl<'a> Scopes<'a> {
             "iteration" => {
                 self.blocks(point).find(|&block| plan[block].kind.body() == Body::Loop).map(Resolution::Iteration)
             }
-            "diff" => innermost_each(|each| each.worktree.is_some()).map(|_| Resolution::Diff),
+            "diff" => each_blocks(|each| each.worktree.is_some()).find(has_started).map(|_| Resolution::Diff),
+            "deps" => each_blocks(|each| each.items.after.is_some()).find(has_started).map(Resolution::Deps),
+            "run" => self.blocks(point).next().filter(|&block| plan.is_in_finally(block)).map(|_| Resolution::Run),
+            "output" => (point == Point::Result).then_some(Resolution::Output),
+            "item_index" if rules.has_index_and_directories => pipeline().map(Resolution::ItemIndex),
+            "RUN_DIR" if rules.has_index_and_directories => Some(Resolution::RunDir),
+            "PLAN_DIR" if rules.has_index_and_directories => Some(Resolution::PlanDir),
             _ => FACTS.into_iter().find(|&fact| rules.has_host_facts && fact == name).map(Resolution::Fact),
         }
     }
@@ -202,7 +269,7 @@ impl<'a> Scopes<'a> {
             Point::Within(block) if block == pipeline => stages.len(),
             // Ids follow the file, so the stage that contains a step is the last one that is not after it.
             Point::Before(id) | Point::Within(id) => stages.partition_point(|&stage| stage <= id).saturating_sub(1),
-            Point::Top => 0,
+            Point::Item(_) | Point::Top | Point::Result => 0,
         };
         self.plan.last_with_value(&stages[..done])
     }

@@ -1,6 +1,6 @@
 //! Counts agent starts. Unlike the worst case, a start does not include retries, repairs or reminders.
 
-use crate::ir::{Call, Plan, Repetitions, StepId};
+use crate::ir::{Call, Plan, Repetitions, StepId, StepKind};
 
 /// Estimates how many agents a step starts. Every block runs to its bound, and a list of unknown length has one item.
 pub fn estimated_starts(plan: &Plan, id: StepId) -> u64 {
@@ -13,7 +13,8 @@ pub fn estimated_starts(plan: &Plan, id: StepId) -> u64 {
 /// `voters` gives the number of agents that a call starts at once, which the optimizer can lower.
 pub(crate) fn certain_starts(plan: &Plan, steps: &[StepId], voters: &impl Fn(StepId, &Call) -> u64) -> u64 {
     // A `break` or a `stop` may skip everything after it.
-    let reached = steps.iter().copied().take_while(|&id| plan[id].kind.has_value());
+    let reached =
+        steps.iter().copied().take_while(|&id| !matches!(plan[id].kind, StepKind::Break(_) | StepKind::Stop(_)));
     sum(reached.filter(|&id| plan[id].guard.is_none()).map(|id| {
         let repeat = |repetitions: Repetitions| u64::from(repetitions.is_certain);
         step_starts(plan, id, |call| voters(id, call), repeat, |steps| certain_starts(plan, steps, voters))

@@ -11,7 +11,7 @@ pub(super) fn stopping_nodes(plans: &[PlanAnalysis<'_>]) -> Vec<Vec<bool>> {
     // For each plan, this lists the nodes that use it.
     let mut users = vec![Vec::new(); plans.len()];
     for PlanAnalysis { id: plan_id, plan, flow, .. } in plans {
-        for (id, step) in plan.all() {
+        for (id, step) in plan.all().filter(|&(id, _)| !plan.is_in_finally(id)) {
             let node = (*plan_id, flow.node(id));
             let stops_by_itself = step.parent.is_none() && flow.exits(id).stops;
             match step.kind.as_use() {

@@ -152,6 +152,9 @@ impl Counter<'_> {
             Some(transitions) => max_weight_walk(flow, &weights, transitions),
             None => max_weight_with_jumps(flow, &weights),
         };
+        if let Some(finally) = plan.finally {
+            total.add(&self.step(id, finally), 1);
+        }
         self.known[id.index()].insert(total).clone()
     }
 
@@ -173,13 +176,15 @@ impl Counter<'_> {
             StepKind::Loop(block) => inner.times(block.max),
             StepKind::UntilQuiet(block) => inner.times(block.max_rounds),
             StepKind::Conditional(_) => Calls { fixed: by_branch[0].max(by_branch[1]), ..inner },
-            StepKind::Each(each) => self.items(plan, id, &each.over, inner),
-            StepKind::Parallel(_) | StepKind::Hole(_) => inner,
+            StepKind::Each(each) => self.items(plan, id, &each.over, inner.times(u64::from(each.items.retries) + 1)),
+            StepKind::Sequence(_) | StepKind::Parallel(_) | StepKind::Hole(_) => inner,
             StepKind::Command(_)
             | StepKind::Ask(_)
             | StepKind::Pick(_)
             | StepKind::Value(_)
             | StepKind::Break(_)
+            | StepKind::Wait(_)
+            | StepKind::Write(_)
             | StepKind::Stop(_) => Calls::default(),
         };
         once.times(step.copy_count())

@@ -91,6 +91,7 @@ fn always_true_value(cx: &CheckContext<'_>, expr: &Expr, moment: Moment) -> Opti
             !always_runs(id)
                 || !plan.ancestors(id).all(always_runs)
                 || flow.availability(id, moment) != Availability::Ready
+                || (moment.step().is_some_and(|reader| plan.is_in_finally(reader)) && !plan.is_in_finally(id))
         }
         _ => false,
     };
@@ -120,7 +121,17 @@ fn loop_invariant_exit(cx: &CheckContext<'_>, site: usize, block: StepId, span: 
     };
     let is_invariant = |resolution| match resolution {
         Some(Resolution::Step(id) | Resolution::Previous(id)) => is_outside(id),
-        resolution => matches!(resolution, Some(Resolution::Input | Resolution::Args | Resolution::Item(_))),
+        resolution => matches!(
+            resolution,
+            Some(
+                Resolution::Input
+                    | Resolution::Args
+                    | Resolution::Item(_)
+                    | Resolution::ItemIndex(_)
+                    | Resolution::Deps(_)
+                    | Resolution::Run
+            )
+        ),
     };
     // A `break` with an `if` or in a branch also depends on that condition. A command that runs across copies changes
     // their values.

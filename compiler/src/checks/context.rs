@@ -61,6 +61,7 @@ impl<'a> CheckContext<'a> {
         match (moment, moment.step()) {
             (_, Some(id)) => format!("`{}`", self.name(id)),
             (Moment::Edge(edge), _) => format!("the edge from `{}`", self.plan.edges()[edge].from.value),
+            (Moment::Ensures, _) => "`ensures`".into(),
             _ => "`output`".into(),
         }
     }
@@ -76,11 +77,13 @@ impl<'a> CheckContext<'a> {
         &self.reads[start..][..self.reads[start..].partition_point(|read| read.site == site)]
     }
 
-    /// Returns the call whose reply is a step's value: the step itself, or the last step of a loop.
+    /// Returns the call whose reply is a step's value: the step itself, or the last step of a loop or a sequence.
     pub fn replying_call(&self, id: StepId) -> Option<(StepId, &'a Call)> {
         match &self.plan[id].kind {
             StepKind::Call(call) => Some((id, call)),
-            StepKind::Loop(block) => self.replying_call(self.plan.last_with_value(&block.body)?),
+            kind @ (StepKind::Loop(_) | StepKind::Sequence(_)) => {
+                self.replying_call(self.plan.last_with_value(kind.steps())?)
+            }
             _ => None,
         }
     }

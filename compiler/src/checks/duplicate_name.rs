@@ -1,6 +1,7 @@
-//! Reports two steps that have the same name.
+//! Reports two steps that have the same name, or an `as` whose name is taken.
 
 use super::context::CheckContext;
+use crate::analysis::scope::Point;
 use crate::diagnostics::report::Sink;
 use crate::ir::{StepId, StepKind};
 use crate::{Code, Finding, Map};
@@ -35,4 +36,22 @@ pub(super) fn check(cx: &CheckContext<'_>, sink: &mut Sink<'_>) {
                 .help("give one of them another name")
         });
     }
+    sink.extend(plan.all().filter_map(|(id, _)| taken_alias(cx, id)));
+}
+
+fn taken_alias(cx: &CheckContext<'_>, block: StepId) -> Option<Finding> {
+    let alias_of = |block: StepId| cx.plan[block].kind.as_each()?.items.alias.as_ref();
+    let alias = alias_of(block)?;
+    let step = cx.scopes.step(&alias.value).filter(|&id| cx.scopes.hidden_by(id, Point::Within(block)).is_none());
+    let (first, owner) = match step {
+        Some(id) => (&cx.plan[id].name, "a step"),
+        None => (alias_of(cx.scopes.aliased_block(&alias.value, Point::Before(block))?)?, "the item of an outer block"),
+    };
+    let finding = Finding::error(Code::DuplicateName, alias.span, format!("`{}` already names {owner}", alias.value));
+    Some(
+        finding
+            .label("defined again here")
+            .related(first.span, "also defined here")
+            .help("give one of them another name"),
+    )
 }

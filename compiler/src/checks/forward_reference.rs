@@ -5,7 +5,7 @@ use super::context::CheckContext;
 use crate::analysis::flow::{Availability, Unfinished};
 use crate::analysis::reads::{Content, Form};
 use crate::diagnostics::report::Sink;
-use crate::ir::StepId;
+use crate::ir::{StepId, StepKind};
 use crate::{Code, Finding};
 
 pub(super) fn check(cx: &CheckContext<'_>, reads: &[MaybeUnsetRead<'_>], sink: &mut Sink<'_>) {
@@ -44,6 +44,9 @@ fn too_early(cx: &CheckContext<'_>, unset: &MaybeUnsetRead<'_>, early: Unfinishe
         Unfinished::Beside(block) => finding(format!("{reader} needs `{name}`, which runs at the same time"))
             .related(producer, format!("this is also in `{}`", cx.name(block)))
             .help(format!("move {reader} after `{}`", cx.name(block))),
+        Unfinished::Finally => finding(format!("{reader} needs `{name}`, which is in `finally`"))
+            .related(producer, "this runs when the plan has ended")
+            .help(format!("move `{name}` to `steps`")),
         Unfinished::Later
             if cx.plan.graph.is_some() && cx.flow.node_at(unset.moment) != Some(cx.flow.node(unset.producer)) =>
         {
@@ -78,7 +81,14 @@ fn check_steps_without_value(cx: &CheckContext<'_>, sink: &mut Sink<'_>) {
         sink.add(
             Finding::error(Code::ForwardReference, read.name.span, format!("`{}` never has a value", read.name.value))
                 .label("read here")
-                .related(step.name.span, "this step only decides where the run goes"),
+                .related(
+                    step.name.span,
+                    if matches!(step.kind, StepKind::Wait(_)) {
+                        "this step only waits"
+                    } else {
+                        "this step only decides where the run goes"
+                    },
+                ),
         );
     }
 }

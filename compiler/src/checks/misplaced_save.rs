@@ -18,7 +18,7 @@ pub(super) fn check(cx: &CheckContext<'_>, sink: &mut Sink<'_>) {
             Body::PerItem => cx.wording.each_noun,
             Body::Concurrent if !matches!(plan[block].kind, StepKind::UntilQuiet(_)) => "a parallel",
             Body::Concurrent | Body::Loop => "a loop",
-            Body::Empty | Body::Branches | Body::Unknown => "a block",
+            Body::Empty | Body::Sequence | Body::Branches | Body::Unknown => "a block",
         };
         sink.add(
             Finding::error(Code::MisplacedSave, save.key, format!("`save` cannot be used inside {kind}"))

@@ -68,7 +68,8 @@ fn step_reads<'a>(cx: &CheckContext<'a>) -> Vec<StepRead<'a>> {
         };
         found.push(StepRead { step, path, span, moment, exits });
     };
-    for read in cx.reads.iter() {
+    let is_asserted = |site: usize| matches!(cx.sites[site].content, Content::Expr(_, Purpose::Assertion));
+    for read in cx.reads.iter().filter(|read| !is_asserted(read.site)) {
         if let Some(step) = read.producer() {
             add(read.site, step, read.path, read.span());
         }
@@ -83,21 +84,23 @@ fn step_reads<'a>(cx: &CheckContext<'a>) -> Vec<StepRead<'a>> {
     found
 }
 
-/// Returns the step that gives this one its value, which for a loop is its last step.
+/// Returns the step that gives this one its value, which for a loop or a sequence is its last step.
 fn value_source(cx: &CheckContext<'_>, id: StepId) -> StepId {
-    let StepKind::Loop(block) = &cx.plan[id].kind else { return id };
-    cx.plan.last_with_value(&block.body).map_or(id, |last| value_source(cx, last))
+    let kind @ (StepKind::Loop(_) | StepKind::Sequence(_)) = &cx.plan[id].kind else { return id };
+    cx.plan.last_with_value(kind.steps()).map_or(id, |last| value_source(cx, last))
 }
 
 fn is_after(cx: &CheckContext<'_>, moment: Moment, block: StepId) -> bool {
     let plan = cx.plan;
     match moment {
-        Moment::Start(id) | Moment::Setup(id) => {
+        // `finally` also runs after a loop has failed.
+        _ if moment.step().is_some_and(|id| plan.is_in_finally(id)) && !plan.is_in_finally(block) => false,
+        Moment::Start(id) | Moment::Item(id) | Moment::Setup(id) => {
             id != block && !plan.contains(block, id) && (id > block || cx.analysis.is_routed())
         }
         Moment::Finish(id) => id != block && !plan.contains(block, id) && (id > block || plan.contains(id, block)),
         Moment::Edge(_) => true,
-        Moment::Output => false,
+        Moment::Output | Moment::Ensures => false,
     }
 }
 

@@ -11,6 +11,7 @@ mod dead_edge;
 mod duplicate_name;
 mod empty_on_first_pass;
 mod even_votes;
+mod finally_steps;
 mod forward_reference;
 mod literal_placeholder;
 mod loose_sentinel;
@@ -71,6 +72,7 @@ pub(crate) fn run(plans: &Plans, sources: &Sources, host: &dyn Host, mode: Mode,
         duplicate_name::check(&cx, sink);
         unknown_step::check(&cx, &names, sink);
         use_arguments::check(&cx, sink);
+        finally_steps::check(&cx, sink);
         if !mode.lints_off {
             check_names(&cx, &names, sink);
             check_routes(&cx, sink);

@@ -43,12 +43,14 @@ fn waits_for_pick(step: &Step) -> bool {
 fn may_write(step: &Step) -> bool {
     match &step.kind {
         StepKind::Call(call) => !call.agent.agent.tools.read_only(),
-        StepKind::Command(_) | StepKind::Use(_) => true,
+        StepKind::Command(_) | StepKind::Use(_) | StepKind::Write(_) => true,
         StepKind::Ask(_)
         | StepKind::Pick(_)
         | StepKind::Value(_)
         | StepKind::Break(_)
         | StepKind::Stop(_)
+        | StepKind::Wait(_)
+        | StepKind::Sequence(_)
         | StepKind::Parallel(_)
         | StepKind::Each(_)
         | StepKind::Loop(_)

@@ -22,9 +22,12 @@ pub(super) fn check(cx: &CheckContext<'_>, paths: &PathErrors, sink: &mut Sink<'
         let Content::Expr(expr, purpose) = site.content else { continue };
         let operands = OperandChecker { cx, budget, point: site.moment.point(), element: None };
         operands.check(expr, sink);
-        if purpose == Purpose::Items {
-            sink.extend(operands.items(expr));
-        }
+        sink.extend(match purpose {
+            Purpose::Items => operands.items(expr),
+            Purpose::ItemId => operands.require_kinds(expr, Kinds::TEXT | Kinds::NUMBER, "id"),
+            Purpose::Dependencies => operands.require_kinds(expr, Kinds::LIST, "after"),
+            Purpose::Choice | Purpose::Exit(_) | Purpose::Assertion | Purpose::Value => None,
+        });
     }
     for (read, access, element) in paths.filters() {
         let read = &cx.reads[read];
@@ -45,6 +48,9 @@ pub(super) fn check(cx: &CheckContext<'_>, paths: &PathErrors, sink: &mut Sink<'
             | StepKind::Value(_)
             | StepKind::Break(_)
             | StepKind::Stop(_)
+            | StepKind::Wait(_)
+            | StepKind::Write(_)
+            | StepKind::Sequence(_)
             | StepKind::Parallel(_)
             | StepKind::Each(_)
             | StepKind::Loop(_)

@@ -44,7 +44,7 @@ fn undefined(cx: &CheckContext<'_>, read: &Read<'_>, budget: &WorkBudget) -> Fin
     let is_useful = |resolution: Resolution| match resolution {
         Resolution::Step(id) => cx.flow.availability(id, read.moment) == Availability::Ready,
         Resolution::Args => cx.expects_args(),
-        resolution => !matches!(resolution, Resolution::Fact(_)),
+        resolution => !resolution.is_from_host(),
     };
     let names = cx.scopes.visible(read.point()).filter(|&(_, resolution)| is_useful(resolution)).map(|(name, _)| name);
     let finding = unknown(read).help(format!("here you can read {}", listed(names, "and")));
@@ -78,6 +78,14 @@ fn misplaced(cx: &CheckContext<'_>, read: &Read<'_>, name: BuiltIn) -> Finding {
             "there is no `item` outside an `each`",
             "`item` is the current element, and exists only in the steps of an `each` over a list",
         ),
+        BuiltIn::ItemIndex => {
+            ("there is no `item_index` outside an `each`", "`item_index` is the position of the current item, from 0")
+        }
+        BuiltIn::Deps => (
+            "there is no `deps` outside the steps of an `each` with `after`",
+            "`deps` lists the values of the items that the current item waited for",
+        ),
+        BuiltIn::Run => ("there is no `run` outside `finally`", "`run` tells the steps of `finally` how the run ended"),
         BuiltIn::Iteration => {
             ("there is no `iteration` outside a loop", "`iteration` counts the iterations of the loop around a step")
         }

@@ -59,6 +59,9 @@ fn missing(
 fn unsuitable(cx: &CheckContext<'_>, target: &Target<'_>, id: StepId, reason: Unsuitability) -> Finding {
     let fixed = |problem: &str, help: &str| (problem.to_owned(), help.to_owned());
     let (problem, help) = match reason {
+        Unsuitability::Nested(block) if cx.plan.finally == Some(block) => {
+            fixed("is in `finally`, where no route leads", "`finally` runs by itself after `$end`")
+        }
         Unsuitability::Nested(block) => (
             format!("is inside `{}`, and a route cannot lead into a block", cx.name(block)),
             format!("routes connect top-level steps, so name `{}` instead", cx.name(block)),

@@ -16,7 +16,7 @@ pub(super) fn check(cx: &CheckContext<'_>, sink: &mut Sink<'_>) {
     }
     for step in &plan.steps {
         match step.kind.body() {
-            Body::Loop | Body::PerItem => check_after_stop(cx, step.kind.steps(), sink),
+            Body::Sequence | Body::Loop | Body::PerItem => check_after_stop(cx, step.kind.steps(), sink),
             Body::Branches => {
                 for &id in step.kind.steps().iter().filter(|&&id| !cx.flow.branches(id).any()) {
                     let name = &plan[id].name;

@@ -30,14 +30,15 @@ pub(super) fn check(
     let Some(used) = used_steps(cx, &meant) else { return };
     let mut wasted = is_pure;
     for (id, step) in plan.all().rev() {
-        let inner = step.kind.steps();
+        // `finally` has no value, so each of its steps is reported by itself.
+        let inner = if plan.finally == Some(id) { &[] } else { step.kind.steps() };
         wasted[id.index()] = !used[id.index()]
             && (wasted[id.index()] || (!inner.is_empty() && inner.iter().all(|id| wasted[id.index()])));
     }
     for (id, step) in
         plan.all().filter(|(id, step)| wasted[id.index()] && step.parent.is_none_or(|block| !wasted[block.index()]))
     {
-        if cx.flow.branches(id).any() && cx.flow.is_reachable(cx.flow.node(id)) {
+        if cx.flow.branches(id).any() && (plan.is_in_finally(id) || cx.flow.is_reachable(cx.flow.node(id))) {
             let read = if step.named {
                 format!("read it in a later {}", cx.step_noun())
             } else {
@@ -102,7 +103,7 @@ fn used_steps(cx: &CheckContext<'_>, also_used: &[StepId]) -> Option<Vec<bool>> 
     let mut mark = |id: StepId| used[id.index()] = true;
     also_used.iter().copied().for_each(&mut mark);
     for read in cx.reads.iter() {
-        if let Some(Resolution::Step(id) | Resolution::Previous(id)) = read.resolution {
+        if let Some(Resolution::Step(id) | Resolution::Previous(id) | Resolution::Deps(id)) = read.resolution {
             mark(id);
         }
     }
@@ -118,7 +119,7 @@ fn used_steps(cx: &CheckContext<'_>, also_used: &[StepId]) -> Option<Vec<bool>> 
         used[id.index()] |= used[cx.scopes.variable(id).index()];
         let parts = match step.kind.body() {
             _ if !used[id.index()] => &[],
-            Body::Loop | Body::PerItem => value_candidates(cx, step.kind.steps()),
+            Body::Sequence | Body::Loop | Body::PerItem => value_candidates(cx, step.kind.steps()),
             Body::Empty | Body::Branches | Body::Concurrent | Body::Unknown => step.kind.steps(),
         };
         parts.iter().for_each(|part| used[part.index()] = true);

@@ -70,7 +70,7 @@ fn inferred<'a>(analysis: &PlanAnalysis<'a>) -> Parameters<'a> {
     let runs_every_step =
         !analysis.is_routed() && !plan.steps.iter().any(|step| matches!(step.kind, StepKind::Stop(_)));
     let always_starts = |id: StepId| {
-        plan.ancestors(id).all(|block| plan[block].kind.body() == Body::Concurrent)
+        plan.ancestors(id).all(|block| matches!(plan[block].kind.body(), Body::Sequence | Body::Concurrent))
             && plan.ancestors(id).chain([id]).all(|step| plan[step].guard.is_none())
     };
     let mut parameters = Parameters::default();

@@ -1,4 +1,4 @@
-//! Blocks whose steps run one after another in the same fiber: loops and conditionals.
+//! Blocks whose steps run one after another in the same fiber: sequences, loops and conditionals.
 
 use planc_vm::{CauseKind, Note, Slot};
 
@@ -33,6 +33,11 @@ impl Generator<'_> {
         }
         self.asm.bind(end);
         self.set_to_last_value(&block.body, into);
+    }
+
+    pub(super) fn sequence_block(&mut self, steps: &[StepId], into: Slot) {
+        self.sequence(steps, Self::step);
+        self.set_to_last_value(steps, into);
     }
 
     /// Generates steps that run one after another. If an `optional` block around them absorbs the failure of one, that

@@ -252,6 +252,12 @@ impl Generator<'_> {
             Resolution::Step(id) | Resolution::Previous(id) | Resolution::Found(id) => self.value(id),
             Resolution::Item(block) => self.step_slot(block, StepSlot::Item),
             Resolution::Iteration(block) => self.step_slot(block, StepSlot::Iteration),
+            Resolution::ItemIndex(block) => self.step_slot(block, StepSlot::ItemIndex),
+            Resolution::Deps(block) => self.step_slot(block, StepSlot::Deps),
+            Resolution::Run => self.asm.register(Register::Run),
+            Resolution::Output => self.asm.register(Register::Output),
+            Resolution::RunDir => self.asm.register(Register::RunDir),
+            Resolution::PlanDir => self.asm.register(Register::PlanDir),
             Resolution::Args => self.parameters.args,
             Resolution::Input => {
                 self.reads_input = true;

@@ -20,7 +20,7 @@ impl Generator<'_> {
         }
         self.set_span(plan.output.as_ref().map_or(plan.name.span, |output| output.span));
         let value = match &plan.output {
-            Some(output) => self.expr(output, Moment::Output),
+            Some(output) => self.data(&output.value, Moment::Output),
             None => self.asm.load(self.latest),
         };
         self.emit(Instruction::Return { value });

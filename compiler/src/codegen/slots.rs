@@ -12,6 +12,10 @@ pub(super) enum StepSlot {
     Item,
     /// The number of the current item or copy, counted from 1.
     CopyNumber,
+    /// The position of the current item, counted from 0.
+    ItemIndex,
+    /// The values of the items that the current item waited for.
+    Deps,
     /// The iteration counter of a loop.
     Iteration,
     /// Whether a conditional's condition held.
@@ -36,6 +40,8 @@ impl StepSlot {
             Self::Item => return "item".into(),
             Self::Session => "session",
             Self::CopyNumber => "number",
+            Self::ItemIndex => "index",
+            Self::Deps => "deps",
             Self::Iteration => "pass",
             Self::Matched => "matched",
             Self::Round => "round",
@@ -93,6 +99,12 @@ pub(super) enum Register {
     PreviousCount,
     /// The number of the copy that a person picked.
     Choice,
+    /// How the run has ended, while `finally` runs.
+    Run,
+    /// The plan's result, while `ensures` is checked.
+    Output,
+    RunDir,
+    PlanDir,
 }
 
 impl Register {
@@ -118,6 +130,10 @@ impl Register {
             Self::Matches => "found",
             Self::PreviousCount => "before",
             Self::Choice => "choice",
+            Self::Run => "run",
+            Self::Output => "output",
+            Self::RunDir => "RUN_DIR",
+            Self::PlanDir => "PLAN_DIR",
         };
         format!("%{name}")
     }

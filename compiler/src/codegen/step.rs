@@ -112,7 +112,8 @@ impl Generator<'_> {
             StepKind::Loop(block) => self.loop_block(id, block, into),
             StepKind::Conditional(block) => self.conditional(id, block, into),
             StepKind::UntilQuiet(block) => self.until_quiet(id, block, into),
-            StepKind::Hole(_) => self.clear(into),
+            StepKind::Sequence(steps) => self.sequence_block(steps, into),
+            StepKind::Wait(_) | StepKind::Write(_) | StepKind::Hole(_) => self.clear(into),
         }
         self.finish(id, into);
     }

@@ -1,6 +1,7 @@
 //! Formats parts of a plan, numbers and lists for findings, summaries and diagrams.
 
 use std::fmt::{self, Display, Formatter};
+use std::time::Duration;
 
 use planc_grammar::Precedence;
 
@@ -109,6 +110,11 @@ pub(crate) fn quoted(text: &str) -> String {
 pub(crate) fn placeholder(plan: &Plan, selector: impl Display) -> String {
     let (open, close) = plan.rules.braces.pair();
     format!("{open}{selector}{close}")
+}
+
+/// Formats a length of time, such as `1m 30s`.
+pub(crate) fn time(seconds: u64) -> String {
+    humantime::format_duration(Duration::from_secs(seconds)).to_string()
 }
 
 /// Returns the word that the plan's dialect uses for a step.

@@ -2,14 +2,14 @@
 
 use std::ops::Index;
 
-use planc_grammar::{Expr, Name, Span, Spanned};
+use planc_grammar::{Expr, Name, Selector, Span, Spanned};
 use planc_vm::{PlanLimits, Text};
 
 use super::id::StepId;
 use super::properties::Body;
 use super::rules::{Dialect, Rules};
 use super::step::{Call, Loop, Step, StepKind};
-use super::value::{Argument, Condition};
+use super::value::{Argument, Condition, Data};
 
 #[derive(Clone, Debug)]
 pub struct Plan {
@@ -23,10 +23,19 @@ pub struct Plan {
     /// The top-level steps. They run in this order unless there is a graph, or an answer jumps.
     pub body: Vec<StepId>,
     pub graph: Option<Graph>,
+    /// The unnamed [sequence](StepKind::Sequence) that runs whenever the plan ends. It has no parent and is not in
+    /// `body`. It and the steps inside it are the last of `steps`.
+    pub finally: Option<StepId>,
     /// The declared arguments. If the plan has no declaration, `args` may hold anything.
     pub args: Option<Vec<Argument>>,
     /// The plan's result. It defaults to the most recent step's value.
-    pub output: Option<Expr>,
+    pub output: Option<Spanned<Data>>,
+    /// What must hold whenever the plan ends as done.
+    pub ensures: Option<Expr>,
+    /// The values that the plan declares to hold untrusted text. They are not reads, so any step may be named.
+    pub untrusted: Vec<Selector>,
+    /// The time after which the run is stopped.
+    pub timeout_secs: Option<Spanned<u64>>,
     pub limits: PlanLimits,
     /// The keys that their tables do not take, in the order of the file. Each has been reported.
     pub unknown_keys: Vec<UnknownKey>,
@@ -53,7 +62,7 @@ impl Plan {
         std::iter::successors(self[id].parent, |&block| self[block].parent)
     }
 
-    /// Returns the step that gives a sequence its value, which is the last one other than a `break` or a `stop`.
+    /// Returns the step that gives a sequence its value, which is the last one that has a value.
     pub fn last_with_value(&self, steps: &[StepId]) -> Option<StepId> {
         steps.iter().copied().rfind(|&id| self[id].kind.has_value())
     }
@@ -78,6 +87,11 @@ impl Plan {
     /// Returns whether `inner` is inside `block`, at any depth.
     pub fn contains(&self, block: StepId, inner: StepId) -> bool {
         self.ancestors(inner).any(|ancestor| ancestor == block)
+    }
+
+    /// Returns whether a step is the plan's `finally` or is inside it.
+    pub fn is_in_finally(&self, id: StepId) -> bool {
+        self.finally.is_some_and(|finally| id >= finally)
     }
 
     /// Returns whether a loop has an exit condition or a `break`. A loop with neither is meant to use all of its
@@ -105,7 +119,7 @@ pub fn contains_break(steps: &[Step], body: &[StepId]) -> bool {
         Body::Empty => matches!(kind, StepKind::Break(_)),
         Body::Unknown => true,
         Body::Loop => false,
-        Body::Branches | Body::Concurrent | Body::PerItem => contains_break(steps, kind.steps()),
+        Body::Sequence | Body::Branches | Body::Concurrent | Body::PerItem => contains_break(steps, kind.steps()),
     })
 }
 

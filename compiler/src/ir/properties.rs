@@ -31,6 +31,8 @@ pub struct Properties {
 pub enum Body {
     /// The step contains no steps.
     Empty,
+    /// The steps run in order, once, in the block's own fiber.
+    Sequence,
     /// The steps of one branch run in order, in the block's own fiber.
     Branches,
     /// The steps run in order, repeatedly, in the block's own fiber. A `break` leaves this block.
@@ -99,7 +101,7 @@ impl StepKind {
                 has_side_effects: has_side_effects(call),
                 ..plain
             },
-            Self::Command(_) => Properties { has_side_effects: true, ..plain },
+            Self::Command(_) | Self::Write(_) => Properties { has_side_effects: true, ..plain },
             Self::Ask(ask) if ask.kind == QuestionKind::Approve => {
                 Properties { latest: LatestEffect::Keeps, reads_latest: Some(LatestReader::Approval), ..question }
             }
@@ -107,7 +109,8 @@ impl StepKind {
             Self::Pick(_) => question,
             Self::Use(_) | Self::Value(_) => plain,
             Self::Break(_) => control,
-            Self::Stop(_) => Properties { has_side_effects: true, ..control },
+            Self::Stop(_) | Self::Wait(_) => Properties { has_side_effects: true, ..control },
+            Self::Sequence(_) => Properties { body: Body::Sequence, latest: LatestEffect::FromBody, ..plain },
             Self::Parallel(_) => Properties { body: Body::Concurrent, ..plain },
             Self::Each(each) => Properties {
                 body: Body::PerItem,
@@ -154,7 +157,7 @@ impl StepKind {
     pub fn forks(&self) -> bool {
         match self.body() {
             Body::Concurrent | Body::PerItem => true,
-            Body::Empty | Body::Branches | Body::Loop | Body::Unknown => false,
+            Body::Empty | Body::Sequence | Body::Branches | Body::Loop | Body::Unknown => false,
         }
     }
 }

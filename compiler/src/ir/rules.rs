@@ -34,6 +34,8 @@ pub struct Rules {
     pub has_block_names: bool,
     /// Whether host facts, such as `DATE`, are names.
     pub has_host_facts: bool,
+    /// Whether the names `item_index`, `RUN_DIR` and `PLAN_DIR` exist.
+    pub has_index_and_directories: bool,
     /// How placeholders are delimited.
     pub braces: Braces,
     /// Whether an `each` accepts a number N, and then runs for 1 to N.
@@ -118,6 +120,7 @@ impl Rules {
             has_input: true,
             has_block_names: true,
             has_host_facts: true,
+            has_index_and_directories: true,
             braces: dialect.braces(),
             each_accepts_count: true,
             counts_with_floats: true,
@@ -156,6 +159,7 @@ impl Rules {
             Dialect::Phases => Self {
                 has_input: false,
                 has_host_facts: false,
+                has_index_and_directories: false,
                 each_accepts_count: false,
                 unresolved_placeholder: UnresolvedPlaceholder::Error,
                 null_is_empty: false,
@@ -168,6 +172,7 @@ impl Rules {
             Dialect::Tasks => Self {
                 has_block_names: false,
                 has_host_facts: false,
+                has_index_and_directories: false,
                 unresolved_placeholder: UnresolvedPlaceholder::StaysAsTyped,
                 fields_map_over_lists: true,
                 allows_name_reuse: true,
@@ -212,6 +217,7 @@ impl Rules {
     pub const fn in_edition(self, edition: Edition) -> Self {
         match edition {
             Edition::V1 => Self {
+                has_index_and_directories: false,
                 role_is_own_agent: false,
                 filters_read_facts: false,
                 counts_with_floats: false,

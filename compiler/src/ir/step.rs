@@ -19,6 +19,8 @@ pub struct Step {
     pub parent: Option<StepId>,
     /// The step's `if`.
     pub guard: Option<Box<Condition>>,
+    /// The step's `assert`, which must hold whenever the step is about to run, after its `if`.
+    pub assertion: Option<Box<Expr>>,
     /// Whether a failure gives null instead of failing the enclosing block.
     pub optional: bool,
     /// The `count` of a member of a parallel. A block never has one.
@@ -47,6 +49,11 @@ pub enum StepKind {
     /// The step leaves the innermost loop if the condition holds. No fork lies between the two.
     Break(Box<Condition>),
     Stop(Box<Stop>),
+    /// The step pauses its fiber for this many seconds. It has no value.
+    Wait(u64),
+    Write(Box<Write>),
+    /// The steps run in order. The value is that of the last one.
+    Sequence(Vec<StepId>),
     Parallel(Box<Parallel>),
     Each(Box<Each>),
     Loop(Box<Loop>),
@@ -65,7 +72,7 @@ impl StepKind {
             Self::Loop(block) => &block.body,
             Self::Conditional(block) => &block.body,
             Self::UntilQuiet(block) => &block.members,
-            Self::Hole(steps) => steps,
+            Self::Sequence(steps) | Self::Hole(steps) => steps,
             Self::Call(_)
             | Self::Command(_)
             | Self::Ask(_)
@@ -73,6 +80,8 @@ impl StepKind {
             | Self::Use(_)
             | Self::Value(_)
             | Self::Break(_)
+            | Self::Wait(_)
+            | Self::Write(_)
             | Self::Stop(_) => &[],
         }
     }
@@ -105,6 +114,9 @@ impl StepKind {
             | Self::Value(_)
             | Self::Break(_)
             | Self::Stop(_)
+            | Self::Wait(_)
+            | Self::Write(_)
+            | Self::Sequence(_)
             | Self::Parallel(_)
             | Self::Loop(_)
             | Self::Conditional(_)
@@ -126,6 +138,9 @@ impl StepKind {
             | Self::Value(_)
             | Self::Break(_)
             | Self::Stop(_)
+            | Self::Wait(_)
+            | Self::Write(_)
+            | Self::Sequence(_)
             | Self::Loop(_)
             | Self::Conditional(_)
             | Self::UntilQuiet(_)
@@ -151,7 +166,11 @@ pub struct Call {
     pub votes: Option<Box<Votes>>,
     pub session: Session,
     pub retries: u32,
+    /// The wait before the first retry.
+    pub backoff_secs: Option<u64>,
     pub timeout_secs: Option<u64>,
+    /// How long an attempt may show no activity.
+    pub idle_timeout_secs: Option<u64>,
     pub workdir: Option<Text>,
     pub skills: Vec<Name>,
     pub capabilities: Vec<Text>,
@@ -215,7 +234,14 @@ pub struct Command {
     pub env: Vec<(Name, Template)>,
     pub expect: Option<Text>,
     pub schema: Option<Schema>,
+    pub retries: u32,
+    /// The wait before the first retry.
+    pub backoff_secs: Option<u64>,
     pub timeout_secs: Option<u64>,
+    /// How long an attempt may print nothing.
+    pub idle_timeout_secs: Option<u64>,
+    /// Whether the command changes anything, if the plan says so.
+    pub writes: Option<bool>,
     pub workdir: Option<Text>,
     /// Whether the step fails if the command does not pass, if the plan says so. The analysis decides otherwise.
     pub required: Option<bool>,
@@ -294,6 +320,13 @@ pub struct Stop {
     pub status: StopStatus,
 }
 
+/// A step that writes a file. Its value is `{file}`.
+#[derive(Clone, Debug)]
+pub struct Write {
+    pub path: Template,
+    pub text: Template,
+}
+
 /// A block that runs different steps concurrently.
 #[derive(Clone, Debug)]
 pub struct Parallel {
@@ -334,6 +367,23 @@ pub struct Each {
     /// Whether a step whose value is null ends its item, as null.
     pub null_ends_item: bool,
     pub worktree: Option<Worktree>,
+    pub items: ItemOptions,
+}
+
+/// How the items of a block are named, ordered and tried again. Only a block over a list has any of these.
+#[derive(Clone, Debug, Default)]
+pub struct ItemOptions {
+    /// The block's `as`, which is a second name for `item` that no inner block hides.
+    pub alias: Option<Name>,
+    /// The name of an item in progress output, reports and patch files.
+    pub label: Option<Template>,
+    pub id: Option<Expr>,
+    /// The ids of the items that an item waits for. A block that has this also has `id`, and waits for no pick.
+    pub after: Option<Expr>,
+    /// How often an item starts again after it failed or was not merged.
+    pub retries: u32,
+    /// Whether no further item starts once the block cannot succeed.
+    pub fail_fast: bool,
 }
 
 impl Each {

@@ -49,7 +49,7 @@ pub struct Argument {
     pub description: Option<Text>,
 }
 
-/// A value that a plan constructs, in a `value` step or in the `args` of a `use`.
+/// A value that a plan constructs, in a `value` step, in the `args` of a `use` or in its `output`.
 #[derive(Clone, Debug)]
 pub enum Data {
     Expr(Expr),

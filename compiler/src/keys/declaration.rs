@@ -65,6 +65,10 @@ pub enum Type {
     Count(u64, u64),
     /// A finite number that is not negative.
     Number,
+    /// A number of seconds, or a text with units such as `90s` or `10m`.
+    Time {
+        may_be_zero: bool,
+    },
     /// A JSON Schema, or the name of one.
     Schema,
     Any,
@@ -162,6 +166,8 @@ impl Type {
     pub const COUNT: Self = Self::Count(0, u32::MAX as u64);
     /// An integer from 1 that fits in 32 bits.
     pub const POSITIVE: Self = Self::Count(1, u32::MAX as u64);
+    pub const TIME: Self = Self::Time { may_be_zero: true };
+    pub const POSITIVE_TIME: Self = Self::Time { may_be_zero: false };
 
     /// Returns the type that accepts this kind of value: this type, one of its alternatives, or `None`.
     pub fn accepting(&'static self, value: &Value<'_>) -> Option<&'static Self> {
@@ -170,6 +176,7 @@ impl Type {
             (Self::Any, _) | (Self::Flag, Value::Bool(_)) | (Self::List(_), Value::List(_)) => true,
             (Self::Count(..) | Self::Number, Value::Integer(_)) | (Self::Number, Value::Float(_)) => true,
             (Self::Count(..), Value::Float(number)) => number.fract() == 0.0,
+            (Self::Time { .. }, Value::Integer(_) | Value::Float(_) | Value::Text(_)) => true,
             (Self::Schema, Value::Text(_) | Value::Table(_) | Value::Bool(_)) => true,
             (Self::Map(_) | Self::Table(_), Value::Table(_)) => true,
             (_, Value::Text(_)) => self.is_text(),
@@ -195,6 +202,7 @@ impl Type {
             Self::Flag => "`true` or `false`".into(),
             Self::Count(..) => "a whole number".into(),
             Self::Number => "a number".into(),
+            Self::Time { .. } => "a time".into(),
             Self::Schema => "a JSON Schema or its name".into(),
             Self::Any => "any value".into(),
             Self::List(_) => "a list".into(),

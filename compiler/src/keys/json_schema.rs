@@ -3,6 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::declaration::{Key, Keys, SCHEMA_KEY, Shape, Type, tables_within, without_article};
+use super::time::MAX_SECS;
 
 /// Returns the schema of a file that has the keys of any one of `roots`.
 pub fn json_schema(roots: &[&'static Keys]) -> Value {
@@ -106,6 +107,10 @@ impl Writer<'_> {
             Type::Flag => json!({"type": "boolean"}),
             Type::Count(least, most) => json!({"type": "integer", "minimum": least, "maximum": most}),
             Type::Number => json!({"type": "number", "minimum": 0}),
+            Type::Time { may_be_zero } => {
+                let least = if *may_be_zero { "minimum" } else { "exclusiveMinimum" };
+                json!({"type": ["number", "string"], least: 0, "maximum": MAX_SECS, "pattern": r"^\s*[0-9].*[^0-9.\s]"})
+            }
             Type::Schema => json!({"type": ["object", "string", "boolean"]}),
             Type::Any => json!({}),
             Type::List(item) => json!({"type": "array", "items": self.kind(item)}),

@@ -28,6 +28,7 @@ mod declaration;
 mod inference;
 mod json_schema;
 mod reference;
+mod time;
 mod validate_keys;
 mod validate_values;
 mod validated;

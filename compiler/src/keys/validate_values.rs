@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use planc_grammar::{Entry, Node, Span, Text, Value, nearest_keyword};
 
 use super::declaration::{Key, Keys, Type, one_of};
-use super::inference;
 use super::validated::{Checked, Item, Table};
+use super::{inference, time};
 use crate::ir::UnknownKey;
 use crate::{Code, Finding, Report};
 
@@ -109,6 +109,7 @@ impl<'a, 'r> Validator<'a, 'r> {
             (Type::Word(words), Value::Text(text)) => self.word(text, words.iter().copied(), position),
             (Type::Name, Value::Text(text)) if text.trim().is_empty() => self.empty(node, position),
             (kind, value) if kind.accepting(value).is_none() => self.wrong_type(node, kind, position),
+            (kind @ Type::Time { may_be_zero }, _) => self.time(node, kind, *may_be_zero, position),
             (kind, Value::Integer(number)) => self.in_range(node, *number as f64, kind, position),
             (kind, Value::Float(number)) => self.in_range(node, *number, kind, position),
             _ => Checked::Plain,
@@ -142,6 +143,16 @@ impl<'a, 'r> Validator<'a, 'r> {
         self.hole(Finding::error(Code::InvalidValue, node.span, format!("{position} must be {wanted}")))
     }
 
+    fn time(&mut self, node: &Node<'_>, kind: &'static Type, may_be_zero: bool, position: Position<'_>) -> Checked<'a> {
+        let wanted = match time::seconds(&node.value) {
+            None if node.text().is_some() => return self.wrong_type(node, kind, position),
+            Some(0) if !may_be_zero => "more than 0".into(),
+            Some(..=time::MAX_SECS) => return Checked::Plain,
+            _ => format!("between 0 and {} seconds", time::MAX_SECS),
+        };
+        self.hole(Finding::error(Code::InvalidValue, node.span, format!("{position} must be {wanted}")))
+    }
+
     fn empty(&mut self, node: &Node<'_>, position: Position<'_>) -> Checked<'a> {
         self.hole(Finding::error(Code::InvalidValue, node.span, format!("{position} must not be empty")))
     }
@@ -152,7 +163,9 @@ impl<'a, 'r> Validator<'a, 'r> {
         let unquoted = |text: &str| match kind {
             Type::Flag => text.parse::<bool>().ok().map(|flag| flag.to_string()),
             Type::Count(..) => text.parse::<u32>().ok().map(|count| count.to_string()),
-            Type::Number => text.parse::<serde_json::Number>().ok().map(|number| number.to_string()),
+            Type::Number | Type::Time { .. } => {
+                text.parse::<serde_json::Number>().ok().map(|number| number.to_string())
+            }
             _ => None,
         };
         let finding = match (&node.value, kind) {
@@ -161,6 +174,9 @@ impl<'a, 'r> Validator<'a, 'r> {
             }
             (Value::Text(text), Type::Flag) if let Some(near) = nearest_keyword(text, ["true", "false"]) => {
                 finding.suggest(Some(near))
+            }
+            (_, Type::Time { .. }) => {
+                finding.help("write a number of seconds, or a text such as `\"90s\"` or `\"10m\"`")
             }
             (Value::Bool(_) | Value::Integer(_) | Value::Float(_), _) if kind.is_text() => {
                 finding.help("put it in quotes")

@@ -3,6 +3,7 @@
 use planc_grammar::{Name, Node, Span, Spanned, Text, Value};
 
 use super::declaration::{Key, Keys, Shape};
+use super::time;
 
 pub struct Table<'a> {
     pub keys: &'static Keys,
@@ -90,6 +91,10 @@ impl<'a> Item<'a> {
         }
     }
 
+    pub fn seconds(&self) -> Option<u64> {
+        time::seconds(&self.node()?.value)
+    }
+
     pub fn list(&self) -> Option<&[Item<'a>]> {
         if let Checked::List(items) = &self.checked { Some(items) } else { None }
     }
@@ -160,6 +165,11 @@ impl<'a> Table<'a> {
 
     pub fn number(&self, key: &str) -> Option<f64> {
         self.get(key)?.number()
+    }
+
+    /// Returns a time, unless it is zero, which stands for no limit or no wait.
+    pub fn seconds(&self, key: &str) -> Option<u64> {
+        self.get(key)?.seconds().filter(|&seconds| seconds > 0)
     }
 
     pub fn table(&self, key: &str) -> Option<&Table<'a>> {

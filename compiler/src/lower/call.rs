@@ -93,7 +93,9 @@ impl Lowerer<'_, '_> {
             votes: self.votes(table),
             session: table.get("session").map_or(Session::Fresh, session),
             retries: table.count("retries").unwrap_or(0),
-            timeout_secs: timeout(table),
+            backoff_secs: self.backoff(table),
+            timeout_secs: table.seconds("timeout"),
+            idle_timeout_secs: table.seconds("idle_timeout"),
             workdir: table.shared("workdir"),
             skills,
             capabilities: table.texts("capabilities"),
@@ -102,6 +104,17 @@ impl Lowerer<'_, '_> {
                 .name("save")
                 .map(|file_stem| Keyed { key: key_span(table, "save"), value: self.file_stem(file_stem) }),
         }
+    }
+
+    /// Returns the wait before the first retry of a call or a command.
+    pub fn backoff(&mut self, table: &Table<'_>) -> Option<u64> {
+        let backoff = table.seconds("backoff")?;
+        if table.get("retries").is_none_or(|retries| retries.count() == Some(0)) {
+            let message = "`backoff` has no effect without `retries`";
+            let finding = Finding::warning(Code::NoEffect, key_span(table, "backoff"), message);
+            self.report(finding.help("add `retries`, such as 3"));
+        }
+        Some(backoff)
     }
 
     fn model(&mut self, item: &Item<'_>) -> Template {
@@ -225,9 +238,4 @@ fn session(item: &Item<'_>) -> Session {
 pub fn on_exhausted(block: &Table<'_>) -> Option<OnExhausted> {
     let word = block.get("on_exhausted")?.str();
     Some(if word == Some("continue") { OnExhausted::Continue } else { OnExhausted::Fail })
-}
-
-/// Returns the `timeout` in seconds. A timeout of 0 means no limit.
-pub fn timeout(table: &Table<'_>) -> Option<u64> {
-    table.count("timeout").filter(|&seconds| seconds > 0)
 }

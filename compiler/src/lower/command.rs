@@ -2,8 +2,7 @@
 
 use planc_grammar::{self as grammar, Braces};
 
-use super::call;
-use super::lowerer::Lowerer;
+use super::lowerer::{Lowerer, key_span};
 use crate::ir::{Command, CommandLine, Name, Template};
 use crate::keys::{Item, Key, Table, Type};
 use crate::{Code, Finding};
@@ -22,7 +21,11 @@ impl Command {
             env: Vec::new(),
             expect: None,
             schema: None,
+            retries: 0,
+            backoff_secs: None,
             timeout_secs: None,
+            idle_timeout_secs: None,
+            writes: None,
             workdir: None,
             required: None,
             once: false,
@@ -36,12 +39,23 @@ impl Lowerer<'_, '_> {
     /// Lowers a command. Without a `command` key, it runs the configured `test_command`.
     pub fn command(&mut self, table: &Table<'_>) -> Command {
         let line = table.get("command").map_or(CommandLine::Tests, |line| self.command_line(line));
+        if table.flag("once") == Some(true) && table.count("retries").is_some_and(|retries: u32| retries > 0) {
+            let message = "`retries` cannot be used with `once = true`";
+            self.report(
+                Finding::error(Code::ConflictingKeys, key_span(table, "retries"), message)
+                    .related(key_span(table, "once"), "this says that the command is not safe to repeat"),
+            );
+        }
         Command {
             stdin: self.template_of(table, "stdin"),
             env: table.map("env").iter().map(|(name, value)| self.variable(name, value)).collect(),
             expect: table.shared("expect"),
             schema: self.schema_of(table),
-            timeout_secs: call::timeout(table),
+            retries: table.count("retries").unwrap_or(0),
+            backoff_secs: self.backoff(table),
+            timeout_secs: table.seconds("timeout"),
+            idle_timeout_secs: table.seconds("idle_timeout"),
+            writes: table.flag("writes"),
             workdir: table.shared("workdir"),
             required: table.flag("required"),
             once: table.flag("once").unwrap_or(false),

@@ -47,8 +47,30 @@ pub struct Outline {
     pub body: Vec<StepId>,
     pub graph: Option<Graph>,
     pub args: Option<Vec<Argument>>,
-    pub output: Option<Expr>,
+    pub output: Option<Spanned<Data>>,
+    pub finally: Option<StepId>,
+    pub ensures: Option<Expr>,
+    pub untrusted: Vec<Selector>,
+    pub timeout_secs: Option<Spanned<u64>>,
     pub limits: PlanLimits,
+}
+
+impl Outline {
+    /// Returns the outline of a plan that only runs its steps in order.
+    pub fn new(rules: Rules, body: Vec<StepId>, limits: PlanLimits) -> Self {
+        Self {
+            rules,
+            body,
+            graph: None,
+            args: None,
+            output: None,
+            finally: None,
+            ensures: None,
+            untrusted: Vec::new(),
+            timeout_secs: None,
+            limits,
+        }
+    }
 }
 
 impl Step {
@@ -61,6 +83,7 @@ impl Step {
             lacks_name: false,
             parent: None,
             guard: None,
+            assertion: None,
             optional: false,
             copies: None,
             kind,
@@ -93,10 +116,24 @@ impl<'r, 's> Lowerer<'r, 's> {
         let file = self.path.rsplit(['/', '\\']).next().unwrap_or_default();
         let stem = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
         let name = table.name("name").unwrap_or_else(|| Name::new(stem.into(), Span::new(span.start, span.start)));
-        let Outline { rules, body, graph, args, output, limits } = outline;
-        let rules = rules.in_edition(self.context.edition);
-        let (description, dialect, steps) = (table.shared("description"), self.dialect, self.steps);
-        Plan { name, description, dialect, rules, steps, body, graph, args, output, limits, unknown_keys, span }
+        Plan {
+            name,
+            description: table.shared("description"),
+            dialect: self.dialect,
+            rules: outline.rules.in_edition(self.context.edition),
+            steps: self.steps,
+            body: outline.body,
+            graph: outline.graph,
+            finally: outline.finally,
+            args: outline.args,
+            output: outline.output,
+            ensures: outline.ensures,
+            untrusted: outline.untrusted,
+            timeout_secs: outline.timeout_secs,
+            limits: outline.limits,
+            unknown_keys,
+            span,
+        }
     }
 
     pub fn report(&mut self, finding: Finding) {
@@ -235,6 +272,11 @@ impl<'r, 's> Lowerer<'r, 's> {
 
 pub fn limits(plan: &Table<'_>) -> PlanLimits {
     PlanLimits { concurrency: plan.count("concurrency"), max_agents: plan.count("max_agents"), max_cost: None }
+}
+
+/// Returns the `output` of a plan whose result is one expression.
+pub fn output_of(expr: Expr) -> Spanned<Data> {
+    Spanned { span: expr.span, value: Data::Expr(expr) }
 }
 
 pub fn hole(span: Span) -> Expr {

@@ -12,8 +12,8 @@ pub const LABEL: Key =
     Key::new("label", Type::Name, "The text of the choice, which becomes the value of `action`.").required();
 const FIELD_LIST: Type = Type::List(&Type::Table(&FIELD));
 pub const FIELDS: Key = Key::new("fields", FIELD_LIST, "Fields that the person fills in before choosing an action.");
-pub const TIMEOUT_SECS: Key = Key::new("timeout_secs", Type::POSITIVE, "The number of seconds to wait for an answer.")
-    .foreign_names(&["timeout"]);
+pub const TIMEOUT_SECS: Key =
+    Key::new("timeout_secs", Type::POSITIVE_TIME, "How long to wait for an answer.").foreign_names(&["timeout"]);
 
 static FIELD: Keys = Keys::new(
     "a field",
@@ -52,7 +52,14 @@ impl Lowerer<'_, '_> {
         self.reject_duplicates("action", actions.iter().map(|action| action.label.clone()));
         self.reject_duplicates("field", table.tables("fields").filter_map(|field| field.name("name")));
         let fields = table.tables("fields").filter_map(|field| self.field(field)).collect();
-        Ask { kind: QuestionKind::Ask, prompt, actions, fields, timeout_secs: table.count("timeout_secs"), on_timeout }
+        Ask {
+            kind: QuestionKind::Ask,
+            prompt,
+            actions,
+            fields,
+            timeout_secs: table.seconds("timeout_secs"),
+            on_timeout,
+        }
     }
 
     fn field(&mut self, table: &Table<'_>) -> Option<Field> {

@@ -67,7 +67,7 @@ impl Reordering {
     /// Returns, for each top-level step, whether it must stay in its place.
     fn pinned_nodes(&self, analysis: &PlanAnalysis<'_>) -> Vec<bool> {
         let PlanAnalysis { plan, flow, references, .. } = analysis;
-        let mut pinned = vec![false; plan.body.len()];
+        let mut pinned = vec![false; flow.end() + 1];
         let mut pin = |id| pinned[flow.node(id)] = true;
         let mut segments = Map::default();
         for (id, step) in plan.all() {
@@ -104,6 +104,7 @@ fn is_pure_plan(analysis: &Analysis<'_>, id: PlanId, known: &mut [Option<bool>])
 /// Returns whether a step only produces a value. The steps inside it are not considered.
 fn is_pure_step(step: &Step, is_pure_plan: impl FnOnce(PlanId) -> bool) -> bool {
     !step.kind.properties().has_side_effects
+        && step.assertion.is_none()
         && step.kind.as_use().is_none_or(|used| used.plan.is_some_and(is_pure_plan))
 }
 
@@ -136,7 +137,7 @@ fn latest_is_in_same_node(PlanAnalysis { flow, .. }: &PlanAnalysis<'_>, moment: 
 
 /// Returns, for each top-level step, the earlier ones that it reads or that read it.
 fn dependencies(PlanAnalysis { plan, reads, flow, .. }: &PlanAnalysis<'_>) -> Vec<Vec<usize>> {
-    let mut dependencies = vec![Vec::new(); plan.body.len()];
+    let mut dependencies = vec![Vec::new(); plan.body.len() + 1];
     for (reader, producer) in reads.iter().filter_map(|read| read.moment.step().zip(read.producer())) {
         let (reader, producer) = (flow.node(reader), flow.node(producer));
         if reader != producer {

@@ -7,6 +7,7 @@ use planc_vm::majority;
 use crate::analysis::PlanAnalysis;
 use crate::analysis::flow::always_becomes_latest;
 use crate::analysis::reads::{Form, Read};
+use crate::analysis::scope::Resolution;
 use crate::ir::{Access, ItemSource, Join, LatestReader, Plan, StepId, StepKind};
 
 /// Returns the calls whose voting can end early.
@@ -45,10 +46,10 @@ fn exposed_steps(analysis: &PlanAnalysis<'_>) -> Vec<bool> {
     let mut exposed = vec![false; plan.steps.len()];
     for read in &analysis.reads {
         let filtered = match read.form {
-            Form::Filter { read: outer, .. } if &*read.name.value != "accepted" => analysis.reads[outer].producer(),
+            Form::Filter { read: outer, .. } if &*read.name.value != "accepted" => source(&analysis.reads[outer]),
             _ => None,
         };
-        for step in filtered.into_iter().chain(read.producer().filter(|_| !reads_only_accepted(read))) {
+        for step in filtered.into_iter().chain(source(read).filter(|_| !reads_only_accepted(read))) {
             exposed[step.index()] = true;
         }
     }
@@ -63,6 +64,11 @@ fn first_possible_result(plan: &Plan) -> Option<StepId> {
     let may_be_routed = plan.graph.is_some() || plan.steps.iter().any(|step| step.kind.as_ask().is_some());
     let is_certain = |&id: &StepId| always_becomes_latest(plan, id) && !plan[id].kind.properties().asks_person;
     if may_be_routed { None } else { plan.body.iter().copied().rfind(is_certain) }
+}
+
+/// Returns the step from whose value a read takes its own. `deps` holds values of its block's items.
+fn source(read: &Read<'_>) -> Option<StepId> {
+    if let Some(Resolution::Deps(block)) = read.resolution { Some(block) } else { read.producer() }
 }
 
 fn reads_only_accepted(read: &Read<'_>) -> bool {
@@ -81,8 +87,8 @@ fn containers(plan: &Plan, call: StepId) -> Option<Vec<StepId>> {
         let kind = &plan[block].kind;
         let is_last = plan.last_with_value(kind.steps()) == Some(inner);
         match kind {
-            StepKind::Loop(_) | StepKind::Each(_) if !is_last => break,
-            StepKind::Loop(_) | StepKind::Conditional(_) => {}
+            StepKind::Sequence(_) | StepKind::Loop(_) | StepKind::Each(_) if !is_last => break,
+            StepKind::Sequence(_) | StepKind::Loop(_) | StepKind::Conditional(_) => {}
             StepKind::Each(each) if matches!(each.over, ItemSource::List(_)) && each.worktree.is_none() => {}
             StepKind::Parallel(parallel) if parallel.fan.join == Join::List => {}
             StepKind::Each(_) | StepKind::Parallel(_) | StepKind::UntilQuiet(_) | StepKind::Hole(_) => return None,
@@ -94,6 +100,8 @@ fn containers(plan: &Plan, call: StepId) -> Option<Vec<StepId>> {
             | StepKind::Use(_)
             | StepKind::Value(_)
             | StepKind::Break(_)
+            | StepKind::Wait(_)
+            | StepKind::Write(_)
             | StepKind::Stop(_) => return None,
         }
         containers.push(block);

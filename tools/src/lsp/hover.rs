@@ -69,11 +69,19 @@ pub fn origin(view: &PlanView<'_>, meaning: Resolution) -> String {
         Resolution::Step(id) => format!("From {}: {}.", step(id), what(id)),
         Resolution::Previous(id) => format!("From the previous step, {}: {}.", step(id), what(id)),
         Resolution::Item(id) => format!("The current item of {}.", step(id)),
+        Resolution::ItemIndex(id) => format!("The position of the current item of {}, counted from 0.", step(id)),
+        Resolution::Deps(id) => {
+            format!("The values of the items of {} that this item waited for, in the order of `after`.", step(id))
+        }
         Resolution::Iteration(id) => format!("The current iteration of {}, counted from 1.", step(id)),
         Resolution::Found(id) => format!("Everything that {} has found so far.", step(id)),
         Resolution::Input => "The run's input.".into(),
         Resolution::Args => "From the run's arguments.".into(),
         Resolution::Diff => "The changes made so far in this item's worktree.".into(),
+        Resolution::Run => "How the run has ended.".into(),
+        Resolution::Output => "The plan's result.".into(),
+        Resolution::RunDir => "A folder for this run's own files, outside the repository.".into(),
+        Resolution::PlanDir => "The folder of this plan's file.".into(),
         Resolution::Fact(_) => "A host fact, which is read when the step starts.".into(),
     }
 }

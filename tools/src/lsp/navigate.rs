@@ -1,7 +1,6 @@
 //! Go to definition and find references.
 
 use gen_lsp_types::{Location, ReferenceParams, TextDocumentPositionParams};
-use planc_compiler::analysis::scope::Resolution;
 use planc_compiler::ir::{Span, StepKind};
 
 use crate::lsp::cursor::{self, CursorTarget, NameRole};
@@ -23,14 +22,7 @@ pub fn definition(document: &OpenPlan<'_>, params: TextDocumentPositionParams) -
 /// Finds the step that produces `item`, `prev`, `iteration` or a field.
 fn producing_step(view: &PlanView<'_>, offset: u32) -> Option<Span> {
     let mut at_cursor = view.analysis().reads.iter().rev().filter(|read| read.span().touches(offset));
-    let id = at_cursor.find_map(|read| match read.resolution? {
-        Resolution::Step(id)
-        | Resolution::Item(id)
-        | Resolution::Previous(id)
-        | Resolution::Iteration(id)
-        | Resolution::Found(id) => Some(id),
-        Resolution::Input | Resolution::Args | Resolution::Diff | Resolution::Fact(_) => None,
-    })?;
+    let id = at_cursor.find_map(|read| read.resolution?.step())?;
     Some(view.plan[id].name.span)
 }
 

@@ -23,7 +23,7 @@ pub enum Availability {
     Unfinished(Unfinished),
 }
 
-/// Why a step has not finished when another of the same node starts.
+/// Why a step has not finished when its reader starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unfinished {
     /// The step is the reader, or a block around the reader.
@@ -32,6 +32,8 @@ pub enum Unfinished {
     Beside(StepId),
     /// The step runs after the reader.
     Later,
+    /// The step is in `finally`, and the reader is not.
+    Finally,
 }
 
 impl Flow<'_> {
@@ -41,6 +43,9 @@ impl Flow<'_> {
         let node = self.node(producer);
         match moment.step() {
             Some(step) if node == reader => self.within_node(producer, step, moment),
+            _ if node == self.end() => Availability::Unfinished(Unfinished::Finally),
+            // Once the plan has ended, every step that has not run is null.
+            step if reader == self.end() && (step.is_some() || moment == Moment::Ensures) => Availability::Ready,
             _ if !self.is_reachable(reader) || self.dominates(node, reader) => Availability::Ready,
             _ => Availability::Avoidable { producer: node, reader },
         }
@@ -66,10 +71,12 @@ impl Flow<'_> {
             Some((block, producing, reading)) => match plan[block].kind.body() {
                 Body::Unknown | Body::Empty => return Availability::Ready,
                 Body::Concurrent => Unfinished::Beside(block),
-                Body::Branches | Body::Loop | Body::PerItem => match self.in_sequence(block, producing, reading) {
-                    Some(availability) => return availability,
-                    None => Unfinished::Later,
-                },
+                Body::Sequence | Body::Branches | Body::Loop | Body::PerItem => {
+                    match self.in_sequence(block, producing, reading) {
+                        Some(availability) => return availability,
+                        None => Unfinished::Later,
+                    }
+                }
             },
         };
         for block in plan.ancestors(producer) {

@@ -102,7 +102,7 @@ impl<'a> Flow<'a> {
         self.complete
     }
 
-    /// Returns the node that is or contains a step.
+    /// Returns the node that is or contains a step. The steps of `finally` belong to the end of the run.
     pub fn node(&self, id: StepId) -> Node {
         self.nodes[id.index()]
     }
@@ -209,7 +209,7 @@ fn written_links<'a>(plan: &Plan, references: &References<'a>, nodes: &[Node]) -
 
 /// Returns the node of each step.
 fn nodes(plan: &Plan) -> Vec<Node> {
-    let mut nodes = vec![0; plan.steps.len()];
+    let mut nodes = vec![plan.body.len(); plan.steps.len()];
     plan.body.iter().enumerate().for_each(|(node, id)| nodes[id.index()] = node);
     for (id, step) in plan.all() {
         nodes[id.index()] = nodes[step.parent.unwrap_or(id).index()];

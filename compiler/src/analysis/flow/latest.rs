@@ -51,8 +51,8 @@ impl Flow<'_> {
         let mut latest = Latest::default();
         match moment {
             Moment::Edge(edge) => latest.steps.extend(self.edge_start(edge).and_then(|node| self.step(node))),
-            Moment::Output => self.search_before_node(self.end(), &mut latest),
-            Moment::Start(id) | Moment::Setup(id) => self.search_before_step(id, &mut latest),
+            Moment::Output | Moment::Ensures => self.search_before_node(self.end(), &mut latest),
+            Moment::Start(id) | Moment::Item(id) | Moment::Setup(id) => self.search_before_step(id, &mut latest),
             Moment::Finish(block) => {
                 if !self.search_sequence(self.plan[block].kind.steps(), None, &mut latest) {
                     self.search_before_step(block, &mut latest);
@@ -63,6 +63,11 @@ impl Flow<'_> {
     }
 
     fn search_before_step(&self, id: StepId, latest: &mut Latest) {
+        // Any step may be the last before `finally`, so it starts without a most recent step.
+        if self.plan.finally == Some(id) {
+            latest.may_be_none = true;
+            return;
+        }
         let Some(block) = self.plan[id].parent else { return self.search_before_node(self.node(id), latest) };
         let kind = &self.plan[block].kind;
         let (earlier, later) = kind.steps().split_at(kind.steps().partition_point(|&step| step < id));

@@ -89,15 +89,19 @@ fn own_exits(step: &Step, exits: &[Exits], branches: &[Branches]) -> Exits {
     };
     let body = sequence(|_| true);
     match &step.kind {
-        StepKind::Call(_) | StepKind::Command(_) | StepKind::Pick(_) | StepKind::Use(_) | StepKind::Value(_) => {
-            Exits::CONTINUES
-        }
+        StepKind::Call(_)
+        | StepKind::Command(_)
+        | StepKind::Pick(_)
+        | StepKind::Use(_)
+        | StepKind::Value(_)
+        | StepKind::Wait(_)
+        | StepKind::Write(_) => Exits::CONTINUES,
         StepKind::Stop(_) => Exits { stops: true, ..Exits::default() },
         StepKind::Break(_) => Exits { breaks: true, ..Exits::CONTINUES },
         StepKind::Ask(ask) => question_exits(ask),
         StepKind::Loop(_) => Exits { continues: body.continues || body.breaks, breaks: false, stops: body.stops },
         StepKind::Conditional(_) => sequence(|branch| branch.on_match).or(sequence(|branch| branch.on_no_match)),
-        StepKind::Parallel(_) | StepKind::UntilQuiet(_) => body,
+        StepKind::Sequence(_) | StepKind::Parallel(_) | StepKind::UntilQuiet(_) => body,
         // A list may be empty, and a hole may be any block.
         StepKind::Each(_) | StepKind::Hole(_) => body.or(Exits::CONTINUES),
     }

@@ -125,8 +125,16 @@ impl<'a> Types<'a> {
                 Type::union(definitions.into_iter().flatten().map(|id| self.seen_from(plan, id, point)))
             }
             Resolution::Previous(id) | Resolution::Found(id) => self.step(plan, id),
-            Resolution::Input | Resolution::Diff | Resolution::Fact(_) => Type::Text,
-            Resolution::Iteration(_) => Type::Number,
+            Resolution::Input | Resolution::Diff | Resolution::Fact(_) | Resolution::RunDir | Resolution::PlanDir => {
+                Type::Text
+            }
+            Resolution::Iteration(_) | Resolution::ItemIndex(_) => Type::Number,
+            Resolution::Deps(block) => {
+                let last = ir.last_with_value(ir[block].kind.steps());
+                Type::list(last.map(|last| self.step(plan, last)).unwrap_or_default())
+            }
+            Resolution::Run => of_run(),
+            Resolution::Output => self.output(plan),
             Resolution::Args => self.cache.0[plan.index()].args.clone(),
             Resolution::Item(block) => {
                 ir[block].kind.as_each().map_or(Type::Unknown, |each| self.item(plan, block, each))
@@ -202,12 +210,14 @@ impl<'a> Types<'a> {
             },
             StepKind::Each(each) => self.of_each(plan, id, each),
             StepKind::Loop(block) => last(&block.body),
+            StepKind::Sequence(steps) => last(steps),
+            StepKind::Write(_) => Type::record([("file", Type::Text)]),
             StepKind::Conditional(_) => match self.plans[plan.index()].references.branches.get(&id) {
                 Some(branches) => Type::union([last(&branches.on_match), last(&branches.on_no_match)]),
                 None => Type::Unknown,
             },
             StepKind::UntilQuiet(block) => self.of_until_quiet(plan, block),
-            StepKind::Break(_) | StepKind::Stop(_) | StepKind::Hole(_) => Type::Unknown,
+            StepKind::Break(_) | StepKind::Stop(_) | StepKind::Wait(_) | StepKind::Hole(_) => Type::Unknown,
         }
     }
 
@@ -248,7 +258,7 @@ impl<'a> Types<'a> {
     pub fn output(&self, plan: PlanId) -> Type {
         let ir = self.plans[plan.index()].plan;
         if let Some(output) = &ir.output {
-            return self.expr(plan, output, Point::Top, None);
+            return self.data(plan, &output.value, Point::Top);
         }
         let last = ir.last_with_value(&ir.body).filter(|&id| ir.graph.is_none() && always_becomes_latest(ir, id));
         last.map(|last| self.step(plan, last)).unwrap_or_default()
@@ -301,6 +311,17 @@ fn of_command(command: &Command) -> Type {
 
 fn brief_command_fields() -> [(&'static str, Type); 2] {
     [(CommandField::Pass.name(), Type::Bool), (CommandField::Output.name(), Type::Text)]
+}
+
+/// Returns the type of `run` in `finally`. The error is null in a run that is done.
+fn of_run() -> Type {
+    let statuses = ["done", "failed", "blocked", "stopped"].map(Value::from);
+    Type::record([
+        ("status", Type::Enum(EnumValues::new(statuses.into()).into())),
+        ("error", Type::union([Type::Text, Type::Null])),
+        ("cost", Type::Number),
+        ("id", Type::Text),
+    ])
 }
 
 fn of_answer(ask: &Ask) -> Type {

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use super::unresolved_names::UnresolvedNames;
 use crate::analysis::reads::{Form, Moment, Read};
-use crate::analysis::scope::Resolution;
 use crate::checks::context::{CheckContext, has_spaces};
 use crate::diagnostics::work_budget::WorkBudget;
 use crate::ir::{StepId, StepKind, UnresolvedPlaceholder};
@@ -34,6 +33,9 @@ pub enum BuiltIn {
     Input,
     Prev,
     Item,
+    ItemIndex,
+    Deps,
+    Run,
     Iteration,
     Diff,
 }
@@ -98,8 +100,7 @@ impl<'a> Classifier<'a, '_> {
         }
         // A fact has no fields, so `{{ os.name }}` is not a misspelling of one.
         let visible = cx.scopes.visible(read.point());
-        let names =
-            visible.filter(|(_, resolution)| read.path.is_empty() || !matches!(resolution, Resolution::Fact(_)));
+        let names = visible.filter(|(_, resolution)| read.path.is_empty() || !resolution.is_from_host());
         let keywords: &[&str] = match (read.form, read.moment) {
             (Form::Expression, Moment::Finish(block)) if matches!(cx.plan[block].kind, StepKind::Each(_)) => {
                 &["pick", "true", "false"]
@@ -132,6 +133,9 @@ fn built_in(cx: &CheckContext<'_>, read: &Read<'_>) -> Option<BuiltIn> {
         _ if !cx.plan.rules.has_block_names => None,
         "prev" => Some(BuiltIn::Prev),
         "item" => Some(BuiltIn::Item),
+        "item_index" if cx.plan.rules.has_index_and_directories => Some(BuiltIn::ItemIndex),
+        "deps" if cx.plan.rules.has_index_and_directories => Some(BuiltIn::Deps),
+        "run" if cx.plan.rules.has_index_and_directories => Some(BuiltIn::Run),
         "iteration" => Some(BuiltIn::Iteration),
         "diff" if cx.wording.explains_diff => Some(BuiltIn::Diff),
         _ => None,

@@ -60,7 +60,7 @@ pub struct Arrow {
 }
 
 impl Graph {
-    /// Builds the graph of a plan. Its nodes are the top-level steps, then the end, then the start.
+    /// Builds the graph of a plan. Its nodes are the top-level steps, then the end, the start and any `finally`.
     pub fn of(PlanAnalysis { plan, flow, .. }: &PlanAnalysis<'_>) -> Self {
         let mut graph = Self::unconnected(plan, flow, &plan.body);
         graph.nodes.extend(["end", "start"].map(|word| Node::plain(Shape::Terminal, word, Vec::new())));
@@ -69,6 +69,10 @@ impl Graph {
         }
         for (tried, link) in (0..flow.end()).flat_map(|node| flow.links_from(node).enumerate()) {
             graph.join(link.from, link.to, &link_condition(plan, link, tried));
+        }
+        if let Some(finally) = plan.finally {
+            graph.nodes.push(Node::of(plan, flow, finally));
+            graph.join(flow.end(), flow.end() + 2, "");
         }
         graph
     }
@@ -133,7 +137,7 @@ impl Node {
                 (String::new(), Some(Graph::unconnected(plan, flow, &block.members)))
             }
             kind => match kind.body() {
-                Body::PerItem | Body::Loop | Body::Branches => {
+                Body::Sequence | Body::PerItem | Body::Loop | Body::Branches => {
                     (what(step), Some(Graph::sequential(plan, flow, kind.steps())))
                 }
                 Body::Empty | Body::Concurrent | Body::Unknown => {
@@ -149,12 +153,14 @@ impl Node {
             _ if inside.is_some() => Shape::Block,
             StepKind::Call(call) if call.agent.agent.tools.read_only() => Shape::Reader,
             StepKind::Call(_) => Shape::Writer,
-            StepKind::Command(_) => Shape::Command,
+            StepKind::Command(_) | StepKind::Write(_) => Shape::Command,
             StepKind::Ask(_) | StepKind::Pick(_) => Shape::Person,
             StepKind::Use(_) => Shape::Plan,
             StepKind::Value(_)
             | StepKind::Break(_)
             | StepKind::Stop(_)
+            | StepKind::Wait(_)
+            | StepKind::Sequence(_)
             | StepKind::Parallel(_)
             | StepKind::Each(_)
             | StepKind::Loop(_)

@@ -17,6 +17,7 @@ fn plan(plan: &Plan) -> String {
         setting("concurrency", limits.concurrency),
         setting("max_agents", limits.max_agents),
         setting("max_cost", limits.max_cost),
+        setting("timeout", plan.timeout_secs.map(|timeout| timeout.value)),
     ]
     .concat();
     out.push('\n');
@@ -43,17 +44,21 @@ fn plan(plan: &Plan) -> String {
             );
         }
     }
-    out + &plan.output.iter().map(|output| format!("  output {}\n", expr(output))).collect::<String>()
+    out.extend(plan.output.iter().map(|output| format!("  output {}\n", data(&output.value))));
+    out.extend(plan.ensures.iter().map(|ensures| format!("  ensures {}\n", expr(ensures))));
+    out.extend(plan.untrusted.iter().map(|source| format!("  untrusted {}\n", Written(source))));
+    out
 }
 
 fn step(step: &Step) -> String {
     let name = if step.named { step.name.value.to_string() } else { format!("({})", step.name.value) };
     let (guard, copies) = (step.guard.as_deref().map(condition), step.copies.map(|copies| copies.value));
     format!(
-        "{name} = {}{}{}{}",
+        "{name} = {}{}{}{}{}",
         kind(&step.kind),
         setting("count", copies),
         setting("if", guard),
+        setting("assert", step.assertion.as_deref().map(|assertion| format!("({})", expr(assertion)))),
         flag("optional", step.optional)
     )
 }
@@ -78,6 +83,9 @@ fn kind(kind: &StepKind) -> String {
         StepKind::Value(value) => format!("value {}", data(value)),
         StepKind::Break(test) => format!("break {}", condition(test)),
         StepKind::Stop(stop) => format!("stop {:?} {}", stop.status, template(&stop.message)),
+        StepKind::Wait(seconds) => format!("wait {seconds}"),
+        StepKind::Write(write) => format!("write {} {}", template(&write.path), template(&write.text)),
+        StepKind::Sequence(_) => "sequence".into(),
         StepKind::Parallel(block) => format!("parallel{}", fan(&block.fan)),
         StepKind::Each(block) => each(block),
         StepKind::Loop(block) => {
@@ -120,7 +128,9 @@ fn call(call: &Call) -> String {
         setting("votes", call.votes.as_ref().map(|votes| format!("{} on {}", votes.count.value, path(&votes.accept)))),
         setting("session", session),
         setting("retries", Some(call.retries).filter(|&retries| retries > 0)),
+        setting("backoff", call.backoff_secs),
         setting("timeout", call.timeout_secs),
+        setting("idle_timeout", call.idle_timeout_secs),
         setting("workdir", call.workdir.as_deref().map(json_string)),
         setting("skills", (!call.skills.is_empty()).then(|| format!("[{}]", comma_separated(&call.skills, name)))),
         setting("todo", todo),
@@ -144,7 +154,11 @@ fn command(command: &Command) -> String {
         command.env.iter().map(|(name, value)| setting(&name.value, Some(template(value)))).collect(),
         setting("expect", command.expect.as_deref().map(json_string)),
         setting("schema", command.schema.as_ref().map(schema)),
+        setting("retries", Some(command.retries).filter(|&retries| retries > 0)),
+        setting("backoff", command.backoff_secs),
         setting("timeout", command.timeout_secs),
+        setting("idle_timeout", command.idle_timeout_secs),
+        setting("writes", command.writes),
         setting("across", command.across.as_ref().map(name)),
         setting("required", command.required),
         flag("once", command.once),
@@ -183,7 +197,19 @@ fn each(block: &Each) -> String {
             setting("setup", worktree.setup.as_ref().map(|setup| format!("({})", command(setup))))
         )
     });
-    format!("each {over}{}{}", fan(&block.fan), worktree.unwrap_or_default())
+    format!("each {over}{}{}{}", item_options(&block.items), fan(&block.fan), worktree.unwrap_or_default())
+}
+
+fn item_options(items: &ItemOptions) -> String {
+    [
+        setting("as", items.alias.as_ref().map(name)),
+        setting("label", items.label.as_ref().map(template)),
+        setting("id", items.id.as_ref().map(expr)),
+        setting("after", items.after.as_ref().map(expr)),
+        setting("retries", Some(items.retries).filter(|&retries| retries > 0)),
+        flag("fail_fast", items.fail_fast),
+    ]
+    .concat()
 }
 
 fn fan(fan: &ForkOptions) -> String {

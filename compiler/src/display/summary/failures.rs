@@ -19,6 +19,9 @@ pub fn on_failure(analysis: &PlanAnalysis<'_>, id: StepId) -> Option<String> {
         | StepKind::Value(_)
         | StepKind::Break(_)
         | StepKind::Stop(_)
+        | StepKind::Wait(_)
+        | StepKind::Write(_)
+        | StepKind::Sequence(_)
         | StepKind::Parallel(_)
         | StepKind::Each(_)
         | StepKind::Loop(_)
@@ -41,5 +44,9 @@ fn effect_of_failure(PlanAnalysis { id: plan_id, plan, .. }: &PlanAnalysis<'_>, 
             block.optional.then(|| format!("fails {}", block.name.value))
         }
     });
-    by_block.unwrap_or_else(|| if *plan_id == PlanId::ROOT { "ends the run" } else { "fails this plan" }.into())
+    by_block.unwrap_or_else(|| match *plan_id {
+        PlanId::ROOT if plan.is_in_finally(id) => "fails the run".into(),
+        PlanId::ROOT => "ends the run".into(),
+        _ => "fails this plan".into(),
+    })
 }

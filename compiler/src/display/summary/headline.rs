@@ -10,11 +10,12 @@ use crate::ir::{Plan, StepId, StepKind};
 /// The estimate counts agent starts, without retries, repairs or repeat visits. A list of unknown length counts as one
 /// item and adds the `+`.
 pub fn headline(plan: &Plan) -> String {
-    let estimate = plan.body.iter().map(|&id| estimated_starts(plan, id)).fold(0, u64::saturating_add);
+    let top_level = || plan.body.iter().chain(&plan.finally);
+    let estimate = top_level().map(|&id| estimated_starts(plan, id)).fold(0, u64::saturating_add);
     let open =
         plan.steps.iter().any(|step| step.kind.properties().repetitions.max.is_none() || step.kind.as_use().is_some());
     let (more, plural) = (if open { "+" } else { "" }, if estimate == 1 && !open { "" } else { "s" });
-    let shapes: Vec<_> = plan.body.iter().map(|&id| format!("{} ({})", plan[id].name.value, shape(plan, id))).collect();
+    let shapes: Vec<_> = top_level().map(|&id| format!("{} ({})", plan[id].name.value, shape(plan, id))).collect();
     let size = counted(plan.body.len() as u64, step_word(plan));
     let mut line =
         format!("workflow `{}` — {size}, ≈{estimate}{more} agent{plural}: {}", plan.name.value, shapes.join(" → "));
@@ -48,11 +49,14 @@ fn shape(plan: &Plan, id: StepId) -> String {
         StepKind::UntilQuiet(block) => format!("≤{} × {}", counted(block.max_rounds, "round"), starts_inside(plan, id)),
         StepKind::Ask(_) | StepKind::Pick(_) => "a person".into(),
         StepKind::Command(_) => "command".into(),
+        StepKind::Wait(_) => "wait".into(),
+        StepKind::Write(_) => "file".into(),
         StepKind::Use(used) => format!("uses {}", used.target.value),
         StepKind::Call(_)
         | StepKind::Value(_)
         | StepKind::Break(_)
         | StepKind::Stop(_)
+        | StepKind::Sequence(_)
         | StepKind::Parallel(_)
         | StepKind::Each(_)
         | StepKind::Conditional(_)

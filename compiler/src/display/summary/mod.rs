@@ -38,6 +38,7 @@ pub fn full(plans: &Plans, limits: Limits) -> String {
         "Commands",
         needs.commands.iter().map(|command| (command.step.to_string(), command_line(command))),
     );
+    section(&mut text, "Files", needs.files.iter().map(|file| (file.step.to_string(), file.path.clone())));
     let facts =
         [("Needs", requirements(&needs)), ("Limits", describe_limits(root, limits)), ("Worst case", worst_case(plans))];
     text.push('\n');
@@ -54,7 +55,8 @@ pub fn brief(plans: &Plans, limits: Limits) -> String {
     let Some(root) = plans.first() else { return String::new() };
     let needs = Needs::of(plans);
     let size = counted(
-        root.all().filter(|(_, step)| step.named || step.parent.is_none()).count() as u64,
+        root.all().filter(|&(id, step)| step.named || (step.parent.is_none() && root.finally != Some(id))).count()
+            as u64,
         phrase::step_word(root),
     );
     let mut text = format!("{}: {size}, {}\n", one_line(&root.name.value), worst_case(plans));
@@ -64,6 +66,7 @@ pub fn brief(plans: &Plans, limits: Limits) -> String {
     };
     let lines =
         Map::from_iter(needs.commands.iter().map(|command| (phrase::shortened(&command_line(command), 60), ())));
+    let paths = Map::from_iter(needs.files.iter().map(|file| (phrase::shortened(&file.path, 60), ())));
     let rows = [
         ("may edit and run commands", may(|agent| agent.tools.edit && agent.tools.shell)),
         ("may edit", may(|agent| agent.tools.edit && !agent.tools.shell)),
@@ -71,6 +74,7 @@ pub fn brief(plans: &Plans, limits: Limits) -> String {
         ("may use MCP tools that write", may(|agent| agent.tools.mcp)),
         ("read-only", may(|agent| agent.tools.read_only())),
         ("commands", first_names(lines.keys().map(String::as_str))),
+        ("writes", first_names(paths.keys().map(String::as_str))),
         ("limits", describe_limits(root, limits)),
     ];
     for (name, row) in rows.iter().filter(|(_, row)| !row.is_empty()) {
@@ -172,6 +176,7 @@ fn describe_limits(plan: &Plan, limits: Limits) -> String {
         vec![format!("{} at once", limits.concurrency), counted(limits.max_agents, "agent start")];
     describe_limits
         .extend(plan.graph.iter().filter_map(|graph| Some(counted(graph.max_transitions?.value, "transition"))));
+    describe_limits.extend(plan.timeout_secs.map(|timeout| phrase::time(timeout.value)));
     describe_limits.push(limits.max_cost.map_or("no cost limit".into(), |cost| cost.to_string()));
     describe_limits.join(", ")
 }

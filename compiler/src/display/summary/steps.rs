@@ -5,7 +5,7 @@ use planc_vm::{QuestionKind, StopStatus};
 use super::failures::on_failure;
 use crate::analysis::PlanAnalysis;
 use crate::analysis::flow::{Flow, Link, LinkKind};
-use crate::display::phrase::{Written, counted, quoted, shortened};
+use crate::display::phrase::{Written, counted, quoted, shortened, time};
 use crate::ir::{
     AnswerEffect, Argument, Call, Each, ForkOptions, ItemSource, Merge, Plan, Session, Step, StepId, StepKind,
 };
@@ -56,6 +56,11 @@ pub fn what(step: &Step) -> String {
             StopStatus::Failed => "ends the run as failed".into(),
             StopStatus::Blocked => "ends the run as blocked".into(),
         },
+        StepKind::Wait(length) => format!("waits {}", time(*length)),
+        StepKind::Write(write) => format!("writes {}", shortened(&Written(&write.path).to_string(), 60)),
+        // The only sequence that neither has nor needs a name is `finally`.
+        StepKind::Sequence(_) if !step.named && !step.lacks_name => "however the plan ends".into(),
+        StepKind::Sequence(_) => "in order".into(),
         StepKind::Parallel(_) => "in parallel".into(),
         StepKind::Each(each) => match &each.over {
             ItemSource::List(list) => match each.over.known_length() {
@@ -85,6 +90,7 @@ pub(crate) fn settings(step: &Step) -> Vec<String> {
         StepKind::Command(command) => {
             words.extend(command.across.iter().map(|block| format!("in each of {}", block.value)));
             words.extend((command.required == Some(true)).then(|| "must pass".into()));
+            words.extend(attempts(command.retries));
         }
         StepKind::Parallel(block) => fan_settings(&block.fan, &mut words),
         StepKind::Each(each) => each_settings(each, &mut words),
@@ -94,6 +100,9 @@ pub(crate) fn settings(step: &Step) -> Vec<String> {
         | StepKind::Value(_)
         | StepKind::Break(_)
         | StepKind::Stop(_)
+        | StepKind::Wait(_)
+        | StepKind::Write(_)
+        | StepKind::Sequence(_)
         | StepKind::Loop(_)
         | StepKind::Conditional(_)
         | StepKind::UntilQuiet(_)
@@ -108,7 +117,7 @@ fn call_settings(call: &Call, words: &mut Vec<String>) {
     words.extend(call.model.iter().map(|model| Written(model).to_string()));
     words.extend(call.votes.iter().map(|votes| counted(votes.count.value, "vote")));
     words.extend(call.schema.iter().map(|schema| format!("returns {}", schema.name.as_deref().unwrap_or("JSON"))));
-    words.extend((call.retries > 0).then(|| format!("up to {} attempts", u64::from(call.retries) + 1)));
+    words.extend(attempts(call.retries));
     words.extend(match &call.session {
         Session::Fresh => None,
         Session::Continue => Some("keeps its session".into()),
@@ -116,6 +125,10 @@ fn call_settings(call: &Call, words: &mut Vec<String>) {
     });
     words.extend(call.todo.iter().map(|_| "works through a to-do list".into()));
     words.extend(call.save.iter().map(|save| format!("saved as {}", save.value)));
+}
+
+fn attempts(retries: u32) -> Option<String> {
+    (retries > 0).then(|| format!("up to {} attempts", u64::from(retries) + 1))
 }
 
 fn fan_settings(fan: &ForkOptions, words: &mut Vec<String>) {
@@ -127,7 +140,11 @@ fn each_settings(each: &Each, words: &mut Vec<String>) {
     if let ItemSource::Copies { models, .. } = &each.over {
         words.extend((!models.is_empty()).then(|| models.join(" / ")));
     }
+    words.extend(each.items.alias.iter().map(|alias| format!("as {}", alias.value)));
+    words.extend(each.items.after.iter().map(|after| format!("each after {}", Written(after))));
     fan_settings(&each.fan, words);
+    words.extend(attempts(each.items.retries).map(|attempts| format!("{attempts} for each item")));
+    words.extend(each.items.fail_fast.then(|| "no new item once it cannot succeed".into()));
     words.extend(each.worktree.iter().map(|worktree| match &worktree.merge {
         Merge::Always => "in worktrees".into(),
         Merge::If(merge) => format!("in worktrees, merged if {}", Written(merge)),

@@ -4,7 +4,7 @@ mod keys;
 
 pub use keys::PLAN;
 
-use super::lowerer::{Lowerer, Outline, limits, verbatim};
+use super::lowerer::{Lowerer, Outline, limits, output_of, verbatim};
 use super::question::not_a_name;
 use crate::ir::*;
 use crate::keys::{Item, Table};
@@ -23,14 +23,9 @@ pub fn lower(lowerer: &mut Lowerer<'_, '_>, plan: &Table<'_>) -> Outline {
             "the name of a `phases` plan must consist of lowercase letters, digits and `-`, and not begin with `-`";
         lowerer.report(Finding::error(Code::InvalidValue, name.span, message));
     }
-    Outline {
-        rules: Rules::of(Dialect::Phases),
-        body: lowerer.add_all(plan.list("phases"), phase),
-        graph: None,
-        args: None,
-        output: plan.get("output").map(|output| lowerer.selector(output)),
-        limits: limits(plan),
-    }
+    let body = lowerer.add_all(plan.list("phases"), phase);
+    let output = plan.get("output").map(|output| output_of(lowerer.selector(output)));
+    Outline { output, ..Outline::new(Rules::of(Dialect::Phases), body, limits(plan)) }
 }
 
 fn phase(lowerer: &mut Lowerer<'_, '_>, table: &Table<'_>) -> StepId {
@@ -61,6 +56,7 @@ fn phase(lowerer: &mut Lowerer<'_, '_>, table: &Table<'_>) -> StepId {
                     over,
                     body: calls,
                     fan: UNLIMITED_PARALLELISM,
+                    items: ItemOptions::default(),
                     null_ends_item: true,
                     worktree: None,
                 }))

@@ -1,6 +1,7 @@
 //! Lowers the steps that contain other steps.
 
 use super::condition::condition;
+use super::items;
 use crate::display::phrase::counted;
 use crate::ir::*;
 use crate::keys::{Item, Table};
@@ -64,6 +65,7 @@ fn matches(lowerer: &mut Lowerer<'_, '_>, table: &Table<'_>, body: Vec<StepId>, 
         fan,
         null_ends_item: false,
         worktree: None,
+        items: ItemOptions::default(),
     }))
 }
 
@@ -135,10 +137,11 @@ pub fn each(lowerer: &mut Lowerer<'_, '_>, table: &Table<'_>, over: &Item<'_>, b
             _ => Merge::Always,
         },
     });
+    let items = items::options(lowerer, table);
     if body.is_empty() {
         return StepKind::Hole(body);
     }
-    StepKind::Each(Box::new(Each { over, body, fan: fan(table, Join::List), null_ends_item: false, worktree }))
+    StepKind::Each(Box::new(Each { over, body, fan: fan(table, Join::List), null_ends_item: false, worktree, items }))
 }
 
 /// Reports each `break` and `count` that has no meaning in its enclosing block.
@@ -150,7 +153,7 @@ pub fn check_placement(lowerer: &mut Lowerer<'_, '_>) {
                 .map(|block| &lowerer.steps[block.index()])
         };
         if let StepKind::Break(test) = &step.kind {
-            let ends_search = |block: &&Step| block.kind.body() != Body::Branches;
+            let ends_search = |block: &&Step| !matches!(block.kind.body(), Body::Sequence | Body::Branches);
             let finding = match ancestors().find(ends_search) {
                 Some(block) if !block.kind.forks() => continue,
                 Some(block) if ancestors().any(|block| block.kind.body() == Body::Loop) => Finding::error(

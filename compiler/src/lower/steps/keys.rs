@@ -20,7 +20,28 @@ pub static PLAN: Keys = Keys::new(
             Type::Map(&Type::Either(&[Type::Word(&TYPES), Type::Table(&ARGUMENT)])),
             "The arguments, which steps read as `{{args.NAME}}`. Each is a type name or a table.",
         ),
-        Key::new("output", Type::Expression, "The result of the run. Default: the value of the last step that ran."),
+        Key::new(
+            "output",
+            Type::Either(&[Type::Expression, Type::Map(&Type::Any)]),
+            "The result of the run. A table has an expression for each field. Default: the value of the last step \
+             that ran.",
+        ),
+        Key::new(
+            "finally",
+            Type::List(&Type::Table(&STEP)),
+            "Steps that run whenever the plan ends or is stopped. They can read `run`, and cannot include `ask`, \
+             `pick` or `stop`.",
+        ),
+        Key::new(
+            "ensures",
+            Type::Expression,
+            "What must be true whenever the plan ends as `done`. `compile` proves it. It can read `output`.",
+        ),
+        Key::new(
+            "untrusted",
+            Type::List(&Type::Selector),
+            "The values that hold text from people whom you do not trust, such as `input`, `args.title` or a step.",
+        ),
         Key::new(
             "agents",
             Type::Map(&Type::Table(&AGENT)),
@@ -44,6 +65,7 @@ pub static PLAN: Keys = Keys::new(
             Type::Number,
             "The budget in dollars. When it is spent, the run stops and can be resumed.",
         ),
+        Key::new("timeout", Type::TIME, "The time after which the run stops. It can be resumed. Default: no limit."),
         CONCURRENCY,
         MAX_AGENTS,
         Key::new(
@@ -93,10 +115,20 @@ const WORKDIR: Key =
     Key::new("workdir", Type::Name, "The working directory, relative to the one in which the run started.");
 const TIMEOUT: Key = Key::new(
     "timeout",
-    Type::COUNT,
-    "The time limit for one attempt, in seconds. An attempt that exceeds it fails. Default: 0, which means no limit.",
+    Type::TIME,
+    "The time limit for one attempt. An attempt that exceeds it fails. Default: 0, which means no limit.",
 )
 .foreign_names(&["timeout_secs"]);
+const IDLE_TIMEOUT: Key = Key::new(
+    "idle_timeout",
+    Type::TIME,
+    "An attempt that shows no activity for this long fails. Default: 0, which means no limit.",
+);
+const BACKOFF: Key = Key::new(
+    "backoff",
+    Type::TIME,
+    "The wait before the first retry. It doubles with each further retry, up to 16 times this. Default: 0.",
+);
 const MAX_PARALLEL: Key = Key::new(
     "max_parallel",
     Type::POSITIVE,
@@ -113,7 +145,7 @@ static STEP: Keys = Keys {
     common: &[
         Key::new("name", Type::Name, "The name by which other steps read its value.")
             .required()
-            .optional_in(&["break", "stop"])
+            .optional_in(&["break", "stop", "wait"])
             .foreign_names(&["id", "title"]),
         Key::new(
             "if",
@@ -121,6 +153,11 @@ static STEP: Keys = Keys {
             "The step runs only if this is true. A skipped step keeps its previous value, or is null.",
         )
         .foreign_names(&["condition", "when"]),
+        Key::new(
+            "assert",
+            Type::Expression,
+            "What must be true whenever the step is about to run, after its `if`. `compile` proves it.",
+        ),
         Key::new("optional", Type::Flag, "If `true`, a failure of the step gives null and the run continues."),
     ],
     shapes: &[
@@ -223,7 +260,8 @@ static STEP: Keys = Keys {
                 Key::new(
                     "run",
                     Type::List(&Type::Table(&STEP)),
-                    "The steps for one item, which they read as `item`. `prev` is the value of the previous step.",
+                    "The steps for one item, which they read as `item`. `item_index` is its position, from 0, \
+                     and `prev` is the value of the previous step.",
                 )
                 .required()
                 .foreign_names(RUN_FOREIGN_NAMES),
@@ -243,6 +281,29 @@ static STEP: Keys = Keys {
                 .needs(&["isolation"]),
                 MIN_SUCCESS,
                 MAX_PARALLEL,
+                Key::new("as", Type::Name, "A second name for `item`, which an inner `each` does not hide."),
+                Key::new(
+                    "label",
+                    Type::Template,
+                    "The name of an item in progress output, reports and patch files. Default: the item, if it is \
+                     a short text.",
+                ),
+                Key::new("id", Type::Expression, "The item's id, which is a text or a number, such as `item.id`."),
+                Key::new(
+                    "after",
+                    Type::Expression,
+                    "The list of the ids that the item waits for. It starts when those items have succeeded and \
+                     merged, and reads their values as `deps`.",
+                )
+                .needs(&["id"])
+                .foreign_names(&["depends_on", "needs"]),
+                Key::new(
+                    "retries",
+                    Type::COUNT,
+                    "How often an item starts again after it failed or was not merged, each time in a fresh \
+                     worktree if it has one. Default: 0.",
+                ),
+                Key::new("fail_fast", Type::Flag, "If `true`, no further item starts once the block cannot succeed."),
             ],
         },
         Shape {
@@ -264,6 +325,18 @@ static STEP: Keys = Keys {
                     "Whether the block fails or the run continues when the rounds are used up. Default: `continue`.",
                 ),
             ],
+        },
+        Shape {
+            name: "sequence",
+            noun: "a sequence",
+            keys: &[Key::new(
+                "run",
+                Type::List(&Type::Table(&STEP)),
+                "Steps that run in order, as one branch of a parallel block or under one `if`. The value is that of \
+                 the last step.",
+            )
+            .required()
+            .foreign_names(RUN_FOREIGN_NAMES)],
         },
         Shape {
             name: "ask",
@@ -300,6 +373,28 @@ static STEP: Keys = Keys {
             name: "value",
             noun: "a `value`",
             keys: &[Key::new("value", Type::Any, "An expression, or a table or list of them.").discriminant()],
+        },
+        Shape {
+            name: "write",
+            noun: "a `write`",
+            keys: &[
+                Key::new(
+                    "write",
+                    Type::Template,
+                    "Writes the file at this path, which must be in the project or in `RUN_DIR`. The step's `.file` \
+                     is the path.",
+                )
+                .discriminant()
+                .needs(&["text"]),
+                Key::new("text", Type::Template, "The contents of the file.").foreign_names(&["content", "contents"]),
+            ],
+        },
+        Shape {
+            name: "wait",
+            noun: "a `wait`",
+            keys: &[Key::new("wait", Type::TIME, "Pauses for this long, while other steps can run.")
+                .discriminant()
+                .foreign_names(&["sleep"])],
         },
         Shape {
             name: "break",
@@ -347,7 +442,9 @@ const CALL: &[Key] = &[
          instead of the prompt.",
     ),
     Key::new("retries", Type::COUNT, "The number of retries after a failure. Default: 0."),
+    BACKOFF,
     TIMEOUT,
+    IDLE_TIMEOUT,
     Key::new(
         "count",
         Type::Count(2, u32::MAX as u64),
@@ -383,12 +480,20 @@ const COMMAND: &[Key] = &[
         Type::Schema,
         "A JSON Schema for the command's standard output, which steps then read as `json`.",
     ),
+    Key::new("retries", Type::COUNT, "The number of retries if the command does not pass. Default: 0."),
+    BACKOFF,
     TIMEOUT,
+    IDLE_TIMEOUT,
     WORKDIR,
     Key::new(
         "required",
         Type::Flag,
         "Whether the step fails if the command does not pass. Default: `true`, unless the plan looks at the outcome.",
+    ),
+    Key::new(
+        "writes",
+        Type::Flag,
+        "If `false`, the command changes nothing, so earlier checks stay fresh and a resume need not ask about it.",
     ),
     Key::new("once", Type::Flag, "If `true`, `resume` asks before it runs the command a second time."),
 ];

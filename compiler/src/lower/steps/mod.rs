@@ -3,6 +3,7 @@
 mod blocks;
 mod condition;
 mod graph;
+mod items;
 mod keys;
 mod octomind;
 
@@ -11,7 +12,7 @@ use planc_grammar::{Node, Value};
 use planc_vm::{Money, PlanLimits, QuestionKind, StopStatus};
 
 use self::condition::condition;
-use super::lowerer::{Lowerer, Outline, hole, limits};
+use super::lowerer::{Lowerer, Outline, hole, key_span, limits, output_of};
 use super::question::approve_or_stop;
 use crate::ir::*;
 use crate::keys::{Item, Table};
@@ -23,6 +24,7 @@ pub fn lower(lowerer: &mut Lowerer<'_, '_>, plan: &Table<'_>) -> Outline {
     lowerer.define_agents(plan);
     lowerer.define_schemas(plan);
     let body = lowerer.add_all(plan.list("steps"), step);
+    let finally = finally(lowerer, plan);
     blocks::check_placement(lowerer);
     let rules = Rules { allows_subagents: plan.flag("subagents").unwrap_or(true), ..Rules::of(Dialect::Steps) };
     Outline {
@@ -30,9 +32,32 @@ pub fn lower(lowerer: &mut Lowerer<'_, '_>, plan: &Table<'_>) -> Outline {
         body,
         graph: graph::lower(lowerer, plan),
         args: lowerer.arguments(plan),
-        output: plan.get("output").map(|output| lowerer.expression(output)),
+        output: plan.get("output").map(|item| output(lowerer, item)),
+        finally,
+        ensures: plan.get("ensures").map(|ensures| lowerer.expression(ensures)),
+        untrusted: plan.list("untrusted").iter().filter_map(|source| untrusted(lowerer, source)).collect(),
+        timeout_secs: plan.seconds("timeout").map(|time| Spanned::new(time, key_span(plan, "timeout"))),
         limits: PlanLimits { max_cost: plan.get("max_cost").and_then(|cost| budget(lowerer, cost)), ..limits(plan) },
     }
+}
+
+/// Lowers the list `finally` to a sequence that no step can read.
+fn finally(lowerer: &mut Lowerer<'_, '_>, plan: &Table<'_>) -> Option<StepId> {
+    let field = plan.field("finally")?;
+    let items = field.item.list().filter(|items| !items.is_empty())?;
+    let head = Step::unnamed(Name::new("finally".into(), field.key_span), field.key_span.to(field.item.span()));
+    Some(lowerer.add(head, |lowerer| StepKind::Sequence(lowerer.add_all(items, step))))
+}
+
+fn output(lowerer: &mut Lowerer<'_, '_>, item: &Item<'_>) -> Spanned<Data> {
+    match item.node().filter(|node| node.table().is_some()) {
+        Some(table) => Spanned::new(data(lowerer, table, expression), table.span),
+        None => output_of(lowerer.expression(item)),
+    }
+}
+
+fn untrusted(lowerer: &mut Lowerer<'_, '_>, item: &Item<'_>) -> Option<Selector> {
+    if let ExprKind::Select(selector) = lowerer.selector(item).kind { Some(selector) } else { None }
 }
 
 fn budget(lowerer: &mut Lowerer<'_, '_>, item: &Item<'_>) -> Option<Money> {
@@ -50,13 +75,14 @@ fn step(lowerer: &mut Lowerer<'_, '_>, table: &Table<'_>) -> StepId {
     let head = match table.name("name") {
         Some(name) => lowerer.own_name(name, RESERVED, table.span),
         None => match shape {
-            Some(kind @ ("break" | "stop")) => lowerer.nameless(kind, table.span),
+            Some(kind @ ("break" | "stop" | "wait")) => lowerer.nameless(kind, table.span),
             _ => lowerer.lacking_name(shape.unwrap_or("step"), table.span),
         },
     };
     let name = head.name.span;
     let head = Step {
         guard: table.get("if").map(|guard| Box::new(condition(lowerer, guard))),
+        assertion: table.get("assert").map(|assertion| Box::new(lowerer.expression(assertion))),
         optional: table.flag("optional").unwrap_or(false),
         copies: table.spanned_count("count"),
         ..head
@@ -84,6 +110,12 @@ fn step(lowerer: &mut Lowerer<'_, '_>, table: &Table<'_>) -> StepId {
                 .map_or(StepKind::Hole(inner), |node| StepKind::Value(Box::new(data(lowerer, node, expression)))),
             (Some("break"), Some(test)) => StepKind::Break(Box::new(condition(lowerer, test))),
             (Some("stop"), Some(message)) => stop(lowerer, table, message),
+            (Some("wait"), Some(time)) => time.seconds().map_or(StepKind::Hole(inner), StepKind::Wait),
+            (Some("write"), Some(path)) => {
+                let (path, text) = (lowerer.template(path), lowerer.required_template(table, "text"));
+                StepKind::Write(Box::new(Write { path, text }))
+            }
+            (Some("sequence"), _) if !inner.is_empty() => StepKind::Sequence(inner),
             _ => StepKind::Hole(inner),
         }
     })

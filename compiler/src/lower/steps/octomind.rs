@@ -43,7 +43,11 @@ fn is_octomind_key(name: &str) -> bool {
 const CONDITIONS: [&str; 3] = ["exit_when", "condition", "when"];
 
 pub fn is_plain(plan: &Table<'_>) -> bool {
-    plan.fields.iter().all(is_plain_field)
+    !plan.has("timeout") && is_plain_table(plan)
+}
+
+fn is_plain_table(table: &Table<'_>) -> bool {
+    table.shape_name() != Some("sequence") && table.text("timeout").is_none() && table.fields.iter().all(is_plain_field)
 }
 
 fn is_plain_field(Field { key, is_alias, item, .. }: &Field<'_>) -> bool {
@@ -51,5 +55,5 @@ fn is_plain_field(Field { key, is_alias, item, .. }: &Field<'_>) -> bool {
         return item.table().is_some() || item.is_hole();
     }
     let mut tables = item.list().unwrap_or_default().iter().filter_map(Item::table).chain(item.table());
-    !is_alias && is_octomind_key(key.name) && tables.all(is_plain)
+    !is_alias && is_octomind_key(key.name) && tables.all(is_plain_table)
 }

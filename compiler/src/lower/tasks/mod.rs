@@ -26,7 +26,7 @@ pub fn lower(lowerer: &mut Lowerer<'_, '_>, plan: &Table<'_>) -> Outline {
     let rules = Rules { allows_subagents: limit("depth").is_none_or(|depth| depth > 1), ..Rules::of(Dialect::Tasks) };
     let limits =
         PlanLimits { concurrency: limit("at_once"), max_agents: limit("per_turn").map(u64::from), max_cost: None };
-    Outline { rules, body, graph: None, args: None, output: None, limits }
+    Outline::new(rules, body, limits)
 }
 
 fn workflow(lowerer: &mut Lowerer<'_, '_>, target: Name) -> StepId {
@@ -88,6 +88,7 @@ impl Tasks {
             over: ItemSource::Copies { count, models },
             body,
             fan,
+            items: ItemOptions::default(),
             null_ends_item: false,
             worktree,
         }))

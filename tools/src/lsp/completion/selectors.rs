@@ -83,7 +83,7 @@ fn names(view: &PlanView<'_>, moment: Moment) -> Vec<Suggestion> {
         .collect();
     names.sort_by_key(|(_, meaning, caveat)| match meaning {
         Resolution::Step(id) => (1 + u8::from(!caveat.is_empty()), u32::MAX - id.0),
-        Resolution::Fact(_) => (3, 0),
+        _ if meaning.is_from_host() => (3, 0),
         _ => (0, 0),
     });
     let suggest = |(name, meaning, caveat): (&str, Resolution, &str)| {

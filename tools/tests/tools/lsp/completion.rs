@@ -15,7 +15,9 @@ fn offered(name: &str, plan: &str, endings: &[&str]) -> String {
     let one = |ending: &&str| {
         let (_, items) = items(name, &plan.replace('…', ending));
         let labels = items.iter().map(|item| item["label"].as_str().unwrap());
-        let labels: Vec<_> = labels.filter(|label| !planc_compiler::analysis::scope::FACTS.contains(label)).collect();
+        let labels: Vec<_> = labels
+            .filter(|label| !planc_compiler::analysis::scope::FACTS.contains(label) && !label.ends_with("_DIR"))
+            .collect();
         format!("{}\n    {}\n", ending.replace('\n', "⏎"), labels.join(" "))
     };
     endings.iter().map(one).collect()
