@@ -27,6 +27,9 @@ pub struct AbsorbedFailure {
     pub step: Text,
     /// The address of the visit, without an attempt. If an item's diff did not apply, it is that of the item.
     pub address: Address,
+    /// The [label](crate::Request::label) of the item in which it happened.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label: Option<Text>,
     /// The message may quote an agent or a command.
     pub message: Text,
 }

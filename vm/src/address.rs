@@ -31,7 +31,7 @@ pub enum Part<'a> {
     Item(u64),
     /// `#3` is a copy or a vote, counted from 1.
     Copy(u64),
-    /// `@2` is a visit of a step after the first.
+    /// `@2` is a visit of a step after the first. After an item, it is a try of that item after the first.
     Visit(u64),
     /// `:merge` is work that planc itself does for a step or an item.
     Operation(Operation),
@@ -141,6 +141,16 @@ impl Address {
         self.parts().filter(|part| !matches!(part, Part::Operation(_))).collect()
     }
 
+    /// Returns the address that the same request has in the first try of its items: `a[1]/b` for `a[1]@2/b`.
+    pub fn without_tries(&self) -> Self {
+        let mut follows_item = false;
+        let is_kept = |part: &Part<'_>| {
+            let follows_item = std::mem::replace(&mut follows_item, matches!(part, Part::Item(_)));
+            !(follows_item && matches!(part, Part::Visit(_)))
+        };
+        self.parts().filter(is_kept).collect()
+    }
+
     /// Returns only the names: `files/test` for `files[2]/test@2~2`.
     pub fn path(&self) -> Self {
         self.parts().filter(|part| matches!(part, Part::Name(_))).collect()
@@ -162,7 +172,7 @@ impl Address {
                 Part::Operation(_) if follows_item => end = start,
                 _ => {}
             }
-            follows_item = matches!(part, Part::Item(_));
+            follows_item = matches!(part, Part::Item(_)) || (follows_item && matches!(part, Part::Visit(_)));
         }
         (end > 0).then(|| self.prefix(end))
     }

@@ -22,6 +22,8 @@ pub struct Notice {
     pub note: Note,
     /// The address of the step that ran last in the fiber. For a fan-out, this is the block.
     pub address: Address,
+    /// The [label](Request::label) of the fiber's item.
+    pub label: Option<Text>,
     pub step: StepId,
     /// The instruction that emitted it. Coverage is the set of `Note` instructions that were reached.
     pub pc: Pc,
@@ -59,6 +61,10 @@ pub enum Note {
     FanOut { done: u64, of: u64 },
     /// The copies of a member of this block have ended. The value is their joined results.
     Joined { member: Text },
+    /// An item that has waited for others starts. The value is the list of their indices.
+    DependenciesMet,
+    /// A try of an item is given up for another. The value says why.
+    TryDiscarded,
 }
 
 /// How a run ended.
@@ -102,6 +108,8 @@ pub struct Cause {
     /// The message is a whole sentence, and may quote an agent.
     pub message: Text,
     pub address: Address,
+    /// The [label](Request::label) of the item in which it happened.
+    pub label: Option<Text>,
     pub span: Span,
 }
 

@@ -136,9 +136,59 @@ pub struct Fork {
     pub ballot: Option<Ballot>,
     /// Whether a child that stops the run as done is overruled if the children before it have made the fork fail.
     pub failure_outranks_done: bool,
+    pub items: ItemOptions,
     /// This slot gets a list with one value for each lane. A child that failed contributes null.
     pub into: Slot,
     pub on_failure: Option<Pc>,
+}
+
+/// What a fork with a single lane does besides running each child once. By default, it does nothing more.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ItemOptions {
+    /// This slot of a child gets the index of its item, counted from 0.
+    pub index: Option<Slot>,
+    pub label: ItemLabel,
+    pub order: Option<ItemOrder>,
+    pub retries: Option<ItemRetries>,
+    /// A child sets this slot to true if it returns without merging its worktree. It is then tried again if it has
+    /// retries left, and otherwise the children that wait for it fail.
+    pub unmerged_flag: Option<Slot>,
+    /// Whether the children that have not started fail once the fork can no longer succeed.
+    pub fail_fast: bool,
+}
+
+/// What names an item for people.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ItemLabel {
+    #[default]
+    None,
+    /// The item is its own label if it is a short text.
+    ShortText,
+    /// This is evaluated in the child, before its first instruction.
+    Template(ExprId),
+}
+
+/// The dependencies between children. `id` and `after` are evaluated for every child before any starts, and the fork
+/// fails at once if they give no order. A child fails without starting if one that it waits for has failed, has not
+/// merged, or has set the fork's `success_flag` to false.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ItemOrder {
+    /// This evaluates to a text or a number.
+    pub id: ExprId,
+    /// This evaluates to a list of ids, to one id, or to null.
+    pub after: ExprId,
+    /// This slot of the child gets the list of the values of those that it has waited for.
+    pub deps: Slot,
+}
+
+/// How a child is tried again after a failure that a plan could handle. Each try is a new fiber, and its address ends
+/// in the number of the try as a [visit](crate::Part::Visit).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ItemRetries {
+    /// The number of tries after the first.
+    pub limit: u32,
+    /// A try that has failed continues here, with its slots, to close its worktree. What it returns is dropped.
+    pub discard: Pc,
 }
 
 /// How the children of a fork with a single lane vote. The vote is decided when the voters that have failed or have not

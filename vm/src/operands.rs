@@ -1,6 +1,8 @@
 //! Lists what each instruction and expression refers to, for every tool that walks bytecode.
 
-use crate::{Access, CommandLine, Expr, ExprId, Instruction, PatternId, Pc, Root, Slot, Spread, TurnSite, WorktreeOp};
+use crate::{
+    Access, CommandLine, Expr, ExprId, Instruction, ItemLabel, PatternId, Pc, Root, Slot, Spread, TurnSite, WorktreeOp,
+};
 
 /// A reference from an instruction or an expression into one of the program's tables.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -104,7 +106,18 @@ macro_rules! visit_operands {
                     each!(Write, lane.flags.iter().copied());
                     $visit(Target(&$($mutable)? lane.entry));
                 }
-                each!(Read, fork.success_flag);
+                each!(Write, fork.items.index);
+                if let ItemLabel::Template(label) = fork.items.label {
+                    $visit(Expr(label));
+                }
+                if let Some(order) = fork.items.order {
+                    each!(Expr, [order.id, order.after]);
+                    $visit(Write(order.deps));
+                }
+                if let Some(retries) = &$($mutable)? fork.items.retries {
+                    $visit(Target(&$($mutable)? retries.discard));
+                }
+                each!(Read, fork.success_flag.into_iter().chain(fork.items.unmerged_flag));
                 $visit(Write(fork.into));
                 each!(Target, &$($mutable)? fork.on_failure);
             }

@@ -11,6 +11,9 @@ use crate::{Address, Agent, FileWrite, Money, Operation, Pc, PropertyOrder, Step
 #[derive(Clone, Debug, PartialEq)]
 pub struct Request {
     pub address: Address,
+    /// The labels of the items that the request lies in, from the outermost. They may quote an agent, and are only for
+    /// people to read: no address or digest depends on them.
+    pub label: Option<Text>,
     pub step: StepId,
     /// The instruction that made the request, as an index into [`Program::origins`](crate::Program::origins).
     pub pc: Pc,

@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use crate::{CommandLine, Instruction, Operand, Program};
+use crate::{CommandLine, Instruction, ItemOptions, Operand, Program};
 
 /// How deep an expression may nest, since evaluation is recursive. The compiler's limits stay well below this.
 const MAX_DEPTH: u16 = 512;
@@ -39,6 +39,8 @@ pub enum VerifyError {
     InstructionOperand(usize),
     #[error("instruction {0} is a command without a program")]
     EmptyCommand(usize),
+    #[error("instruction {0} is a fork with options for items, but has a vote or does not have exactly one lane")]
+    ItemOptions(usize),
 }
 
 impl Program {
@@ -97,6 +99,12 @@ impl Program {
                 && matches!(&site.line, CommandLine::Argv(words) if words.is_empty())
             {
                 return Err(VerifyError::EmptyCommand(index));
+            }
+            if let Instruction::Fork(fork) = instruction
+                && fork.items != ItemOptions::default()
+                && (fork.lanes.len() != 1 || fork.ballot.is_some())
+            {
+                return Err(VerifyError::ItemOptions(index));
             }
         }
         if self.code.last().is_none_or(Instruction::falls_through) { Err(VerifyError::NoTerminator) } else { Ok(()) }

@@ -1,6 +1,6 @@
 //! Forks, and the transfer of values from a child fiber to its parent.
 
-use planc_vm::{Ballot, CommandField, Expr, ExprId, Fork, Instruction, Lane, Slot, Spread, Value};
+use planc_vm::{Ballot, CommandField, Expr, ExprId, Fork, Instruction, ItemOptions, Lane, Slot, Spread, Value};
 
 use super::assembler::Label;
 use super::generator::Generator;
@@ -23,12 +23,13 @@ pub(super) struct ForkLimits {
     pub min_success: Option<u64>,
     pub success_flag: Option<Slot>,
     pub ballot: Option<Ballot>,
+    pub items: ItemOptions,
 }
 
 impl Generator<'_> {
     pub(super) fn fork_limits(&mut self, id: StepId, fan: &ForkOptions) -> ForkLimits {
         let (concurrency, min_success) = (fan.max_parallel, fan.min_success.map(|count| count.value));
-        ForkLimits { concurrency, min_success, success_flag: self.success_flag(id), ballot: None }
+        ForkLimits { concurrency, min_success, success_flag: self.success_flag(id), ..ForkLimits::default() }
     }
 
     /// Returns the slot in which each fiber of a block says whether it counts toward `min_success`, if it needs one.
@@ -81,6 +82,7 @@ impl Generator<'_> {
             success_flag: limits.success_flag,
             ballot: limits.ballot,
             failure_outranks_done: self.plan.rules.failure_outranks_done,
+            items: limits.items,
             into: self.reply,
             on_failure: self.catch.map(Label::operand),
         })));

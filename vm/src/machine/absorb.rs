@@ -40,7 +40,7 @@ impl Machine {
             {
                 log_ending(&mut inner, self.current_step(child), ending, &self.program);
             }
-            log.add_child(position, inner, &self.program);
+            log.add_child(position, inner, self.fibers[child].label.as_ref(), &self.program);
         }
         log
     }
@@ -91,9 +91,9 @@ impl Machine {
 
     /// Moves the log of a child that has ended to its parent.
     pub(super) fn pass_log_up(&mut self, child: FiberId) {
-        let log = std::mem::take(&mut self.fibers[child].log);
+        let (log, label) = (std::mem::take(&mut self.fibers[child].log), self.fibers[child].label.clone());
         if let Some(parent) = self.fibers[child].parent {
-            self.fibers[parent.fiber].log.add_child(parent.position, log, &self.program);
+            self.fibers[parent.fiber].log.add_child(parent.position, log, label.as_ref(), &self.program);
         }
     }
 

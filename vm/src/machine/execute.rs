@@ -115,8 +115,8 @@ impl Machine {
 
     pub(super) fn notify(&mut self, id: FiberId, note: Note, value: Value) {
         let (fiber, step) = (&self.fibers[id], self.current_step(id));
-        let address = fiber.step_address.clone();
-        self.effects.push(Effect::Notice(Notice { note, address, step, pc: fiber.pc, value }));
+        let (address, label) = (fiber.step_address.clone(), fiber.label.clone());
+        self.effects.push(Effect::Notice(Notice { note, address, label, step, pc: fiber.pc, value }));
     }
 
     fn return_value(&mut self, id: FiberId, expr: ExprId) -> Result<(), EvalError> {
@@ -157,17 +157,20 @@ impl Machine {
     pub(super) fn cause(&self, id: FiberId, kind: CauseKind, message: Text) -> Cause {
         let fiber = &self.fibers[id];
         let span = self.program.origins[fiber.pc.index()].span;
-        Cause { kind, message, address: fiber.step_address.clone(), span }
+        Cause { kind, message, address: fiber.step_address.clone(), label: fiber.label.clone(), span }
     }
 
     fn on_eval_error(&mut self, id: FiberId, error: &EvalError) {
+        self.abort_fiber(id, Ending::failed(self.error_cause(id, error)));
+    }
+
+    pub(super) fn error_cause(&self, id: FiberId, error: &EvalError) -> Cause {
         let cause = self.cause(id, CauseKind::Error, error.to_string().into());
-        let cause = match *error {
+        match *error {
             EvalError::Unavailable { span, .. } => Cause { kind: CauseKind::Unavailable, span, ..cause },
             EvalError::Path { span, .. } => Cause { span, ..cause },
             _ => cause,
-        };
-        self.abort_fiber(id, Ending::failed(cause));
+        }
     }
 
     /// Fails a fiber at its current instruction, which a resume executes again.

@@ -9,6 +9,8 @@ pub(super) struct Entry {
     pub step: StepId,
     pub address: Address,
     pub kind: EntryKind,
+    /// The label of the item. It is filled in when the entry leaves the log of its own fiber.
+    pub label: Option<Text>,
 }
 
 #[derive(Clone, Debug)]
@@ -33,14 +35,16 @@ pub(super) struct FailureLog {
 
 impl FailureLog {
     pub fn push(&mut self, step: StepId, address: Address, kind: EntryKind) {
-        self.entries.push(Entry { step, address, kind });
+        self.entries.push(Entry { step, address, kind, label: None });
     }
 
     /// Records that a step has failed at the fiber's current address. If a loop has just used up its passes, that
     /// address is still the one of its last step, and the failure is the loop's own.
     pub fn push_step_failure(&mut self, step: StepId, address: Address, message: Text, program: &Program) {
         let (step, address) = match self.entries.last() {
-            Some(Entry { step, address: fiber, kind: EntryKind::Exhausted { last_step } }) if *last_step == address => {
+            Some(Entry { step, address: fiber, kind: EntryKind::Exhausted { last_step }, .. })
+                if *last_step == address =>
+            {
                 (*step, loop_address(fiber, &program.steps[step.index()].name))
             }
             _ => (step, address),
@@ -58,11 +62,18 @@ impl FailureLog {
         self.pop_if(|entry| matches!(entry.kind, EntryKind::Failure { .. }) && entry.address == *address)
     }
 
-    pub fn add_child(&mut self, position: usize, child: Self, program: &Program) {
-        let entries = child.into_entries(program);
+    pub fn add_child(&mut self, position: usize, child: Self, label: Option<&Text>, program: &Program) {
+        let mut entries = child.into_entries(program);
+        for entry in entries.iter_mut().filter(|entry| entry.label.is_none()) {
+            entry.label = label.cloned();
+        }
         if !entries.is_empty() {
             self.children.insert(position, entries);
         }
+    }
+
+    pub fn remove_child(&mut self, position: usize) {
+        self.children.remove(&position);
     }
 
     pub fn join_children(&mut self) {
@@ -79,11 +90,11 @@ impl FailureLog {
 
     pub fn into_absorbed(self, program: &Program) -> Absorbed {
         let mut absorbed = Absorbed::default();
-        for Entry { step, address, kind } in self.into_entries(program) {
+        for Entry { step, address, kind, label } in self.into_entries(program) {
             let step = program.steps[step.index()].name.clone();
             match kind {
                 EntryKind::Failure { message, .. } => {
-                    absorbed.failures.push(AbsorbedFailure { step, address, message })
+                    absorbed.failures.push(AbsorbedFailure { step, address, label, message })
                 }
                 EntryKind::Exhausted { .. } => {
                     let address = loop_address(&address, &step);

@@ -34,6 +34,10 @@ pub(super) struct Fiber {
     /// This is present while the fiber waits for children, and after it has failed because of them.
     pub fork: Option<Box<ForkState>>,
     pub log: FailureLog,
+    /// The labels of the items that the fiber runs in, from the outermost.
+    pub label: Option<Text>,
+    /// Whether the fiber is a try that another will replace.
+    pub is_discarded: bool,
     /// The number of visits of each step so far.
     visits: BTreeMap<Text, u64>,
     /// The number of attempts in the current visit: first at the step's own request, then at each operation.
@@ -41,8 +45,8 @@ pub(super) struct Fiber {
 }
 
 impl Fiber {
-    pub fn new(parent: Parent, pc: Pc, address: Address) -> Self {
-        Self { parent: Some(parent), pc, step_address: address.clone(), address, ..Self::default() }
+    pub fn new(parent: Parent, pc: Pc, address: Address, label: Option<Text>) -> Self {
+        Self { parent: Some(parent), pc, step_address: address.clone(), address, label, ..Self::default() }
     }
 
     /// Begins a visit of the step with this name.

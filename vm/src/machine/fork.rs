@@ -1,6 +1,7 @@
 //! Starts and joins the children of a fork. Children are created one at a time, as the scheduler has capacity.
 
 use super::Machine;
+use super::dependencies::Verdict;
 use super::ending::Ending;
 use super::fiber::{Fiber, Parent};
 use super::fork_state::{ForkState, LaneState, NextChild};
@@ -23,15 +24,19 @@ impl Machine {
         }
         let starts = fork.lanes.iter().zip(&lanes).map(|(lane, state)| state.count.saturating_mul(lane.starts));
         let starts = starts.fold(0, u64::saturating_add);
-        let state = ForkState::new(lanes, fork.width, reserve);
+        let mut state = ForkState::new(lanes, fork.width, reserve);
+        if let (Some(order), [items]) = (&fork.items.order, &state.lanes[..]) {
+            match self.order_items(id, fork, order, items)? {
+                Ok(dependencies) => state = state.with_dependencies(dependencies),
+                Err(error) => {
+                    self.refuse_fork(id, fork, format!("cannot start: {error}"));
+                    return Ok(());
+                }
+            }
+        }
         let total = state.total();
         if let Some(need) = fork.min_successes.filter(|&need| need > total && total > 0) {
-            let block = &self.fibers[id].step_address;
-            let message = format!("`{block}` needs {need} successes, but has only {total} to run");
-            match fork.on_failure {
-                Some(_) => self.wake(id, fork.into, message.into(), fork.on_failure),
-                None => self.fail_fiber(id, CauseKind::Bound, message),
-            }
+            self.refuse_fork(id, fork, format!("needs {need} successes, but has only {total} to run"));
         } else if self.scheduler.check_agent_limit(starts) {
             self.fibers[id].fork = Some(Box::new(state));
             self.on_fork_changed(id);
@@ -39,6 +44,15 @@ impl Machine {
             self.over_limit.push(id);
         }
         Ok(())
+    }
+
+    /// Fails a fork before it has any child. The message is the block's address followed by `problem`.
+    fn refuse_fork(&mut self, id: FiberId, fork: &Fork, problem: String) {
+        let message = format!("`{}` {problem}", self.fibers[id].step_address);
+        match fork.on_failure {
+            Some(_) => self.wake(id, fork.into, message.into(), fork.on_failure),
+            None => self.fail_fiber(id, CauseKind::Bound, message),
+        }
     }
 
     fn evaluate_lane(&self, id: FiberId, lane: &Lane) -> Result<LaneState, EvalError> {
@@ -71,18 +85,17 @@ impl Machine {
         match next {
             Some(NextChild::Retry(child)) => self.retry_fiber(child),
             Some(NextChild::New { lane, index, position }) => {
-                let items = state.lanes[lane].items.clone();
-                let child = self.new_child(Parent { fiber: id, lane, position }, &fork.lanes[lane], &items, index);
-                self.ready.push_back(self.fibers.add(child));
+                self.start_child(Parent { fiber: id, lane, position }, fork, index);
             }
             None => {}
         }
         true
     }
 
-    fn new_child(&self, parent: Parent, lane: &Lane, items: &Value, index: u64) -> Fiber {
-        let Fiber { address, step_address, .. } = &self.fibers[parent.fiber];
-        let child_at = |address| Fiber::new(parent, lane.entry, address);
+    pub(super) fn new_child(&self, parent: Parent, fork: &Fork, items: &Value, index: u64) -> Fiber {
+        let lane = &fork.lanes[parent.lane];
+        let Fiber { address, step_address, label, .. } = &self.fibers[parent.fiber];
+        let child_at = |address| Fiber::new(parent, lane.entry, address, label.clone());
         match &lane.spread {
             Spread::One => child_at(step_address.clone()),
             Spread::Transparent => child_at(address.clone()),
@@ -97,22 +110,34 @@ impl Machine {
                 let element = items.as_list().map_or((index + 1).into(), |items| items[index as usize].clone());
                 let mut child = child_at(step_address.join([Part::Item(index)]));
                 child.slots.extend([(*item, element), (*number, (index + 1).into())]);
+                child.slots.extend(fork.items.index.map(|slot| (slot, index.into())));
                 child
             }
         }
     }
 
     pub(super) fn on_child_returned(&mut self, child: FiberId, parent: Parent, value: Value) {
-        let flag = match &self.program.code[self.fibers[parent.fiber].pc.index()] {
-            Instruction::Fork(fork) => fork.success_flag,
-            _ => None,
-        };
-        let is_success = flag.is_none_or(|flag| self.load(child, flag).is_true());
+        let program = self.program.clone();
+        let Instruction::Fork(fork) = &program.code[self.fibers[parent.fiber].pc.index()] else { return };
         self.pass_flags_up(child, parent);
-        self.pass_log_up(child);
-        self.fibers.remove(child);
-        if let Some(state) = &mut self.fibers[parent.fiber].fork {
-            state.record_result(parent.position, value, is_success);
+        let is_unmerged = fork.items.unmerged_flag.is_some_and(|flag| self.load(child, flag).is_true());
+        if self.fibers[child].is_discarded
+            || (is_unmerged && self.discard_try(child, parent, fork, "its `merge` was false".into()))
+        {
+            self.start_next_try(child, parent);
+        } else {
+            let success = fork.success_flag.map_or(true.into(), |flag| self.load(child, flag));
+            let verdict = match success {
+                _ if is_unmerged => Verdict::NotMerged,
+                Value::Null => Verdict::Skipped,
+                _ if success.is_true() => Verdict::Succeeded,
+                _ => Verdict::NotPassed,
+            };
+            self.pass_log_up(child);
+            self.fibers.remove(child);
+            if let Some(state) = &mut self.fibers[parent.fiber].fork {
+                state.record_result(parent.position, value, verdict, success.is_true());
+            }
         }
         self.on_fork_changed(parent.fiber);
     }
@@ -121,8 +146,11 @@ impl Machine {
     pub(super) fn on_child_failed(&mut self, child: FiberId, parent: Parent, ending: Ending) -> Option<Ending> {
         let out_of_fuel = self.fuel.charge(1).is_err();
         self.pass_flags_up(child, parent);
+        if self.discard_failed_try(child, parent, &ending) {
+            return self.update_fork(parent.fiber);
+        }
         if let Some(state) = &mut self.fibers[parent.fiber].fork {
-            if out_of_fuel || ending.is_stop() {
+            if out_of_fuel {
                 state.cancel();
             }
             state.record_failure(parent.position, child, ending);
@@ -145,7 +173,13 @@ impl Machine {
             self.withdraw_exhaustion(id);
             return self.ready.push_back(id);
         };
-        state.retry_failures();
+        let (unneeded, withdrawn) = state.retry_failures();
+        for child in unneeded {
+            self.fibers.remove(child);
+        }
+        for position in withdrawn {
+            self.fibers[id].log.remove_child(position);
+        }
         self.on_fork_changed(id);
     }
 

@@ -5,7 +5,8 @@
 //! 1. `execute` dispatches instructions. It runs the fibers of `fiber`, which end as `ending` describes.
 //! 2. `request` builds requests, and `outcome` delivers their results. In between, a request belongs to the
 //!    `scheduler`, which asks `budget` what a call may spend.
-//! 3. `fork` starts and joins child fibers, and keeps its counts in `fork_state`.
+//! 3. `fork` starts and joins child fibers, and keeps its counts in `fork_state`. `items` labels and retries the
+//!    children that run over a list, and `dependencies` orders them.
 //! 4. `absorb` records in a `failure_log` the failures that the run continues after.
 //!
 //! The other files each serve one feature, and can be skipped on a first reading.
@@ -14,6 +15,7 @@ mod absorb;
 mod budget;
 mod context_blocks;
 mod debugger;
+mod dependencies;
 mod ending;
 mod execute;
 mod failure_log;
@@ -26,7 +28,7 @@ mod request;
 mod scheduler;
 mod session;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 pub use self::debugger::{Debugger, Frame};
@@ -63,6 +65,7 @@ pub struct Machine {
     /// The number of attempts at each address before the first usable reply. A run that starts over continues from
     /// these numbers, so that it uses no address twice.
     early_attempts: BTreeMap<Address, u64>,
+    discarded_tries: BTreeSet<Address>,
     fuel: Fuel,
     patterns: PatternCache,
     /// The effects of the current event so far.
@@ -106,6 +109,7 @@ impl Machine {
             awaits_rows: false,
             has_reply: false,
             early_attempts: BTreeMap::new(),
+            discarded_tries: BTreeSet::new(),
             fuel: Fuel::full(),
             patterns: PatternCache::default(),
             effects: Vec::new(),

@@ -259,6 +259,15 @@ impl Scheduler {
         }
     }
 
+    /// Stops counting the failed merges of a try that another has replaced.
+    pub fn forget_failed_merges(&mut self, discarded: &Address) {
+        let inside = self.unmerged.range(discarded..).take_while(|tree| tree.as_str().starts_with(discarded.as_str()));
+        for tree in inside.filter(|tree| tree.starts_with(discarded)).cloned().collect::<Vec<_>>() {
+            self.unmerged.remove(&tree);
+        }
+        self.totals.unmerged = self.unmerged.len() as u64;
+    }
+
     fn unlock(&mut self, tree: &Option<Address>) {
         match self.locks.get_mut(tree).and_then(VecDeque::pop_front) {
             Some(next) => {

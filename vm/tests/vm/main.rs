@@ -7,6 +7,7 @@ mod address;
 mod budget;
 mod builder;
 mod fuel;
+mod items;
 mod machine;
 mod reply;
 mod scheduler;

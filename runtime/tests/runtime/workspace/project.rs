@@ -114,6 +114,7 @@ pub fn assert_rejected(run: &Workspace, tree: &str) -> (String, PathBuf) {
 pub fn request(address: &str, tree: Option<&str>, action: Action) -> Request {
     let (step, pc) = Default::default();
     Request {
+        label: None,
         address: address.parse().unwrap(),
         step,
         pc,
