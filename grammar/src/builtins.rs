@@ -28,8 +28,17 @@ pub struct Parameter {
     pub name: &'static str,
     /// The kinds of value that it accepts. Null is always accepted, because any step may be skipped.
     pub kinds: Kinds,
-    /// Whether the argument must be a selector. Such an argument is null, not an error, if its value is missing.
-    pub is_selector: bool,
+    pub form: ArgumentForm,
+}
+
+/// How an argument must be written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ArgumentForm {
+    Expression,
+    /// A selector, which is null and not an error if its value is missing.
+    Selector,
+    /// The bare name of a step. The function is about the step, and does not read its value.
+    StepName,
 }
 
 /// How tightly an operator binds, from loosest to tightest. `!` binds more tightly than all of them.
@@ -39,6 +48,9 @@ pub enum Precedence {
     And,
     /// Comparisons cannot be chained.
     Comparison,
+    Default,
+    Sum,
+    Product,
 }
 
 /// Declares an enum with one signature for each variant, so that `ALL` cannot miss one.
@@ -81,10 +93,12 @@ macro_rules! builtins {
 }
 
 const fn value(name: &'static str, kinds: Kinds) -> Parameter {
-    Parameter { name, kinds, is_selector: false }
+    Parameter { name, kinds, form: ArgumentForm::Expression }
 }
 
-const SELECTOR: Parameter = Parameter { name: "selector", kinds: Kinds::ANY, is_selector: true };
+const SELECTOR: Parameter = Parameter { name: "selector", kinds: Kinds::ANY, form: ArgumentForm::Selector };
+const STEP: Parameter = Parameter { name: "step", kinds: Kinds::ANY, form: ArgumentForm::StepName };
+const ADDABLE: Kinds = Kinds::NUMBER.or(Kinds::TEXT).or(Kinds::LIST);
 const CONTAINER: Kinds = Kinds::LIST.or(Kinds::TEXT).or(Kinds::RECORD);
 const ORDERED: Kinds = Kinds::NUMBER.or(Kinds::TEXT);
 
@@ -99,6 +113,28 @@ builtins! {
         Any: "any" (value("list", Kinds::LIST)) -> Kinds::BOOL;
         /// Whether the selector has a value other than null. A missing value is not an error here.
         Has: "has" (SELECTOR) -> Kinds::BOOL;
+        /// The elements as text, with the separator between them. Nulls are left out.
+        Join: "join" (value("list", Kinds::LIST), value("separator", Kinds::TEXT)) -> Kinds::TEXT;
+        /// The parts of the text between the separators. Empty text has no parts.
+        Split: "split" (value("text", Kinds::TEXT), value("separator", Kinds::TEXT)) -> Kinds::LIST;
+        /// The elements in lists of `size`. The last list may be shorter.
+        Chunk: "chunk" or "batch" (value("list", Kinds::LIST), value("size", Kinds::NUMBER)) -> Kinds::LIST;
+        /// The list without the elements that repeat an earlier one.
+        Unique: "unique" or "uniq" or "distinct" (value("list", Kinds::LIST)) -> Kinds::LIST;
+        /// The sum of a list of numbers. Nulls are left out.
+        Sum: "sum" (value("list", Kinds::LIST)) -> Kinds::NUMBER;
+        /// The nearest whole number. A half is rounded away from zero.
+        Round: "round" (value("x", Kinds::NUMBER)) -> Kinds::NUMBER;
+        /// The text without the white space at its start and end.
+        Trim: "trim" or "strip" (value("text", Kinds::TEXT)) -> Kinds::TEXT;
+        /// The text in lower case.
+        Lower: "lower" or "downcase" or "lowercase" (value("text", Kinds::TEXT)) -> Kinds::TEXT;
+        /// The last lines of the text.
+        Tail: "tail" (value("text", Kinds::TEXT), value("lines", Kinds::NUMBER)) -> Kinds::TEXT;
+        /// The failures that were absorbed in the latest visit of the step, as a list of `{step, item, message}`.
+        Errors: "errors" (STEP) -> Kinds::LIST;
+        /// Whether the step has run, and no step of the plan can have edited its tree since.
+        Fresh: "fresh" (STEP) -> Kinds::BOOL;
     }
 }
 
@@ -125,6 +161,18 @@ builtins! {
         And: "&&" or "&" or "and" (value("x", Kinds::ANY), value("y", Kinds::ANY)) -> Kinds::BOOL;
         /// Whether either is true. `y` is evaluated only if `x` is false.
         Or: "||" or "|" or "or" (value("x", Kinds::ANY), value("y", Kinds::ANY)) -> Kinds::BOOL;
+        /// `x`, unless it is null, missing or unavailable, and then `y`.
+        Default: "??" or "?:" (value("x", Kinds::ANY), value("y", Kinds::ANY)) -> Kinds::ANY;
+        /// The sum of two numbers, or two texts or two lists joined.
+        Add: "+" or "~" (value("x", ADDABLE), value("y", ADDABLE)) -> ADDABLE;
+        /// The difference. Write spaces around it, because a name can contain `-`.
+        Subtract: "-" (value("x", Kinds::NUMBER), value("y", Kinds::NUMBER)) -> Kinds::NUMBER;
+        /// The product.
+        Multiply: "*" (value("x", Kinds::NUMBER), value("y", Kinds::NUMBER)) -> Kinds::NUMBER;
+        /// The quotient, which can have a fraction.
+        Divide: "/" (value("x", Kinds::NUMBER), value("y", Kinds::NUMBER)) -> Kinds::NUMBER;
+        /// The remainder of the division, with the sign of `y`.
+        Remainder: "%" (value("x", Kinds::NUMBER), value("y", Kinds::NUMBER)) -> Kinds::NUMBER;
     }
 }
 
@@ -155,6 +203,9 @@ impl Operator {
             | Self::GreaterOrEqual
             | Self::Contains
             | Self::Matches => Precedence::Comparison,
+            Self::Default => Precedence::Default,
+            Self::Add | Self::Subtract => Precedence::Sum,
+            Self::Multiply | Self::Divide | Self::Remainder => Precedence::Product,
         }
     }
 }

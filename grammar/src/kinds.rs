@@ -22,6 +22,10 @@ impl Kinds {
         Self(self.0 | other.0)
     }
 
+    pub fn common(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+
     pub fn overlap(self, other: Self) -> bool {
         self.0 & other.0 != 0
     }

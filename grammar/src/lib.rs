@@ -16,7 +16,7 @@ mod text;
 mod tree;
 mod typo;
 
-pub use builtins::{Function, Operator, Parameter, Precedence, Signature, builtins_reference};
+pub use builtins::{ArgumentForm, Function, Operator, Parameter, Precedence, Signature, builtins_reference};
 pub use document::{Format, HeaderCorrection, parse, parse_corrected};
 pub use inline::{Braces, expression, field_path, field_paths, is_identifier, selector, template};
 pub use kinds::Kinds;

@@ -38,11 +38,13 @@ pub struct Selector {
     pub path: Vec<Spanned<Access>>,
 }
 
-/// One step of a selector's path. The span of a field is its name, without the dot.
+/// One step of a selector's path. The span of `.field` is without the dot, and any other includes its brackets.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Access {
     Field(Arc<str>),
     Index(u32),
+    /// `[-n]` selects an element counted from the end, where the last is 1.
+    FromEnd(u32),
     /// `[*]` selects every element.
     Every,
     /// `[?expr]` selects the elements for which the expression is true.
@@ -60,12 +62,28 @@ pub enum ExprKind {
     /// A JSON value, or a raw 'single-quoted' string.
     Literal(serde_json::Value),
     Select(Selector),
+    /// A path into a computed value, as in `split(path, '/')[0]`. The selector's root is not a name: it has the span
+    /// of that value, and describes it for messages.
+    Path(Box<Expr>, Selector),
     Not(Box<Expr>),
     Binary(Operator, Box<Expr>, Box<Expr>),
     /// A call. It has exactly one argument for each parameter of the function.
     Apply(Function, Box<[Expr]>),
     /// Text that did not parse. The problem has been reported.
     Hole,
+}
+
+impl Expr {
+    /// Returns the direct operands, without the conditions of filters.
+    pub fn operands(&self) -> impl Iterator<Item = &Expr> {
+        let (first, rest): (Option<&Expr>, &[Expr]) = match &self.kind {
+            ExprKind::Not(operand) | ExprKind::Path(operand, _) => (Some(operand), &[]),
+            ExprKind::Binary(_, left, right) => (Some(left), std::slice::from_ref(right)),
+            ExprKind::Apply(_, arguments) => (None, arguments),
+            ExprKind::Literal(_) | ExprKind::Select(_) | ExprKind::Hole => (None, &[]),
+        };
+        first.into_iter().chain(rest)
+    }
 }
 
 impl Selector {

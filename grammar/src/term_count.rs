@@ -24,6 +24,7 @@ impl TermCount for Expr {
     fn term_count(&self) -> usize {
         match &self.kind {
             ExprKind::Select(selector) => selector.term_count(),
+            ExprKind::Path(base, selector) => base.term_count() + selector.term_count(),
             ExprKind::Not(inner) => 1 + inner.term_count(),
             ExprKind::Apply(_, arguments) => 1 + arguments.iter().map(TermCount::term_count).sum::<usize>(),
             ExprKind::Binary(_, left, right) => 1 + left.term_count() + right.term_count(),

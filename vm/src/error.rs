@@ -17,6 +17,22 @@ pub enum EvalError {
     Arity { function: Function, count: usize },
     #[error("a list is needed here, not {0}")]
     NotAList(&'static str),
+    #[error("text is needed here, not {0}")]
+    NotText(&'static str),
+    #[error("a number is needed here, not {0}")]
+    NotANumber(&'static str),
+    #[error("cannot add {0} and {1}")]
+    NotAddable(&'static str, &'static str),
+    #[error("cannot divide by zero")]
+    DivisionByZero,
+    #[error("the result of a calculation is too large")]
+    Overflow,
+    #[error("`{function}` needs a whole number of at least {least}, but found {found}")]
+    NotACount { function: &'static str, least: u64, found: Box<str> },
+    #[error("`split` needs a separator that is not empty")]
+    EmptySeparator,
+    #[error("the command would take the list's element {0:?} as an option; put the argument \"--\" before the list")]
+    OptionInList(Box<str>),
     #[error("cannot compare {0} with {1}")]
     Incomparable(&'static str, &'static str),
     #[error("`contains` cannot look inside {0}")]
@@ -45,5 +61,5 @@ pub enum PathError {
     #[error("it found {kind} with no field `{name}`")]
     NoField { kind: &'static str, name: crate::Text },
     #[error("a list of {length} has no element {index}")]
-    NoElement { length: usize, index: u32 },
+    NoElement { length: usize, index: i64 },
 }

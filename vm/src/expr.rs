@@ -17,6 +17,17 @@ pub enum Expr {
     Record(Box<[(Text, ExprId)]>),
     /// Evaluates the second operand if the first is true, and otherwise the third.
     If(ExprId, ExprId, ExprId),
+    /// Gives the first operand unless it is null, and only then evaluates the second. If the first is a step that
+    /// failed and the second a list, [`Function::All`] is false for the result.
+    Coalesce(ExprId, ExprId),
+    /// Concatenates the text of `body` for each element of `list`, and gives empty text for null. Only `body` sees
+    /// the two slots: `element`, and `position` with the record `{index, index0, first, last, length}`.
+    Repeat {
+        list: ExprId,
+        element: Slot,
+        position: Option<Slot>,
+        body: ExprId,
+    },
     /// Tests whether the pattern occurs in the text.
     Matches(ExprId, PatternId),
     /// Lists the first group of each match. Groups are trimmed, and empty ones are left out.
@@ -42,6 +53,7 @@ pub enum Root {
     Slot(Slot),
     /// Inside a filter, reads this field of the element. If the element lacks it, reads the slot, or else gives null.
     Field(Text, Option<Slot>),
+    Computed(ExprId),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -50,6 +62,8 @@ pub enum Access {
     /// Reads a field. On a list, it reads that field of each element that has it.
     Spread(Text),
     Index(u32),
+    /// Reads an element counted from the end, where the last is 1.
+    FromEnd(u32),
     Every,
     Filter(ExprId),
 }
@@ -62,7 +76,7 @@ pub enum Tolerance {
     /// The selector accepts a null root, a null element, and a failed step anywhere on its path. If it gives a list
     /// and has left a failed step out of it, [`Function::All`] is false for that list.
     FailedSteps,
-    /// The selector accepts any value that is unavailable, missing or null.
+    /// The selector accepts any value that is unavailable, missing or null. It marks a list as `FailedSteps` does.
     Anything,
 }
 
@@ -121,4 +135,26 @@ pub enum Function {
     Overlay,
     /// Takes items, their worktrees and a ranking, and gives the choices of a pick.
     Ranked,
+    /// Adds two numbers, or joins two texts or two lists. Null counts as empty beside a text or a list. Otherwise,
+    /// arithmetic on null gives null, and so do the functions from `Sum` to `Unique` if their first operand is null.
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    /// Gives the remainder with the sign of the divisor.
+    Remainder,
+    Sum,
+    Round,
+    /// Takes a list and a separator, and gives one text. Nulls are left out.
+    JoinWith,
+    Split,
+    Trim,
+    Lower,
+    /// Takes a text and a number, and gives that many lines from its end.
+    Tail,
+    Chunk,
+    Unique,
+    /// Gives the texts of a list's elements, without nulls, as arguments of a command. If the second operand is false,
+    /// a text that begins with `-` is an error.
+    Arguments,
 }

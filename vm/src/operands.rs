@@ -169,8 +169,10 @@ impl Expr {
             Self::Load(slot) => visit(Operand::Read(*slot)),
             Self::Try(operand) => visit(Operand::Expr(*operand)),
             Self::Select(select) => {
-                if let Root::Slot(slot) | Root::Field(_, Some(slot)) = select.root {
-                    visit(Operand::Read(slot));
+                match select.root {
+                    Root::Slot(slot) | Root::Field(_, Some(slot)) => visit(Operand::Read(slot)),
+                    Root::Computed(base) => visit(Operand::Expr(base)),
+                    Root::Field(_, None) => {}
                 }
                 for access in &select.path {
                     if let Access::Filter(test) = access {
@@ -184,6 +186,11 @@ impl Expr {
             Self::Record(fields) => fields.iter().map(|(_, value)| Operand::Expr(*value)).for_each(visit),
             Self::If(test, then, otherwise) => {
                 [*test, *then, *otherwise].into_iter().map(Operand::Expr).for_each(visit)
+            }
+            Self::Coalesce(value, default) => [*value, *default].into_iter().map(Operand::Expr).for_each(visit),
+            Self::Repeat { list, element, position, body } => {
+                [*element].into_iter().chain(*position).map(Operand::Write).for_each(&mut visit);
+                [*list, *body].into_iter().map(Operand::Expr).for_each(visit);
             }
             Self::Matches(text, pattern) | Self::Captures(text, pattern) => {
                 visit(Operand::Expr(*text));

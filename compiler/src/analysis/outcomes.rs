@@ -12,7 +12,10 @@ use super::flow::Flow;
 use super::reads::{Content, Form, Purpose, Read, Site, latest_readers};
 use super::scope::{Point, Resolution, Scopes};
 use super::targets::References;
-use crate::ir::{Access, Data, END, Expr, ExprKind, ItemSource, Join, LatestReader, Plan, Spanned, StepId, StepKind};
+use crate::ir::{
+    Access, Data, END, Expr, ExprKind, Function, ItemSource, Join, LatestReader, Operator, Plan, Spanned, StepId,
+    StepKind,
+};
 
 /// The longest path that is followed. A `value` that reads itself in a loop would otherwise lengthen it forever.
 const MAX_PATH: usize = 32;
@@ -28,6 +31,7 @@ const OUTCOME_FIELDS: [CommandField; 3] = [CommandField::Pass, CommandField::Exi
 enum Part<'a> {
     Field(&'a str),
     Index(usize),
+    FromEnd(usize),
     AnyElement,
     /// This ends a path whose value is the subject of a text test.
     Text,
@@ -96,12 +100,18 @@ impl<'a> Search<'_, 'a> {
 
     /// Demands `rest` of the value that a read reaches after `accesses`.
     fn read(&mut self, read: &Read<'a>, accesses: &'a [Spanned<Access>], rest: &[Part<'a>]) {
+        if matches!(read.form, Form::StepName(_)) {
+            return;
+        }
         let path = joined(accesses, rest);
         if let Form::Filter { read: outer, access } = read.form {
             let outer = &self.reads[outer];
             self.read(outer, &outer.path[..=access], &[&[Part::Field(&read.name.value)], &path[..]].concat());
         }
-        self.name(read.resolution, &path);
+        match read.base {
+            Some(base) => self.expr(base, read.point(), &path),
+            None => self.name(read.resolution, &path),
+        }
     }
 
     fn name(&mut self, resolution: Option<Resolution>, path: &[Part<'a>]) {
@@ -117,7 +127,7 @@ impl<'a> Search<'_, 'a> {
             }
             Some(Resolution::Input | Resolution::Args | Resolution::Iteration(_) | Resolution::Diff)
             | Some(Resolution::ItemIndex(_) | Resolution::Fact(_) | Resolution::RunDir | Resolution::PlanDir)
-            | Some(Resolution::Run | Resolution::Output)
+            | Some(Resolution::Run | Resolution::Output | Resolution::Computed)
             | None => {}
         }
     }
@@ -192,13 +202,35 @@ impl<'a> Search<'_, 'a> {
         }
     }
 
-    /// Only a selector passes a value on. Any other expression computes a new one.
+    /// Passes a demand on to the operands that an expression's value is taken from. Other expressions compute a new
+    /// value.
     fn expr(&mut self, expr: &'a Expr, point: Point, path: &[Part<'a>]) {
-        let ExprKind::Select(selector) = &expr.kind else { return };
-        let gives_list = selector.path.iter().any(|access| matches!(access.value, Access::Every | Access::Filter(_)));
-        let path = joined(&selector.path, if gives_list { in_element(path) } else { path });
-        if path.len() <= MAX_PATH {
-            self.name(self.scopes.resolve(&selector.root.value, point), &path);
+        let in_any = |rest: &[Part<'a>]| [&[Part::AnyElement], rest].concat();
+        match &expr.kind {
+            ExprKind::Select(selector) | ExprKind::Path(_, selector) => {
+                let is_many = |access: &Spanned<Access>| matches!(access.value, Access::Every | Access::Filter(_));
+                let rest = if selector.path.iter().any(is_many) { in_element(path) } else { path };
+                let path = joined(&selector.path, rest);
+                match &expr.kind {
+                    _ if path.len() > MAX_PATH => {}
+                    ExprKind::Path(base, _) => self.expr(base, point, &path),
+                    _ => self.name(self.scopes.resolve(&selector.root.value, point), &path),
+                }
+            }
+            ExprKind::Binary(Operator::Default, ..) => self.operands(expr, point, path),
+            // An index into a computed list does not tell which element of an operand is read.
+            ExprKind::Binary(Operator::Add, ..) | ExprKind::Apply(Function::Unique, _) if in_element(path) != path => {
+                self.operands(expr, point, &in_any(in_element(path)));
+            }
+            ExprKind::Apply(Function::Chunk, _) => self.operands(expr, point, &in_any(in_element(in_element(path)))),
+            _ => {}
+        }
+    }
+
+    fn operands(&mut self, expr: &'a Expr, point: Point, path: &[Part<'a>]) {
+        if let Some(left) = self.work_left.checked_sub(1) {
+            self.work_left = left;
+            expr.operands().for_each(|operand| self.expr(operand, point, path));
         }
     }
 }
@@ -218,6 +250,7 @@ fn joined<'a>(accesses: &'a [Spanned<Access>], rest: &[Part<'a>]) -> Vec<Part<'a
     let parts = accesses.iter().map(|access| match &access.value {
         Access::Field(name) => Part::Field(name),
         Access::Index(index) => Part::Index(*index as usize),
+        Access::FromEnd(position) => Part::FromEnd(*position as usize),
         Access::Every | Access::Filter(_) => Part::AnyElement,
     });
     parts.chain(rest.iter().copied()).collect()
@@ -227,6 +260,7 @@ fn joined<'a>(accesses: &'a [Spanned<Access>], rest: &[Part<'a>]) -> Vec<Part<'a
 fn selected<'l, T>(list: &'l [T], path: &[Part<'_>]) -> &'l [T] {
     match path.first() {
         Some(&Part::Index(index)) => list.get(index..=index).unwrap_or_default(),
+        Some(&Part::FromEnd(position)) => list.len().checked_sub(position).map_or(&[], |index| &list[index..=index]),
         _ => list,
     }
 }
@@ -234,7 +268,7 @@ fn selected<'l, T>(list: &'l [T], path: &[Part<'_>]) -> &'l [T] {
 /// Returns what a demand on a list asks of its elements.
 fn in_element<'p, 'a>(path: &'p [Part<'a>]) -> &'p [Part<'a>] {
     match path {
-        [Part::Index(_) | Part::AnyElement, rest @ ..] => rest,
+        [Part::Index(_) | Part::FromEnd(_) | Part::AnyElement, rest @ ..] => rest,
         _ => path,
     }
 }

@@ -2,8 +2,9 @@
 
 use crate::analysis::scope::{Point, Resolution, Scopes};
 use crate::ir::{
-    Access, Call, Command, CommandLine, Condition, Data, Expr, ExprKind, ItemOptions, ItemSource, LatestReader, Merge,
-    Name, Placeholder, Plan, Selector, Span, Spanned, StepId, StepKind, Template, TextTest, Todo,
+    Access, ArgumentForm, Call, Command, CommandLine, Condition, Data, Expr, ExprKind, Function, ItemOptions,
+    ItemSource, LatestReader, Merge, Name, Operator, Placeholder, Plan, Selector, Span, Spanned, StepId, StepKind,
+    Template, TextTest, Todo,
 };
 
 /// When a setting is evaluated. This is more precise than a [`Point`], which only determines the scope.
@@ -90,13 +91,15 @@ impl Purpose {
 pub struct Read<'a> {
     pub name: &'a Name,
     pub path: &'a [Spanned<Access>],
+    /// The expression that the path follows, if it does not follow a name.
+    pub base: Option<&'a Expr>,
     /// The index of the site that contains the read.
     pub site: usize,
     pub moment: Moment,
     /// This is `None` if the name is not in scope.
     pub resolution: Option<Resolution>,
     pub form: Form<'a>,
-    /// Whether the read accepts a missing value, as `{{x?}}` and `has(x)` do.
+    /// Whether the read accepts a missing value, as `{{x?}}`, `has(x)` and `x ?? y` do.
     pub is_optional: bool,
 }
 
@@ -125,6 +128,8 @@ pub enum Form<'a> {
     },
     /// The `output` of a test.
     Tested,
+    /// The argument of a function that is about a step, and does not read its value.
+    StepName(Function),
     Source,
 }
 
@@ -331,7 +336,16 @@ impl<'a> ReadCollector<'a, '_> {
     fn add(&mut self, name: &'a Name, path: &'a [Spanned<Access>], form: Form<'a>, presence: Presence) {
         let is_optional = presence == Presence::Optional;
         let resolution = self.scopes.resolve(&name.value, self.moment.point());
-        self.found.push(Read { name, path, site: self.site, moment: self.moment, resolution, form, is_optional });
+        self.found.push(Read {
+            name,
+            path,
+            base: None,
+            site: self.site,
+            moment: self.moment,
+            resolution,
+            form,
+            is_optional,
+        });
     }
 
     fn selector(&mut self, selector: &'a Selector, form: Form<'a>, presence: Presence) {
@@ -341,6 +355,10 @@ impl<'a> ReadCollector<'a, '_> {
         if matches!(form, Form::Placeholder(_)) && self.found[read].resolution.is_none() {
             return;
         }
+        self.filters(read, selector);
+    }
+
+    fn filters(&mut self, read: usize, selector: &'a Selector) {
         for (access, part) in selector.path.iter().enumerate() {
             if let Access::Filter(test) = &part.value {
                 self.expr(test, Form::Filter { read, access }, Presence::Required);
@@ -351,14 +369,28 @@ impl<'a> ReadCollector<'a, '_> {
     fn expr(&mut self, expr: &'a Expr, form: Form<'a>, presence: Presence) {
         match &expr.kind {
             ExprKind::Select(selector) => self.selector(selector, form, presence),
-            ExprKind::Not(operand) => self.expr(operand, form, Presence::Required),
+            ExprKind::Path(base, selector) => {
+                let read = self.found.len();
+                self.add(&selector.root, &selector.path, form, presence);
+                (self.found[read].base, self.found[read].resolution) = (Some(&**base), Some(Resolution::Computed));
+                self.expr(base, form, presence);
+                self.filters(read, selector);
+            }
             ExprKind::Apply(function, arguments) => {
                 for (parameter, argument) in function.signature().parameters.iter().zip(arguments) {
-                    self.expr(argument, form, Presence::optional_if(parameter.is_selector));
+                    match parameter.form {
+                        ArgumentForm::Expression => self.expr(argument, form, presence),
+                        ArgumentForm::Selector => self.expr(argument, form, Presence::Optional),
+                        ArgumentForm::StepName => self.expr(argument, Form::StepName(*function), Presence::Optional),
+                    }
                 }
             }
-            ExprKind::Binary(_, left, right) => {
-                [left, right].into_iter().for_each(|side| self.expr(side, form, Presence::Required))
+            ExprKind::Binary(Operator::Default, value, default) => {
+                self.expr(value, form, Presence::Optional);
+                self.expr(default, form, presence);
+            }
+            ExprKind::Not(_) | ExprKind::Binary(..) => {
+                expr.operands().for_each(|operand| self.expr(operand, form, presence))
             }
             ExprKind::Literal(_) | ExprKind::Hole => {}
         }

@@ -71,6 +71,8 @@ pub enum Resolution {
     /// The change in the current item's worktree.
     Diff,
     Fact(&'static str),
+    /// Not a name, but the value of an expression that a path follows.
+    Computed,
     /// How the run has ended, which `finally` reads.
     Run,
     /// The plan's result, which `ensures` reads.
@@ -91,7 +93,7 @@ impl Resolution {
             | Self::Iteration(id)
             | Self::Found(id) => Some(id),
             Self::Input | Self::Args | Self::Diff | Self::Fact(_) => None,
-            Self::Run | Self::Output | Self::RunDir | Self::PlanDir => None,
+            Self::Run | Self::Output | Self::RunDir | Self::PlanDir | Self::Computed => None,
         }
     }
 

@@ -108,7 +108,7 @@ fn is_after(cx: &CheckContext<'_>, moment: Moment, block: StepId) -> bool {
 fn overlap(one: &[Spanned<Access>], two: &[Spanned<Access>]) -> bool {
     one.iter().zip(two).all(|(one, two)| match (&one.value, &two.value) {
         (Access::Field(one), Access::Field(two)) => one == two,
-        (Access::Index(one), Access::Index(two)) => one == two,
+        (Access::Index(one), Access::Index(two)) | (Access::FromEnd(one), Access::FromEnd(two)) => one == two,
         _ => true,
     })
 }

@@ -6,18 +6,19 @@ use planc_vm::Value;
 use super::analysis::declarations::find_declaration;
 use super::analysis::path_errors::{PathError, PathErrors};
 use super::context::CheckContext;
-use crate::analysis::reads::{Content, Purpose};
-use crate::analysis::scope::Point;
+use crate::analysis::reads::{Content, Form, Purpose, Read};
+use crate::analysis::scope::{Point, Resolution};
 use crate::analysis::types::{AccessError, Kinds, Lookup, Type};
 use crate::diagnostics::report::Sink;
 use crate::diagnostics::work_budget::WorkBudget;
 use crate::display::phrase::{Written, counted, listed, quoted};
-use crate::ir::{Access, Data, Expr, ExprKind, Operator, Part, Span, StepId, StepKind, Use};
+use crate::ir::{Access, Data, Expr, ExprKind, Function, Operator, Part, Span, StepId, StepKind, Use};
 use crate::{Code, Finding, nearest};
 
 pub(super) fn check(cx: &CheckContext<'_>, paths: &PathErrors, sink: &mut Sink<'_>) {
     let budget = &WorkBudget::default();
     sink.extend(paths.errors.iter().filter_map(|error| invalid_access(cx, error)));
+    sink.extend(cx.reads.iter().filter_map(not_a_step));
     for site in cx.sites {
         let Content::Expr(expr, purpose) = site.content else { continue };
         let operands = OperandChecker { cx, budget, point: site.moment.point(), element: None };
@@ -65,6 +66,16 @@ fn mismatch(span: Span, message: String) -> Finding {
     Finding::error(Code::TypeMismatch, span, message)
 }
 
+fn not_a_step(read: &Read<'_>) -> Option<Finding> {
+    let Form::StepName(function) = read.form else { return None };
+    let name = &read.name.value;
+    let message = match read.resolution? {
+        Resolution::Step(_) | Resolution::Previous(_) => return None,
+        _ => format!("`{function}` takes the name of a step, but `{name}` does not name a step here"),
+    };
+    Some(mismatch(read.name.span, message).label("this is not a step"))
+}
+
 fn invalid_access(cx: &CheckContext<'_>, error: &PathError) -> Option<Finding> {
     let (read, index) = (&cx.reads[error.read], error.access?);
     let (access, base) = (&read.path[index], || error.base(cx));
@@ -98,11 +109,16 @@ fn invalid_access(cx: &CheckContext<'_>, error: &PathError) -> Option<Finding> {
                 found,
             ))
         }
-        (AccessError::PastTheEnd(list), Access::Index(index)) => {
-            let length = (0..*index as usize).take_while(|&index| list.element(Some(index)).is_some()).count();
+        (AccessError::PastTheEnd(list), Access::Index(index) | Access::FromEnd(index)) => {
+            let length = (0..i64::from(*index)).take_while(|&index| list.element(Some(index)).is_some()).count();
             let finding = mismatch(
                 span,
-                format!("`{}` has {}, so there is no `[{index}]`", base(), counted(length as u64, "element")),
+                format!(
+                    "`{}` has {}, so there is no `{}`",
+                    base(),
+                    counted(length as u64, "element"),
+                    Written(&access.value)
+                ),
             );
             Some(finding.label("this index is past the end").help("the first element is `[0]`"))
         }
@@ -136,16 +152,12 @@ impl OperandChecker<'_, '_> {
     }
 
     fn check(&self, expr: &Expr, sink: &mut Sink<'_>) {
+        expr.operands().for_each(|operand| self.check(operand, sink));
         let finding = match &expr.kind {
-            ExprKind::Not(inner) => return self.check(inner, sink),
-            ExprKind::Apply(function, arguments) => {
-                arguments.iter().for_each(|argument| self.check(argument, sink));
-                self.mismatched_argument(function.signature(), arguments.iter())
-            }
-            ExprKind::Binary(operator, left, right) => {
-                [left, right].into_iter().for_each(|side| self.check(side, sink));
-                self.binary(*operator, left, right)
-            }
+            ExprKind::Apply(function, arguments) => self
+                .mismatched_argument(function.signature(), arguments.iter())
+                .or_else(|| self.function(*function, arguments)),
+            ExprKind::Binary(operator, left, right) => self.binary(*operator, left, right),
             _ => None,
         };
         let Some(finding) = finding else { return };
@@ -189,13 +201,60 @@ impl OperandChecker<'_, '_> {
         })
     }
 
+    /// Checks what a function's signature cannot express.
+    fn function(&self, function: Function, arguments: &[Expr]) -> Option<Finding> {
+        let require_count = |count: &Expr, least: f64| {
+            let ExprKind::Literal(json) = &count.kind else { return None };
+            json.as_f64().is_none_or(|count| count.fract() != 0.0 || count < least).then(|| {
+                mismatch(count.span, format!("`{function}` needs a whole number of at least {least}"))
+                    .label("the run would fail here")
+            })
+        };
+        match (function, arguments) {
+            (Function::Chunk, [_, size]) => require_count(size, 1.0),
+            (Function::Tail, [_, lines]) => require_count(lines, 0.0),
+            (Function::Split | Function::Join, [_, separator]) => match &**literal(separator)?.as_text()? {
+                "" if function == Function::Split => {
+                    Some(mismatch(separator.span, "`split` needs a separator that is not empty".into()))
+                }
+                "\\n" => Some(
+                    Finding::warning(Code::TypeMismatch, separator.span, "this separator is not a line break")
+                        .label("single quotes have no escapes, so this is a backslash and an `n`")
+                        .help("write `\"\\n\"`"),
+                ),
+                _ => None,
+            },
+            (Function::Sum, [list]) => {
+                let kinds = self.type_of(list).elements()?.kinds().present();
+                let message = format!("`sum` needs numbers, but each element of `{}` is {kinds}", Written(list));
+                (!kinds.overlap(Kinds::NUMBER)).then(|| mismatch(list.span, message))
+            }
+            _ => None,
+        }
+    }
+
+    fn require_addable(&self, left: &Expr, right: &Expr) -> Option<Finding> {
+        let [one, two] = [left, right].map(|side| self.type_of(side).kinds().present());
+        (!one.common(two).overlap(Operator::Add.signature().result)).then(|| {
+            let finding = mismatch(left.span, format!("cannot add {one} and {two}"));
+            let finding = finding.label(format!("this is {one}")).related(right.span, format!("this is {two}"));
+            finding.help("`+` takes two numbers, two texts or two lists; to put a value into a text, use a template")
+        })
+    }
+
     /// Checks the operands against the operator's signature, and then against each other.
     fn binary(&self, operator: Operator, left: &Expr, right: &Expr) -> Option<Finding> {
         if let Some(finding) = self.mismatched_argument(operator.signature(), [left, right].into_iter()) {
             return Some(finding);
         }
         match operator {
-            Operator::And | Operator::Or | Operator::Matches => None,
+            Operator::And | Operator::Or | Operator::Matches | Operator::Default => None,
+            Operator::Subtract | Operator::Multiply => None,
+            Operator::Add => self.require_addable(left, right),
+            Operator::Divide | Operator::Remainder => {
+                let is_zero = matches!(&right.kind, ExprKind::Literal(divisor) if divisor.as_f64() == Some(0.0));
+                is_zero.then(|| mismatch(right.span, "cannot divide by zero".into()).label("the run would fail here"))
+            }
             Operator::Equal | Operator::NotEqual => self
                 .require_comparable(left, right)
                 .or_else(|| impossible_literal(self.budget, &Written(left).to_string(), &self.type_of(left), right))

@@ -8,7 +8,8 @@ use super::slots::{Register, StepSlot};
 use crate::analysis::reads::{Moment, Presence};
 use crate::analysis::scope::Resolution;
 use crate::ir::{
-    Access, Condition, Data, Expr, ExprKind, FieldPath, Function, Name, Operator, Part, Selector, Span, Template,
+    Access, ArgumentForm, Condition, Data, Expr, ExprKind, FieldPath, Function, Name, Operator, Part, Selector, Span,
+    Template,
 };
 
 /// Where an expression is evaluated.
@@ -16,11 +17,13 @@ use crate::ir::{
 struct Context {
     moment: Moment,
     in_filter: bool,
+    /// Every selector on the left of a `??` is optional.
+    presence: Presence,
 }
 
 impl From<Moment> for Context {
     fn from(moment: Moment) -> Self {
-        Self { moment, in_filter: false }
+        Self { moment, in_filter: false, presence: Presence::Required }
     }
 }
 
@@ -110,7 +113,12 @@ impl Generator<'_> {
     fn operand(&mut self, expr: &Expr, context: Context) -> ExprId {
         match &expr.kind {
             ExprKind::Literal(json) => self.asm.constant(json),
-            ExprKind::Select(selector) => self.selector(selector, context, Presence::Required, Usage::Value),
+            ExprKind::Select(selector) => self.selector(selector, context, context.presence, Usage::Value),
+            ExprKind::Path(base, selector) => {
+                let root = Root::Computed(self.operand(base, context));
+                let path = selector.path.iter().map(|access| self.access(&access.value, context)).collect();
+                self.select(root, path, expr.span, context.presence, Usage::Value)
+            }
             ExprKind::Not(inner) => {
                 let inner = self.truth(inner, context);
                 self.asm.apply(F::Not, [inner])
@@ -133,18 +141,27 @@ impl Generator<'_> {
     }
 
     fn function(&mut self, function: Function, arguments: &[Expr], context: Context) -> ExprId {
-        let parameters = function.signature().parameters;
-        let operand = |(parameter, argument): (&planc_grammar::Parameter, &Expr)| match &argument.kind {
-            ExprKind::Select(selector) if parameter.is_selector => {
-                self.selector(selector, context, Presence::Optional, Usage::Value)
-            }
-            _ => self.operand(argument, context),
+        let operand = |(parameter, argument): (&planc_grammar::Parameter, &Expr)| match parameter.form {
+            ArgumentForm::Expression => Some(self.operand(argument, context)),
+            ArgumentForm::Selector => Some(self.operand(argument, Context { presence: Presence::Optional, ..context })),
+            ArgumentForm::StepName => None,
         };
-        let operands: Box<[ExprId]> = parameters.iter().zip(arguments).map(operand).collect();
+        let operands: Box<[_]> = function.signature().parameters.iter().zip(arguments).filter_map(operand).collect();
         let primitive = match function {
             Function::Len => F::Len,
             Function::All => F::All,
             Function::Any => F::Any,
+            Function::Join => F::JoinWith,
+            Function::Split => F::Split,
+            Function::Chunk => F::Chunk,
+            Function::Unique => F::Unique,
+            Function::Sum => F::Sum,
+            Function::Round => F::Round,
+            Function::Trim => F::Trim,
+            Function::Lower => F::Lower,
+            Function::Tail => F::Tail,
+            Function::Errors => return self.asm.null(),
+            Function::Fresh => return self.asm.constant(false),
             Function::Has => {
                 let missing = self.asm.is_null(operands[0]);
                 return self.asm.apply(F::Not, [missing]);
@@ -161,6 +178,16 @@ impl Generator<'_> {
             Operator::LessOrEqual | Operator::GreaterOrEqual => (F::LessOrEqual, operator == Operator::GreaterOrEqual),
             Operator::Contains => (F::Contains, false),
             Operator::Matches => (F::Matches, false),
+            Operator::Add => (F::Add, false),
+            Operator::Subtract => (F::Subtract, false),
+            Operator::Multiply => (F::Multiply, false),
+            Operator::Divide => (F::Divide, false),
+            Operator::Remainder => (F::Remainder, false),
+            Operator::Default => {
+                let value = self.operand(left, Context { presence: Presence::Optional, ..context });
+                let default = self.operand(right, context);
+                return self.asm.expr(vm::Expr::Coalesce(value, default));
+            }
         };
         let left = self.operand(left, context);
         if let (F::Matches, ExprKind::Literal(serde_json::Value::String(pattern))) = (function, &right.kind) {
@@ -229,8 +256,12 @@ impl Generator<'_> {
             Access::Field(name) if self.plan.rules.fields_map_over_lists => vm::Access::Spread(name.clone()),
             Access::Field(name) => vm::Access::Field(name.clone()),
             Access::Index(index) => vm::Access::Index(*index),
+            Access::FromEnd(position) => vm::Access::FromEnd(*position),
             Access::Every => vm::Access::Every,
-            Access::Filter(test) => vm::Access::Filter(self.operand(test, Context { in_filter: true, ..context })),
+            Access::Filter(test) => {
+                let context = Context { in_filter: true, presence: Presence::Required, ..context };
+                vm::Access::Filter(self.operand(test, context))
+            }
         }
     }
 
@@ -258,6 +289,8 @@ impl Generator<'_> {
             Resolution::Output => self.asm.register(Register::Output),
             Resolution::RunDir => self.asm.register(Register::RunDir),
             Resolution::PlanDir => self.asm.register(Register::PlanDir),
+            // No name resolves to this, so the slot is never set.
+            Resolution::Computed => self.asm.slot("%computed".into()),
             Resolution::Args => self.parameters.args,
             Resolution::Input => {
                 self.reads_input = true;

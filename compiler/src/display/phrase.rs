@@ -13,9 +13,12 @@ pub struct Written<'a, T: ?Sized>(pub &'a T);
 /// Returns whether an operand needs parentheses inside `outer`, which is an operator or `!`.
 fn needs_parentheses(operand: &Expr, outer: &Expr) -> bool {
     match (&operand.kind, &outer.kind) {
-        (ExprKind::Binary(inner, ..), ExprKind::Binary(outer, ..)) => {
-            inner.precedence() < outer.precedence() || outer.precedence() == Precedence::Comparison
-        }
+        (ExprKind::Binary(inner, ..), ExprKind::Binary(outer, _, right)) => match outer.precedence() {
+            level if inner.precedence() != level => inner.precedence() < level,
+            Precedence::Or | Precedence::And | Precedence::Default => false,
+            Precedence::Comparison => true,
+            Precedence::Sum | Precedence::Product => std::ptr::eq(operand, &**right),
+        },
         (kind, _) => matches!(kind, ExprKind::Binary(..)),
     }
 }
@@ -31,6 +34,13 @@ impl Display for Written<'_, Expr> {
                 None => write!(out, "{}", planc_vm::Value::from(json).json()),
             },
             ExprKind::Select(selector) => Written(selector).fmt(out),
+            ExprKind::Path(base, selector) => {
+                match base.kind {
+                    ExprKind::Apply(..) => Written(&**base).fmt(out)?,
+                    _ => write!(out, "({})", Written(&**base))?,
+                }
+                selector.path.iter().try_for_each(|access| Written(&access.value).fmt(out))
+            }
             ExprKind::Not(inner) => write!(out, "!{}", operand(inner)),
             ExprKind::Binary(operator, left, right) => {
                 write!(out, "{} {operator} {}", operand(left), operand(right))
@@ -47,7 +57,9 @@ impl Display for Written<'_, Expr> {
 impl Display for Written<'_, Access> {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         match self.0 {
-            Access::Field(name) => write!(out, ".{name}"),
+            Access::Field(name) if planc_grammar::is_identifier(name) => write!(out, ".{name}"),
+            Access::Field(name) => write!(out, "[{}]", quoted(name)),
+            Access::FromEnd(position) => write!(out, "[-{position}]"),
             Access::Index(index) => write!(out, "[{index}]"),
             Access::Every => out.write_str("[*]"),
             Access::Filter(test) => write!(out, "[?{}]", Written(&**test)),

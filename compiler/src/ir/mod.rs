@@ -12,7 +12,8 @@ mod value;
 pub use id::*;
 pub use plan::*;
 pub use planc_grammar::{
-    Access, Braces, Expr, ExprKind, Function, Name, Operator, Part, Placeholder, Selector, Span, Spanned, Template,
+    Access, ArgumentForm, Braces, Expr, ExprKind, Function, Name, Operator, Part, Placeholder, Selector, Span, Spanned,
+    Template,
 };
 pub use properties::*;
 pub use rules::*;

@@ -89,6 +89,10 @@ impl PatternCache {
                 arguments.iter().for_each(|argument| self.check_expression(argument, report))
             }
             ExprKind::Select(selector) => self.check_selector(selector, report),
+            ExprKind::Path(base, selector) => {
+                self.check_expression(base, report);
+                self.check_selector(selector, report);
+            }
             ExprKind::Literal(_) | ExprKind::Hole => {}
         }
     }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::help::functions_help;
 use super::scan::{Inline, after_string, identifier};
 use crate::problem::excerpt;
-use crate::{Function, MAX_DEPTH, Operator, Problem, ProblemKind, Span};
+use crate::{Function, MAX_DEPTH, Operator, Precedence, Problem, ProblemKind, Span};
 
 /// This is far more than a person writes, and few enough to parse quickly.
 const MAX_TOKENS: usize = 20_000;
@@ -102,9 +102,25 @@ impl<'l> Lexer<'l> {
             let message = format!("this expression has more than {},000 tokens", MAX_TOKENS / 1000);
             return Err(Problem::new(ProblemKind::TooLarge, self.span(length), message).into());
         }
+        if self.inline.is_basic && !self.is_basic(&kind) {
+            let message = format!("a placeholder in this dialect cannot use `{}`", excerpt(&self.rest()[..length]));
+            return Err(self.problem(length, message).into());
+        }
         self.tokens.push(Token { kind, span: self.span(length) });
         self.at += length;
         Ok(())
+    }
+
+    fn is_basic(&self, kind: &TokenKind) -> bool {
+        let after_bracket = self.tokens.last().is_some_and(|last| last.kind == TokenKind::Punctuation('['));
+        match kind {
+            TokenKind::Literal(value) => !after_bracket || value.as_f64().is_some_and(|index| index >= 0.0),
+            TokenKind::Operator(operator) => operator.precedence() <= Precedence::Comparison,
+            TokenKind::Function(function) => {
+                matches!(function, Function::Len | Function::All | Function::Any | Function::Has)
+            }
+            TokenKind::Word(_) | TokenKind::Punctuation(_) => true,
+        }
     }
 
     fn report_spelling(&mut self, length: usize, right: &str) {
@@ -120,8 +136,11 @@ impl<'l> Lexer<'l> {
         let spells = |text: &str| {
             if word.is_empty() { rest.starts_with(text) } else { word.eq_ignore_ascii_case(text) }
         };
-        let may_be_operator =
-            if word.is_empty() { !rest.starts_with(['.', '(', ')', '[', ']']) } else { after_operand };
+        let may_be_operator = if word.is_empty() && !rest.starts_with(['-', '*']) {
+            !rest.starts_with(['.', '(', ')', '[', ']'])
+        } else {
+            after_operand
+        };
         if may_be_operator && let Some((operator, text)) = find_operator(spells) {
             let name = operator.signature().name;
             if rest[..text.len()] != *name {
@@ -137,13 +156,13 @@ impl<'l> Lexer<'l> {
             _ if !word.is_empty() => self.word(word),
             '"' | '\'' => self.string(),
             '0'..='9' => self.number(),
-            '-' if !after_operand && rest[1..].starts_with(|c: char| c.is_ascii_digit()) => self.number(),
+            '-' if rest[1..].starts_with(|c: char| c.is_ascii_digit()) => self.number(),
             '{' | '$' if identifier(rest.trim_start_matches(['$', '{', ' '])) > 0 && rest.contains('{') => {
                 Err(self.braces().into())
             }
             '{' | '[' if !after_operand && !after_dot => self.json(),
             '(' | '[' | ')' | ']' => self.bracket(first),
-            '*' if !after_operand => self.push(TokenKind::Punctuation(first), 1),
+            '*' => self.push(TokenKind::Punctuation(first), 1),
             '!' if self.tokens.iter().rev().take_while(|token| token.kind == TokenKind::Punctuation('!')).count()
                 >= MAX_DEPTH =>
             {
@@ -151,7 +170,7 @@ impl<'l> Lexer<'l> {
             }
             ',' if !self.brackets.is_empty() => self.push(TokenKind::Punctuation(first), 1),
             '!' | '.' | '?' => self.push(TokenKind::Punctuation(first), 1),
-            '+' | '-' | '*' | '/' | '%' => Err(self.problem(1, "expressions do not support arithmetic").into()),
+            '-' => Err(self.problem(1, "expected a number after this `-`").help("to negate `x`, write `0 - x`").into()),
             _ => Err(self.problem(first.len_utf8(), format!("unexpected `{first}` in an expression")).into()),
         }
     }

@@ -25,7 +25,7 @@ pub fn explain(tokens: &[Token], index: usize, whole: Span, kind: ProblemKind) -
         }
         (TokenKind::Punctuation('.'), _) => at(before, "expected a field name after this `.`".into()),
         (punctuation, found) if in_index || *punctuation == TokenKind::Punctuation('[') => {
-            let message = "square brackets must contain an index from 0, `*`, or `?` and a condition";
+            let message = "square brackets must contain an index, a field name in quotes, `*`, or `?` and a condition";
             at(found.map_or(before, |(found, _)| found), message.into())
         }
         (TokenKind::Operator(_) | TokenKind::Punctuation('!' | '(' | '?' | ','), _) => {

@@ -3,13 +3,16 @@
 //! ```text
 //! expression = all ('||' all)*
 //! all        = comparison ('&&' comparison)*
-//! comparison = unary (operator unary)?
-//! unary      = '!'* (literal | call | '(' expression ')' | selector)
+//! comparison = default (operator default)?
+//! default    = sum ('??' sum)*
+//! sum        = product (('+' | '-') product)*
+//! product    = unary (('*' | '/' | '%') unary)*
+//! unary      = '!'* (literal | (call | '(' expression ')' | name) access*)
 //! call       = function '(' expression (',' expression)* ')'
-//! selector   = name ('.' name | '[' number ']' | '[' '*' ']' | '[' '?' expression ']')*
+//! access     = '.' name | '[' (integer | string | '*' | '?' expression) ']'
 //! ```
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use chumsky::error::Cheap;
 use chumsky::input::Stream;
@@ -21,8 +24,8 @@ use super::scan::Inline;
 use super::{help, messages};
 use crate::problem::excerpt;
 use crate::{
-    Access, Expr, ExprKind, Function, MAX_DEPTH, Name, Operator, Precedence, Problem, ProblemKind, Selector, Span,
-    Spanned,
+    Access, ArgumentForm, Expr, ExprKind, Function, MAX_DEPTH, Name, Operator, Precedence, Problem, ProblemKind,
+    Selector, Span, Spanned,
 };
 
 /// The tokens are owned, so that the parser can be built once and reused for every text.
@@ -103,64 +106,87 @@ fn grammar() -> Rule<Expr> {
         let function = select! { Token { kind: TokenKind::Function(function), span } => (function, span) };
         let arguments = expression.clone().separated_by(punctuation(',')).at_least(1).collect::<Vec<_>>();
         let call = function.then_ignore(punctuation('(')).then(arguments).then(punctuation(')')).boxed();
+        let path = path(expression);
+        let computed = choice((
+            call.map(|(((function, start), arguments), end)| Expr {
+                kind: ExprKind::Apply(function, arguments.into()),
+                span: start.to(end),
+            }),
+            group.map(|((start, inner), end)| Expr { span: start.to(end), ..inner }),
+        ));
         let atom = choice((
             select! {
                 Token { kind: TokenKind::Literal(value), span } => {
                     Expr { kind: ExprKind::Literal(Value::clone(&value)), span }
                 }
             },
-            call.map(|(((function, start), arguments), end)| Expr {
-                kind: ExprKind::Apply(function, arguments.into()),
-                span: start.to(end),
-            }),
-            group.map(|((start, inner), end)| Expr { span: start.to(end), ..inner }),
-            selector(expression).map(operand).boxed(),
+            computed.then(path.clone()).map(|(base, path)| with_path(base, path)).boxed(),
+            name().then(path).map(|(root, path)| operand(Selector { root, path })).boxed(),
         ))
         .boxed();
         let unary: Rule<Expr> = (punctuation('!').repeated())
             .foldr(atom, |start, inner: Expr| Expr { span: start.to(inner.span), kind: ExprKind::Not(Box::new(inner)) })
             .boxed();
-        let compares = select! {
-            Token { kind: TokenKind::Operator(operator), .. } if operator.precedence() == Precedence::Comparison => {
-                operator
-            }
-        };
-        let comparison = unary.clone().then(compares.then(unary).or_not()).map(|(left, right)| match right {
+        let side = chain(Precedence::Default..=Precedence::Product, unary);
+        let compared = operator(Precedence::Comparison..=Precedence::Comparison).then(side.clone());
+        let comparison = side.then(compared.or_not()).map(|(left, right)| match right {
             Some((operator, right)) => binary(operator, left, right),
             None => left,
         });
         let finished = any().filter(is_boundary).ignored().or(end()).rewind();
         let comparison = comparison.then_ignore(finished).recover_with(via_parser(recovery())).boxed();
-        chain(Operator::Or, chain(Operator::And, comparison))
+        chain(Precedence::Or..=Precedence::And, comparison)
     })
     .boxed()
 }
 
-fn selector(expression: Rule<Expr>) -> Rule<Selector> {
-    let name = select! { Token { kind: TokenKind::Word(word), span } => Name::new(word, span) };
-    let index =
-        select! { Token { kind: TokenKind::Literal(value), .. } if as_index(&value).is_some() => as_index(&value) };
+fn name() -> impl Parser<'static, Tokens, Name, Errors> + Clone {
+    select! { Token { kind: TokenKind::Word(word), span } => Name::new(word, span) }
+}
+
+fn path(expression: Rule<Expr>) -> Rule<Vec<Spanned<Access>>> {
+    let key = select! { Token { kind: TokenKind::Literal(value), .. } if as_key(&value).is_some() => as_key(&value) };
     let inside = choice((
-        index.map(|index| Access::Index(index.unwrap_or_default())),
+        key.map(|key| key.unwrap_or(Access::Every)),
         punctuation('*').to(Access::Every),
         punctuation('?').ignore_then(expression).map(|filter| Access::Filter(Box::new(filter))).boxed(),
     ))
     .boxed();
     let access = choice((
-        punctuation('.').ignore_then(name).map(|name| Spanned::new(Access::Field(name.value), name.span)),
+        punctuation('.').ignore_then(name()).map(|name| Spanned::new(Access::Field(name.value), name.span)),
         punctuation('[')
             .then(inside)
             .then(punctuation(']'))
             .map(|((start, access), end)| Spanned::new(access, start.to(end))),
     ));
-    name.then(access.boxed().repeated().collect()).map(|(root, path)| Selector { root, path }).boxed()
+    access.boxed().repeated().collect().boxed()
 }
 
-fn as_index(value: &Value) -> Option<u32> {
-    value
-        .as_f64()
-        .filter(|index| index.fract() == 0.0 && (0.0..=u32::MAX.into()).contains(index))
-        .map(|index| index as u32)
+/// Returns the access that a literal in square brackets stands for.
+fn as_key(value: &Value) -> Option<Access> {
+    if let Some(field) = value.as_str() {
+        return Some(Access::Field(field.into()));
+    }
+    let index = value.as_f64().filter(|index| index.fract() == 0.0 && index.abs() <= u32::MAX.into())?;
+    Some(if index < 0.0 { Access::FromEnd(-index as u32) } else { Access::Index(index as u32) })
+}
+
+fn with_path(base: Expr, path: Vec<Spanned<Access>>) -> Expr {
+    if path.is_empty() {
+        return base;
+    }
+    let function = if let ExprKind::Apply(function, _) = base.kind { function.signature().name } else { "" };
+    let selector = Selector { root: Name::new(format!("{function}(…)").into(), base.span), path };
+    Expr { span: selector.span(), kind: ExprKind::Path(Box::new(base), selector) }
+}
+
+fn operator(levels: RangeInclusive<Precedence>) -> impl Parser<'static, Tokens, Operator, Errors> + Clone {
+    let (loosest, tightest) = levels.into_inner();
+    select! {
+        Token { kind: TokenKind::Operator(operator), .. } if (loosest..=tightest).contains(&operator.precedence()) => {
+            operator
+        }
+    }
 }
 
 fn punctuation(wanted: char) -> impl Parser<'static, Tokens, Span, Errors> + Clone {
@@ -192,12 +218,31 @@ fn recovery() -> Rule<Expr> {
         .boxed()
 }
 
-fn chain(operator: Operator, operand: Rule<Expr>) -> Rule<Expr> {
-    let separator = any().filter(move |token: &Token| token.kind == TokenKind::Operator(operator));
-    operand.separated_by(separator).at_least(1).collect().map(move |operands| balanced(operator, operands)).boxed()
+/// Parses operands with operators of several levels between them. One rule for each level would need more stack.
+fn chain(levels: RangeInclusive<Precedence>, operand: Rule<Expr>) -> Rule<Expr> {
+    let rest = operator(levels).then(operand.clone()).repeated().collect();
+    operand.then(rest).map(|(first, rest)| by_precedence(first, rest)).boxed()
 }
 
-/// Builds a balanced tree from a chain of `&&` or `||`. Both are associative, so a long chain need not be deep.
+fn by_precedence(first: Expr, rest: Vec<(Operator, Expr)>) -> Expr {
+    let Some(loosest) = rest.iter().map(|(operator, _)| *operator).min_by_key(|operator| operator.precedence()) else {
+        return first;
+    };
+    let mut rest = rest.into_iter().peekable();
+    let binds_tighter = |(operator, _): &(Operator, Expr)| operator.precedence() > loosest.precedence();
+    let first = by_precedence(first, std::iter::from_fn(|| rest.next_if(binds_tighter)).collect());
+    let operands = std::iter::from_fn(|| {
+        let (operator, next) = rest.next()?;
+        Some((operator, by_precedence(next, std::iter::from_fn(|| rest.next_if(binds_tighter)).collect())))
+    });
+    if loosest.precedence() < Precedence::Sum {
+        return balanced(loosest, [first].into_iter().chain(operands.map(|(_, operand)| operand)).collect());
+    }
+    // A longer chain is rejected as too deep. Building all of it could overflow the stack when the tree is dropped.
+    operands.take(MAX_DEPTH + 1).fold(first, |left, (operator, right)| binary(operator, left, right))
+}
+
+/// Builds a balanced tree from a chain of `&&`, `||` or `??`. Each is associative, so a long chain need not be deep.
 fn balanced(operator: Operator, mut operands: Vec<Expr>) -> Expr {
     if operands.len() > 1 {
         let right = operands.split_off(operands.len().div_ceil(2));
@@ -224,10 +269,15 @@ fn check_call(function: Function, arguments: &[Expr], span: Span, kind: ProblemK
         return Err(Problem::new(kind, span, message).help(format!("write `{}`", function.usage())).into());
     }
     for (parameter, argument) in parameters.iter().zip(arguments) {
-        if parameter.is_selector && !matches!(argument.kind, ExprKind::Select(_)) {
-            let problem = Problem::new(kind, argument.span, format!("`{function}` takes a selector"));
-            return Err(problem.help("a selector is a name with an optional path, such as `review.findings`").into());
-        }
+        let (wanted, help) = match (parameter.form, &argument.kind) {
+            (ArgumentForm::Expression, _) | (ArgumentForm::Selector, ExprKind::Select(_)) => continue,
+            (ArgumentForm::StepName, ExprKind::Select(selector)) if selector.path.is_empty() => continue,
+            (ArgumentForm::Selector, _) => {
+                ("a selector", "a selector is a name with an optional path, such as `review.findings`")
+            }
+            (ArgumentForm::StepName, _) => ("the name of a step", "write the name alone, without quotes or a path"),
+        };
+        return Err(Problem::new(kind, argument.span, format!("`{function}` takes {wanted}")).help(help).into());
     }
     Ok(())
 }
@@ -236,18 +286,18 @@ fn check_call(function: Function, arguments: &[Expr], span: Span, kind: ProblemK
 fn validate(expr: &Expr, depth: usize, kind: ProblemKind) -> Result<(), Box<Problem>> {
     let inner = |expr: &Expr| validate(expr, depth + 1, kind);
     match &expr.kind {
-        _ if depth > MAX_DEPTH => Err(Problem::too_deep(expr.span).into()),
-        ExprKind::Select(selector) if selector.path.len() > MAX_DEPTH => Err(Problem::too_deep(expr.span).into()),
-        ExprKind::Select(selector) => selector.path.iter().try_for_each(|access| match &access.value {
-            Access::Filter(filter) => inner(filter),
-            _ => Ok(()),
-        }),
-        ExprKind::Apply(function, arguments) => {
-            check_call(*function, arguments, expr.span, kind)?;
-            arguments.iter().try_for_each(inner)
+        _ if depth > MAX_DEPTH => return Err(Problem::too_deep(expr.span).into()),
+        ExprKind::Select(selector) | ExprKind::Path(_, selector) => {
+            if selector.path.len() > MAX_DEPTH {
+                return Err(Problem::too_deep(expr.span).into());
+            }
+            selector.path.iter().try_for_each(|access| match &access.value {
+                Access::Filter(filter) => inner(filter),
+                _ => Ok(()),
+            })?;
         }
-        ExprKind::Not(operand) => inner(operand),
-        ExprKind::Binary(_, left, right) => inner(left).and_then(|()| inner(right)),
-        ExprKind::Literal(_) | ExprKind::Hole => Ok(()),
+        ExprKind::Apply(function, arguments) => check_call(*function, arguments, expr.span, kind)?,
+        ExprKind::Not(_) | ExprKind::Binary(..) | ExprKind::Literal(_) | ExprKind::Hole => {}
     }
+    expr.operands().try_for_each(inner)
 }

@@ -7,6 +7,9 @@ use crate::{Access, MAX_DEPTH, Name, Selector, SourceMap, Span, Spanned, Text};
 /// A decoded string and the map to its source offsets.
 pub struct Inline<'t> {
     pub text: &'t str,
+    /// Whether selectors are limited to the forms that every template has: no index from the end, no field in
+    /// brackets, and no arithmetic in a filter.
+    pub is_basic: bool,
     source_map: SourceMap,
 }
 
@@ -26,7 +29,7 @@ pub fn identifier(text: &str) -> usize {
 
 impl<'t> Inline<'t> {
     pub fn new(text: &'t Text<'_>) -> Self {
-        Self { text, source_map: text.source_map() }
+        Self { text, is_basic: false, source_map: text.source_map() }
     }
 
     pub fn span(&self, range: Range<usize>) -> Span {

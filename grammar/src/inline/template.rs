@@ -35,8 +35,9 @@ pub fn template(text: &Text<'_>, braces: Braces, problems: &mut Vec<Problem>) ->
         let whole = (!text.is_empty()).then(|| Part::Text(text.name()));
         return Template { parts: whole.into_iter().collect(), span: text.span() };
     };
-    let mut scanner =
-        Scanner { inline: Inline::new(text), braces, problems, parts: Vec::with_capacity(3), consumed: 0, terms: 0 };
+    let mut inline = Inline::new(text);
+    inline.is_basic = true;
+    let mut scanner = Scanner { inline, braces, problems, parts: Vec::with_capacity(3), consumed: 0, terms: 0 };
     let mut start = Some(first);
     while let Some(at) = start.filter(|_| scanner.problems.len() < MAX_PROBLEMS) {
         if scanner.terms > MAX_TERMS {

@@ -8,6 +8,7 @@ fn show(source: &str, expr: &Expr) -> String {
     match &expr.kind {
         ExprKind::Literal(value) => value.to_string(),
         ExprKind::Select(selector) => show_selector(source, selector),
+        ExprKind::Path(base, selector) => show(source, base) + &show_path(source, selector),
         ExprKind::Not(inner) => format!("Not({})", show(source, inner)),
         ExprKind::Binary(operator, left, right) => {
             format!("{operator:?}({}, {})", show(source, left), show(source, right))
@@ -22,13 +23,18 @@ fn show(source: &str, expr: &Expr) -> String {
 
 /// Names are taken from the source, which checks their spans.
 fn show_selector(source: &str, selector: &Selector) -> String {
+    format!("${}{}", written(source, selector.root.span), show_path(source, selector))
+}
+
+fn show_path(source: &str, selector: &Selector) -> String {
     let path = selector.path.iter().map(|access| match &access.value {
         Access::Field(_) => format!(".{}", written(source, access.span)),
         Access::Index(index) => format!("[{index}]"),
+        Access::FromEnd(position) => format!("[-{position}]"),
         Access::Every => written(source, access.span).into(),
         Access::Filter(filter) => format!("[?{}]", show(source, filter)),
     });
-    format!("${}{}", written(source, selector.root.span), path.collect::<String>())
+    path.collect()
 }
 
 fn each(sources: &[&str], read: impl Fn(&str, &Text<'_>, &mut Vec<Problem>) -> String) -> String {
@@ -71,6 +77,11 @@ fn valid_expressions() {
         "all(checked[?accepted && votes[0].score > 3].pass)",
         "has(contains.matches[1]) && len.any && not",
         "vérifié.結果==1",
+        "a - b - 1 + c * d % 2 / -3",
+        "a-b -1 - len(c)-2",
+        "a ?? b + 1 ?? [] == c ?? 'x'",
+        "a[-1][\"line number\"]['x'][*]*2",
+        "split(a, '/')[-1] + (b ?? c)[?d].e + errors(f)[0].message",
     ]));
 }
 
@@ -116,7 +127,10 @@ fn invalid_expressions() {
         "a and not b",
         "a === 1 | b",
         "a == b == c",
-        "a + 1",
+        "a +",
+        "-a",
+        "errors(a.b)",
+        "fresh('a')",
         "length(a)",
         "max(a)",
         "a.len()",
@@ -127,7 +141,7 @@ fn invalid_expressions() {
         "a[0",
         "a.",
         "a.0",
-        "a[-1]",
+        "a[1.5]",
         "a[b]",
         "a[?]",
         "a?",

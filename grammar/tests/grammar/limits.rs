@@ -70,11 +70,12 @@ fn expressions() {
         expression(&Text::supplied(text, Span::default()), &mut problems);
         problems.iter().map(|problem| problem.kind).collect::<Vec<_>>()
     };
-    for opener in ["(", "!", "a[?", "len(", "a.", "a || "] {
+    for opener in ["(", "!", "a[?", "len(", "a.", "a || ", "a + "] {
         assert_eq!(kinds(format!("{}a", opener.repeat(200_000))), [ProblemKind::TooLarge], "{opener}");
     }
     assert_eq!(kinds(format!("{}a{}", "a[?".repeat(64), "]".repeat(64))), []);
     assert_eq!(kinds(format!("{}a b{}", "(".repeat(64), ")".repeat(64))), [ProblemKind::Expression]);
+    assert_eq!(kinds(format!("{}a", "a - ".repeat(9000))), [ProblemKind::TooLarge]);
     assert_eq!(kinds(format!("{}a", "a == 1 || ".repeat(1000))), []);
 }
 

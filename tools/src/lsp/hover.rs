@@ -75,6 +75,7 @@ pub fn origin(view: &PlanView<'_>, meaning: Resolution) -> String {
         }
         Resolution::Iteration(id) => format!("The current iteration of {}, counted from 1.", step(id)),
         Resolution::Found(id) => format!("Everything that {} has found so far.", step(id)),
+        Resolution::Computed => "A computed value.".into(),
         Resolution::Input => "The run's input.".into(),
         Resolution::Args => "From the run's arguments.".into(),
         Resolution::Diff => "The changes made so far in this item's worktree.".into(),

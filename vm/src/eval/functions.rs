@@ -3,8 +3,10 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
-use super::text::to_text;
-use super::{gather, votes};
+use super::arithmetic::{self, Operation, calculate};
+use super::operand::{as_count, as_list, as_text};
+use super::text::{self, to_text};
+use super::{gather, lists, votes};
 use crate::fuel::Fuel;
 use crate::pattern::PatternCache;
 use crate::{Annotated, EvalError, Fields, Function, Value};
@@ -23,10 +25,11 @@ pub(super) fn apply(
     patterns: &PatternCache,
 ) -> Result<Value, EvalError> {
     use Function as F;
-    // These three convert an operand and pay for one pass over it: its text, its elements, or all that it contains.
+    // These convert an operand and pay for one pass over it: its text, its elements, or all that it contains.
     let text = |value| to_text(value, fuel).and_then(|text| fuel.charge_text(&text).map(|()| text));
     let list = |value| as_list(value).and_then(|items| fuel.charge(items.len()).map(|()| items));
     let deep_list = |value| fuel.charge_value(value).and_then(|()| as_list(value));
+    let only_text = |value| as_text(value).and_then(|text| fuel.charge_text(text).map(|()| text));
     Ok(match (function, operands) {
         (F::Not, [value]) => (!value.is_true()).into(),
         (F::Equal, [left, right]) => equal(left, right, fuel)?.into(),
@@ -75,6 +78,27 @@ pub(super) fn apply(
             fuel.charge_value(ranking)?;
             gather::ranked(list(items)?, list(trees)?, ranking)
         }
+        (F::Add, [left, right]) => add(left, right, fuel)?,
+        (F::Subtract, [left, right]) => calculate(Operation::Subtract, left, right)?,
+        (F::Multiply, [left, right]) => calculate(Operation::Multiply, left, right)?,
+        (F::Divide, [left, right]) => calculate(Operation::Divide, left, right)?,
+        (F::Remainder, [left, right]) => calculate(Operation::Remainder, left, right)?,
+        (F::Sum | F::Round | F::Trim | F::Lower | F::Unique, [null])
+        | (F::JoinWith | F::Split | F::Tail | F::Chunk, [null, _])
+            if null.is_null() =>
+        {
+            null.clone()
+        }
+        (F::Sum, [items]) => arithmetic::sum(list(items)?)?,
+        (F::Round, [value]) => arithmetic::round(value)?,
+        (F::JoinWith, [items, separator]) => text::join(list(items)?, as_text(separator)?, fuel)?,
+        (F::Split, [value, separator]) => text::split(only_text(value)?, only_text(separator)?, fuel)?,
+        (F::Trim, [value]) => only_text(value)?.trim().into(),
+        (F::Lower, [value]) => text::lower(only_text(value)?, fuel)?,
+        (F::Tail, [value, lines]) => text::tail(only_text(value)?, as_count(lines, "tail", 0)?, fuel)?,
+        (F::Chunk, [items, size]) => lists::chunk(items, as_count(size, "chunk", 1)?, fuel)?,
+        (F::Unique, [items]) => lists::unique(items, fuel)?,
+        (F::Arguments, [items, allows_options]) => lists::arguments(items, allows_options.is_true(), fuel)?,
         // Every function is named, so that rustc points here when one is added.
         (
             F::Not
@@ -104,17 +128,37 @@ pub(super) fn apply(
             | F::StillOpen
             | F::WithFile
             | F::Overlay
-            | F::Ranked,
+            | F::Ranked
+            | F::Add
+            | F::Subtract
+            | F::Multiply
+            | F::Divide
+            | F::Remainder
+            | F::Sum
+            | F::Round
+            | F::JoinWith
+            | F::Split
+            | F::Trim
+            | F::Lower
+            | F::Tail
+            | F::Chunk
+            | F::Unique
+            | F::Arguments,
             _,
         ) => return Err(EvalError::Arity { function, count: operands.len() }),
     })
 }
 
-/// Null, which a skipped step produces, counts as an empty list.
-fn as_list(value: &Value) -> Result<&[Value], EvalError> {
-    match value {
-        _ if value.is_null() => Ok(&[]),
-        _ => value.as_list().ok_or_else(|| EvalError::NotAList(value.kind())),
+fn add(left: &Value, right: &Value, fuel: &Fuel) -> Result<Value, EvalError> {
+    let both = |is_kind: fn(&Value) -> bool| [left, right].into_iter().all(|side| side.is_null() || is_kind(side));
+    if both(|side| matches!(side.data(), Value::Number(_))) {
+        calculate(Operation::Add, left, right)
+    } else if both(|side| side.as_text().is_some()) {
+        text::join(&[left.clone(), right.clone()], "", fuel)
+    } else if both(|side| side.as_list().is_some()) {
+        lists::concatenate(left, right, fuel)
+    } else {
+        Err(EvalError::NotAddable(left.kind(), right.kind()))
     }
 }
 

@@ -1,12 +1,16 @@
 //! Evaluates expressions against the slots of a fiber.
 
+mod arithmetic;
 mod functions;
 mod gather;
+mod lists;
+mod operand;
+mod render;
 mod select;
 mod text;
 pub(crate) mod votes;
 
-use self::text::{append, to_text};
+use self::text::to_text;
 use crate::fuel::Fuel;
 use crate::pattern::PatternCache;
 use crate::{EvalError, Expr, ExprId, Program, Slot, Text, Value};
@@ -30,7 +34,7 @@ impl Evaluator<'_> {
             Expr::Constant(value) => Ok(value.clone()),
             Expr::Load(slot) => Ok((self.slots)(*slot).cloned().unwrap_or_default()),
             Expr::Select(select) => self.select(select),
-            Expr::Concat(parts) => self.concat(parts),
+            Expr::Concat(_) | Expr::Repeat { .. } => self.render(id, &mut |_| {}),
             Expr::List(items) => self.charged(items.iter().map(|&item| self.value(item)).collect::<Result<_, _>>()?),
             Expr::Record(fields) => {
                 let fields = fields.iter().map(|(name, value)| Ok((name.clone(), self.value(*value)?)));
@@ -39,6 +43,10 @@ impl Evaluator<'_> {
             Expr::If(test, then, otherwise) => {
                 self.value(if self.value(*test)?.is_true() { *then } else { *otherwise })
             }
+            Expr::Coalesce(value, default) => match self.value(*value)? {
+                null if null.is_null() => Ok(lists::inherit_failure(self.value(*default)?, &null)),
+                value => Ok(value),
+            },
             Expr::Matches(text, pattern) => {
                 Ok(self.program.patterns[pattern.index()].is_match(&self.text(*text)?, self.fuel)?.into())
             }
@@ -65,16 +73,5 @@ impl Evaluator<'_> {
     fn charged(&self, value: Value) -> Result<Value, EvalError> {
         self.fuel.charge_value(&value)?;
         Ok(value)
-    }
-
-    fn concat(&self, parts: &[ExprId]) -> Result<Value, EvalError> {
-        let mut joined = String::with_capacity(128);
-        for &part in parts {
-            let value = self.value(part)?;
-            let text = if value.is_null() { "null".into() } else { to_text(&value, self.fuel)? };
-            self.fuel.charge_text(&text)?;
-            append(&mut joined, &text)?;
-        }
-        Ok(joined.into())
     }
 }

@@ -67,6 +67,7 @@ impl Evaluator<'_> {
 
     fn follow(&self, select: &Select) -> Result<Value, SelectError> {
         let root = match &select.root {
+            Root::Computed(base) => &self.value(*base)?,
             Root::Slot(slot) => (self.slots)(*slot).ok_or(SelectError::Unavailable)?,
             Root::Field(name, fallback) => {
                 let field = self.element.and_then(|element| element.field(name));
@@ -76,7 +77,7 @@ impl Evaluator<'_> {
         if root.is_null() && select.tolerance != Tolerance::Nothing {
             return Err(SelectError::Null(root.clone()));
         }
-        let tracks_failures = select.tolerance == Tolerance::FailedSteps;
+        let tracks_failures = matches!(select.tolerance, Tolerance::FailedSteps | Tolerance::Anything);
         let mut selection = Selection::One(root.clone());
         let (mut is_element, mut omits_failure) = (false, false);
         for access in &select.path {
@@ -88,7 +89,7 @@ impl Evaluator<'_> {
                 Selection::One(value) => self.access(&value, access)?,
                 Selection::Many(values) => self.access_each(&values, access)?,
             };
-            is_element = matches!(access, Access::Index(_));
+            is_element = matches!(access, Access::Index(_) | Access::FromEnd(_));
         }
         Ok(match selection {
             Selection::One(value) => value,
@@ -126,8 +127,14 @@ impl Evaluator<'_> {
             }
             &Access::Index(index) => {
                 let items = list()?;
-                let missing = PathError::NoElement { length: items.len(), index };
+                let missing = PathError::NoElement { length: items.len(), index: index.into() };
                 Selection::One(items.get(index as usize).ok_or(missing)?.clone())
+            }
+            &Access::FromEnd(position) => {
+                let items = list()?;
+                let missing = PathError::NoElement { length: items.len(), index: -i64::from(position) };
+                let found = items.len().checked_sub(position as usize).and_then(|index| items.get(index));
+                Selection::One(found.ok_or(missing)?.clone())
             }
             Access::Every => Selection::Many(members()?.cloned().collect()),
             Access::Filter(test) => {
@@ -150,23 +157,25 @@ impl Evaluator<'_> {
 }
 
 impl Select {
-    /// Returns the selector as a plan would write it, with `…` for each filter.
+    /// Returns the selector as a plan would write it, with `…` for each filter and for a computed root.
     pub fn show(&self, program: &Program) -> String {
         self.show_with(program, |_| "…".into())
     }
 
-    /// Returns the selector as a plan would write it, with each filter printed by `filter`.
-    pub fn show_with(&self, program: &Program, filter: impl Fn(ExprId) -> String) -> String {
+    /// Returns the selector as a plan would write it, with the expressions in it printed by `inner`.
+    pub fn show_with(&self, program: &Program, inner: impl Fn(ExprId) -> String) -> String {
         let root = match &self.root {
-            Root::Slot(slot) => &program.slots[slot.index()],
-            Root::Field(name, _) => name,
+            Root::Slot(slot) => program.slots[slot.index()].to_string(),
+            Root::Field(name, _) => name.to_string(),
+            Root::Computed(base) => format!("({})", inner(*base)),
         };
         let path = self.path.iter().map(|access| match access {
             Access::Field(name) | Access::Spread(name) => format!(".{name}"),
             Access::Index(index) => format!("[{index}]"),
+            Access::FromEnd(position) => format!("[-{position}]"),
             Access::Every => "[*]".into(),
-            Access::Filter(test) => format!("[?{}]", filter(*test)),
+            Access::Filter(test) => format!("[?{}]", inner(*test)),
         });
-        std::iter::once(root.to_string()).chain(path).collect()
+        std::iter::once(root).chain(path).collect()
     }
 }

@@ -1,4 +1,4 @@
-//! Converts values to text, within the limits on size and fuel.
+//! Converts values to text and computes with texts, within the limits on size and fuel.
 
 use std::io;
 
@@ -27,6 +27,41 @@ pub(super) fn append(text: &mut String, more: &str) -> Result<(), EvalError> {
     }
     text.push_str(more);
     Ok(())
+}
+
+/// Joins the elements that are not null.
+pub(super) fn join(items: &[Value], separator: &str, fuel: &Fuel) -> Result<Value, EvalError> {
+    let mut joined = String::new();
+    for (index, item) in items.iter().filter(|item| !item.is_null()).enumerate() {
+        append(&mut joined, if index == 0 { "" } else { separator })?;
+        append(&mut joined, &to_text(item, fuel)?)?;
+    }
+    fuel.charge_text(&joined)?;
+    Ok(joined.into())
+}
+
+pub(super) fn split(text: &str, separator: &str, fuel: &Fuel) -> Result<Value, EvalError> {
+    /// The fuel for allocating one part.
+    const PART_FUEL: usize = 32;
+    if separator.is_empty() {
+        return Err(EvalError::EmptySeparator);
+    }
+    let parts = text.split(separator).filter(|_| !text.is_empty());
+    parts.map(|part| fuel.charge(PART_FUEL).map(|()| Value::from(part))).collect()
+}
+
+/// Lower case can take more bytes than upper case.
+pub(super) fn lower(text: &str, fuel: &Fuel) -> Result<Value, EvalError> {
+    fuel.charge(if text.is_ascii() { 0 } else { text.len() })?;
+    let lowered = text.to_lowercase();
+    if lowered.len() > MAX_TEXT { Err(EvalError::TextTooLong) } else { Ok(lowered.into()) }
+}
+
+/// A line break at the very end does not begin another line.
+pub(super) fn tail(text: &str, lines: usize, fuel: &Fuel) -> Result<Value, EvalError> {
+    fuel.charge(lines.min(text.len()))?;
+    let length: usize = text.split_inclusive('\n').rev().take(lines).map(str::len).sum();
+    Ok(text[text.len() - length..].into())
 }
 
 /// A buffer that refuses to grow beyond [`MAX_TEXT`], so that serializing a huge value stops early.

@@ -8,11 +8,13 @@ use planc_vm::{CommandField, QuestionKind, Value};
 
 use planc_grammar::Kinds;
 
+use super::builtins::{of_function, of_operator};
 use super::lookup::Lookup;
 use super::model::{Bounds, EnumValues, SchemaNode, Type};
 use super::select::PathCursor;
 use crate::analysis::flow::always_becomes_latest;
 use crate::analysis::plan::PlanAnalysis;
+use crate::analysis::reads::Read;
 use crate::analysis::scope::{Point, Resolution};
 use crate::analysis::targets::TargetRole;
 use crate::ir::{
@@ -89,24 +91,34 @@ impl<'a> Types<'a> {
 
     /// Returns the type of an expression. Inside a filter, `element` is the type of the element being tested.
     pub fn expr(&self, plan: PlanId, expr: &Expr, point: Point, element: Option<&Type>) -> Type {
+        let type_of = |operand: &Expr| self.expr(plan, operand, point, element);
         match &expr.kind {
             ExprKind::Literal(json) => Type::of_value(&json.into()).at_most(json.as_u64()),
             ExprKind::Select(selector) => self.selector(plan, selector, point, element),
-            ExprKind::Apply(function, _) => Type::of_kinds(function.signature().result),
-            ExprKind::Binary(operator, ..) => Type::of_kinds(operator.signature().result),
+            ExprKind::Path(base, selector) => {
+                PathCursor::new(type_of(base), &self.plans[plan.index()].plan.rules).follow(&selector.path)
+            }
+            ExprKind::Apply(function, arguments) => of_function(*function, arguments, type_of),
+            ExprKind::Binary(operator, left, right) => of_operator(*operator, || [type_of(left), type_of(right)]),
             ExprKind::Not(_) => Type::Bool,
             ExprKind::Hole => Type::Unknown,
         }
     }
 
     fn selector(&self, plan: PlanId, selector: &Selector, point: Point, element: Option<&Type>) -> Type {
-        let mut cursor = self.start(plan, &selector.root.value, point, element);
-        selector.path.iter().for_each(|access| drop(cursor.advance(&access.value)));
-        cursor.value()
+        self.start(plan, &selector.root.value, point, element).follow(&selector.path)
     }
 
-    /// Returns a cursor at the root of a selector.
-    pub fn start(&self, plan: PlanId, root: &str, point: Point, element: Option<&Type>) -> PathCursor {
+    /// Returns a cursor at the value that a read's path follows.
+    pub fn start_of(&self, plan: PlanId, read: &Read<'_>, element: Option<&Type>) -> PathCursor {
+        let rules = &self.plans[plan.index()].plan.rules;
+        match read.base {
+            Some(base) => PathCursor::new(self.expr(plan, base, read.point(), element), rules),
+            None => self.start(plan, &read.name.value, read.point(), element),
+        }
+    }
+
+    fn start(&self, plan: PlanId, root: &str, point: Point, element: Option<&Type>) -> PathCursor {
         let PlanAnalysis { plan: ir, scopes, .. } = &self.plans[plan.index()];
         let outer = || scopes.resolve(root, point).map(|resolution| self.of_resolution(plan, resolution, point));
         let root = match element.map(|element| element.field(root)) {
@@ -135,6 +147,7 @@ impl<'a> Types<'a> {
             }
             Resolution::Run => of_run(),
             Resolution::Output => self.output(plan),
+            Resolution::Computed => Type::Unknown,
             Resolution::Args => self.cache.0[plan.index()].args.clone(),
             Resolution::Item(block) => {
                 ir[block].kind.as_each().map_or(Type::Unknown, |each| self.item(plan, block, each))

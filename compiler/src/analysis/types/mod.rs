@@ -2,6 +2,7 @@
 //!
 //! A value that nothing describes has the type [`Type::Unknown`], on which every operation is allowed.
 
+mod builtins;
 mod display;
 mod infer;
 mod lookup;

@@ -112,10 +112,14 @@ impl Type {
     }
 
     /// Returns the type of the element at `index` or of any element, or `None` if there can be no such element.
-    pub fn element(&self, index: Option<usize>) -> Option<Self> {
+    /// A negative index counts from the end.
+    pub fn element(&self, index: Option<i64>) -> Option<Self> {
         let leaf = |subject: &Self| match (subject, index) {
             (Self::List(element), _) => Some(Self::clone(element)),
-            (Self::Tuple(members), Some(index)) => members.get(index).cloned(),
+            (Self::Tuple(members), Some(index)) => {
+                let index = if index < 0 { index + members.len() as i64 } else { index };
+                members.get(usize::try_from(index).ok()?).cloned()
+            }
             (Self::Tuple(members), None) => Some(Self::union(members.iter().cloned())),
             (Self::Unknown, _) => Some(Self::Unknown),
             _ => None,

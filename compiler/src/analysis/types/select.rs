@@ -4,7 +4,7 @@ use planc_grammar::Kinds;
 
 use super::lookup::Lookup;
 use super::model::Type;
-use crate::ir::{Access, Rules};
+use crate::ir::{Access, Rules, Spanned};
 
 /// The state after a prefix of a selector's path.
 #[derive(Clone, Debug)]
@@ -39,15 +39,22 @@ impl PathCursor {
         if self.is_projected { Type::list(self.at).at_most(self.upper_bound) } else { self.at }
     }
 
+    /// Returns the type at the end of a path.
+    pub fn follow(mut self, path: &[Spanned<Access>]) -> Type {
+        path.iter().for_each(|access| drop(self.advance(&access.value)));
+        self.value()
+    }
+
     /// Applies one access. After an error the type is unknown, so that one mistake gives one finding.
     pub fn advance(&mut self, access: &Access) -> Option<AccessError> {
         let from = std::mem::take(&mut self.at);
-        let index = match access {
+        let (element, is_many) = match access {
             Access::Field(name) => return self.field(from, name),
-            Access::Index(index) => Some(*index as usize),
-            Access::Every | Access::Filter(_) => None,
+            Access::Index(index) => (from.element(Some((*index).into())), false),
+            Access::FromEnd(position) => (from.element(Some(-i64::from(*position))), false),
+            Access::Every | Access::Filter(_) => (from.elements(), true),
         };
-        let Some(element) = from.element(index) else {
+        let Some(element) = element else {
             (self.is_projected, self.upper_bound) = (false, None);
             return Some(if from.elements().is_some() {
                 AccessError::PastTheEnd(from)
@@ -55,10 +62,10 @@ impl PathCursor {
                 AccessError::NotAList(from)
             });
         };
-        if index.is_none() {
+        if is_many {
             self.upper_bound = self.upper_bound.and_then(|upper_bound| upper_bound.checked_mul(from.upper_bound()?));
         }
-        (self.at, self.is_projected) = (element, self.is_projected || index.is_none());
+        (self.at, self.is_projected) = (element, self.is_projected || is_many);
         None
     }
 

@@ -30,10 +30,7 @@ pub fn is_guarded_by_operand(expr: &Expr, name: &Name) -> bool {
         ExprKind::Binary(operator @ (Operator::And | Operator::Or), left, right) if contains(right, name.span) => {
             proves(left, *operator == Operator::And, &name.value) || is_guarded_by_operand(right, name)
         }
-        ExprKind::Binary(Operator::And | Operator::Or, inner, _) | ExprKind::Not(inner) => {
-            is_guarded_by_operand(inner, name)
-        }
-        _ => false,
+        _ => expr.operands().any(|operand| contains(operand, name.span) && is_guarded_by_operand(operand, name)),
     }
 }
 

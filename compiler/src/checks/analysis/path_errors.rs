@@ -38,7 +38,7 @@ impl PathErrors {
             if read.path.is_empty() {
                 continue;
             }
-            let mut cursor = cx.types.start(cx.id, &read.name.value, read.point(), element.as_ref());
+            let mut cursor = cx.types.start_of(cx.id, read, element.as_ref());
             let mut follows_filter = false;
             for (position, access) in read.path.iter().enumerate() {
                 if let Some(error) = cursor.advance(&access.value) {

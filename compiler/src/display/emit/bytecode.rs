@@ -156,6 +156,10 @@ impl Listing<'_> {
                 format!("{{{}}}", comma_separated(fields, |(name, value)| format!("{name}: {}", self.expr(*value))))
             }
             Expr::If(test, then, otherwise) => format!("if({})", self.exprs(&[*test, *then, *otherwise])),
+            Expr::Coalesce(value, default) => format!("coalesce({})", self.exprs(&[*value, *default])),
+            Expr::Repeat { list, element, body, .. } => {
+                format!("repeat({} in {})", self.slot(*element), self.exprs(&[*list, *body]))
+            }
             Expr::Matches(text, id) => format!("matches({}, {})", self.expr(*text), pattern(*id)),
             Expr::Captures(text, id) => format!("captures({}, {})", self.expr(*text), pattern(*id)),
             Expr::Try(operand) => format!("try({})", self.expr(*operand)),

@@ -113,6 +113,8 @@ impl<'a> Tracer<'a> {
                 let in_parts = parts.iter().map(|part| self.expr(*part, path, predicate, cx));
                 Alternatives::all_possible(in_parts).or(Alternatives::unconstrained())
             }
+            Expr::Coalesce(value, _) => self.expr(*value, path, predicate, cx),
+            Expr::Repeat { .. } => Alternatives::unconstrained(),
             Expr::Matches(text, pattern) => self.matches(*text, *pattern, path, predicate, cx),
             Expr::Captures(text, pattern) => self.captures(*text, *pattern, path, predicate, cx),
             Expr::Apply(function, operands) => self.apply(*function, operands, path, predicate, cx),
@@ -269,6 +271,7 @@ fn fixed_list(
 pub(super) fn slot_path(select: &Select, cx: Context) -> Option<SlotPath> {
     let (slot, mut path) = match &select.root {
         Root::Slot(slot) | Root::Field(_, Some(slot @ (Slot::ARGS | Slot::INPUT))) => (*slot, Vec::new()),
+        Root::Computed(_) => return None,
         Root::Field(name, _) => {
             let (slot, element) = cx.element?;
             (slot, [element, &[PathPart::Field(name.clone())]].concat())
@@ -279,7 +282,7 @@ pub(super) fn slot_path(select: &Select, cx: Context) -> Option<SlotPath> {
         path.push(match access {
             Access::Field(name) | Access::Spread(name) => PathPart::Field(name.clone()),
             Access::Index(index) => PathPart::Index(*index),
-            Access::Every | Access::Filter(_) => PathPart::Every,
+            Access::FromEnd(_) | Access::Every | Access::Filter(_) => PathPart::Every,
         });
         if let Access::Filter(test) = access {
             filters.push((*test, path.len()));
