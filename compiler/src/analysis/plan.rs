@@ -1,5 +1,7 @@
 //! The analysis of a single plan.
 
+use std::collections::BTreeSet;
+
 use super::flow::Flow;
 use super::outcomes::examined_steps;
 use super::reads::{Moment, Read, Site, latest_readers, reads, sites};
@@ -21,6 +23,8 @@ pub struct PlanAnalysis<'a> {
     /// The steps that `targets` resolve to, indexed by the step or edge that names them.
     pub references: References<'a>,
     pub flow: Flow<'a>,
+    /// The steps that a statement asks about with `fresh`.
+    pub watched: BTreeSet<StepId>,
     /// For each step, whether it is a command or a question whose outcome the plan looks at.
     examined: Vec<bool>,
 }
@@ -32,8 +36,16 @@ impl<'a> PlanAnalysis<'a> {
         let reads = reads(&sites, &scopes);
         let (targets, references) = resolve_targets(plan, &scopes);
         let flow = Flow::new(plan, &references);
+        let watched = reads.iter().filter(|read| read.asks_freshness()).filter_map(Read::producer).collect();
         let examined = examined_steps(plan, &scopes, &sites, &reads, &references, &flow);
-        Self { id, plan, scopes, sites, reads, targets, references, flow, examined }
+        Self { id, plan, scopes, sites, reads, targets, references, flow, watched, examined }
+    }
+
+    /// Returns the reads in the `if` of a step that has one.
+    pub fn guard_reads(&self, id: StepId) -> &[Read<'a>] {
+        let guard = self.sites.partition_point(|site| site.moment.step().is_some_and(|step| step < id));
+        let start = self.reads.partition_point(|read| read.site < guard);
+        &self.reads[start..self.reads.partition_point(|read| read.site <= guard)]
     }
 
     /// Returns whether the plan looks at whether this command passed, or at the action that answered this question.

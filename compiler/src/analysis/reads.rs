@@ -53,6 +53,13 @@ pub struct Site<'a> {
     pub content: Content<'a>,
 }
 
+impl Site<'_> {
+    /// Returns whether the setting is an `assert` or an `ensures`.
+    pub fn is_statement(&self) -> bool {
+        matches!(self.content, Content::Expr(_, Purpose::Assertion))
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub enum Content<'a> {
     Template(&'a Template),
@@ -136,6 +143,11 @@ pub enum Form<'a> {
 impl Read<'_> {
     pub fn point(&self) -> Point {
         self.moment.point()
+    }
+
+    /// Returns whether the name is the argument of `fresh`.
+    pub fn asks_freshness(&self) -> bool {
+        matches!(self.form, Form::StepName(Function::Fresh))
     }
 
     /// Returns the span of the whole selector.

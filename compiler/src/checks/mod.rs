@@ -15,6 +15,7 @@ mod finally_steps;
 mod forward_reference;
 mod literal_placeholder;
 mod loose_sentinel;
+mod misplaced_fresh;
 mod misplaced_save;
 mod missing_default_edge;
 mod missing_on_exhausted;
@@ -73,6 +74,7 @@ pub(crate) fn run(plans: &Plans, sources: &Sources, host: &dyn Host, mode: Mode,
         unknown_step::check(&cx, &names, sink);
         use_arguments::check(&cx, sink);
         finally_steps::check(&cx, sink);
+        misplaced_fresh::check(&cx, sink);
         if !mode.lints_off {
             check_names(&cx, &names, sink);
             check_routes(&cx, sink);

@@ -2,6 +2,7 @@
 
 use planc_vm::{Expr, ExprId, Function, Instruction, Origin, Pattern, PatternId, Pc, Program, Slot, Text, Value};
 
+use super::checks::Check;
 use super::slots::Register;
 use crate::Map;
 use crate::ir::Span;
@@ -26,6 +27,8 @@ pub(super) struct Assembler {
     pub program: Program,
     /// The step and the span to which the next instructions are attributed.
     pub origin: Origin,
+    /// The checks of statements, in the order of their instructions.
+    pub checks: Vec<Check>,
     /// The position of each label.
     labels: Vec<Pc>,
     registers: Map<Register, Slot>,
@@ -40,6 +43,7 @@ impl Assembler {
         let mut assembler = Self {
             program,
             origin: Origin::default(),
+            checks: Vec::new(),
             labels: Vec::new(),
             registers: Map::default(),
             loads: Vec::new(),
@@ -64,7 +68,11 @@ impl Assembler {
 
     /// Binds a label to the position of the next instruction.
     pub fn bind(&mut self, label: Label) {
-        self.labels[label.0 as usize] = Pc(self.program.code.len() as u32);
+        self.labels[label.0 as usize] = self.next_pc();
+    }
+
+    pub fn next_pc(&self) -> Pc {
+        Pc(self.program.code.len() as u32)
     }
 
     pub fn slot(&mut self, name: Text) -> Slot {

@@ -112,6 +112,7 @@ impl Generator<'_> {
     fn enter_item_tree(&mut self, id: StepId, worktree: &Worktree) {
         let tree = self.item_tree(id);
         self.open_tree(tree);
+        self.on_item_tree_opened(id);
         if let Some(setup) = &worktree.setup {
             self.with_origin("setup".into(), self.plan[id].name.span, |this| {
                 this.enter(&"setup".into());

@@ -161,7 +161,7 @@ impl Generator<'_> {
             Function::Lower => F::Lower,
             Function::Tail => F::Tail,
             Function::Errors => return self.asm.null(),
-            Function::Fresh => return self.asm.constant(false),
+            Function::Fresh => return self.is_fresh(&arguments[0], context.moment),
             Function::Has => {
                 let missing = self.asm.is_null(operands[0]);
                 return self.asm.apply(F::Not, [missing]);

@@ -19,6 +19,8 @@ pub(super) struct LaneSpec {
 /// By default, all fibers of a fork run at once, and all must succeed.
 #[derive(Clone, Default)]
 pub(super) struct ForkLimits {
+    /// The block whose members or items the fibers are.
+    pub block: Option<StepId>,
     pub concurrency: Option<u32>,
     pub min_success: Option<u64>,
     pub success_flag: Option<Slot>,
@@ -29,7 +31,13 @@ pub(super) struct ForkLimits {
 impl Generator<'_> {
     pub(super) fn fork_limits(&mut self, id: StepId, fan: &ForkOptions) -> ForkLimits {
         let (concurrency, min_success) = (fan.max_parallel, fan.min_success.map(|count| count.value));
-        ForkLimits { concurrency, min_success, success_flag: self.success_flag(id), ..ForkLimits::default() }
+        ForkLimits {
+            block: Some(id),
+            concurrency,
+            min_success,
+            success_flag: self.success_flag(id),
+            ..ForkLimits::default()
+        }
     }
 
     /// Returns the slot in which each fiber of a block says whether it counts toward `min_success`, if it needs one.
@@ -67,16 +75,15 @@ impl Generator<'_> {
     ) -> ExprId {
         let entries: Vec<_> = lanes.iter().map(|_| self.asm.label()).collect();
         let end = self.asm.label();
-        let lanes = lanes.into_iter().zip(&entries);
+        let spreads: Vec<_> = lanes.iter().map(|lane| &lane.spread).collect();
+        let edits = self.before_fork(limits.block, &spreads, limits.concurrency);
+        let failed = self.catch.map(|catch| if edits.is_some() { self.asm.label() } else { catch });
+        let lanes = lanes.into_iter().zip(&entries).enumerate().map(|(index, (LaneSpec { spread, starts }, entry))| {
+            let flags = edits.as_ref().map(|edits| self.lane_flags(edits, index)).unwrap_or_default();
+            Lane { entry: entry.operand(), spread, starts, flags }
+        });
         self.emit(Instruction::Fork(Box::new(Fork {
-            lanes: lanes
-                .map(|(LaneSpec { spread, starts }, entry)| Lane {
-                    entry: entry.operand(),
-                    spread,
-                    starts,
-                    flags: Vec::new(),
-                })
-                .collect(),
+            lanes: lanes.collect(),
             width: limits.concurrency,
             min_successes: limits.min_success,
             success_flag: limits.success_flag,
@@ -84,17 +91,26 @@ impl Generator<'_> {
             failure_outranks_done: self.plan.rules.failure_outranks_done,
             items: limits.items,
             into: self.reply,
-            on_failure: self.catch.map(Label::operand),
+            on_failure: failed.map(Label::operand),
         })));
         self.jump(end);
         // A child fiber cannot jump into its parent's code.
         let outer = (self.catch.take(), self.loop_end.take(), self.asm.origin);
         for (lane, entry) in entries.into_iter().enumerate() {
             self.asm.bind(entry);
-            body(self, lane);
+            self.in_lane(edits.as_ref(), lane, |this| body(this, lane));
         }
         (self.catch, self.loop_end, self.asm.origin) = outer;
+        if let (Some(edits), Some(failed), Some(catch)) = (&edits, failed, self.catch) {
+            self.asm.bind(failed);
+            self.apply_edits(edits);
+            self.jump(catch);
+        }
         self.asm.bind(end);
+        if let Some(edits) = &edits {
+            self.apply_edits(edits);
+            self.import_freshness(edits);
+        }
         self.asm.load(self.reply)
     }
 

@@ -3,7 +3,9 @@
 use planc_vm::{CauseKind, ExprId, Instruction, Note, Slot, Text, WorktreeOp};
 
 use super::assembler::{Assembler, Label, vm_span};
+use super::checks::{Claim, StatementId};
 use super::slots::{Register, StepSlot};
+use super::trees::Freshness;
 use crate::Map;
 use crate::analysis::targets::References;
 use crate::analysis::{PlanAnalysis, Resolutions};
@@ -15,11 +17,13 @@ pub(super) struct Unit<'a> {
     pub analysis: &'a PlanAnalysis<'a>,
     pub resolutions: Resolutions,
     pub optimizations: Optimizations,
+    /// Whether the plan can edit the tree that it starts in. This is only determined if some plan reads `fresh`.
+    pub edits: bool,
 }
 
 impl<'a> Unit<'a> {
     pub fn new(analysis: &'a PlanAnalysis<'a>, optimizations: Optimizations) -> Self {
-        Self { analysis, resolutions: Resolutions::new(&analysis.reads), optimizations }
+        Self { analysis, resolutions: Resolutions::new(&analysis.reads), optimizations, edits: false }
     }
 }
 
@@ -57,10 +61,14 @@ pub(super) struct Generator<'a> {
     pub reads_input: bool,
     /// Whether the step that uses this plan [is repeated](crate::analysis::turns::is_repeated).
     pub is_repeated: bool,
+    /// The `ensures` of the plans that use this one and then its own, from the outermost.
+    pub ensures: Vec<Statement>,
+    /// This is present if some plan reads `fresh`.
+    pub freshness: Option<Freshness>,
 }
 
 /// What the expressions that were built since the last instruction read from the host.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct PendingReads {
     pub facts: Vec<Text>,
     /// The facts that also need a register of their own.
@@ -68,6 +76,24 @@ pub(super) struct PendingReads {
     /// The step that reads the facts.
     pub reader: Option<StepId>,
     pub diff: bool,
+}
+
+impl PendingReads {
+    pub fn is_empty(&self) -> bool {
+        self.facts.is_empty() && !self.diff
+    }
+}
+
+/// A statement whose expressions have been compiled, so that it can be checked at several places.
+#[derive(Clone)]
+pub(super) struct Statement {
+    pub id: StatementId,
+    /// The beginning of the message with which a run fails.
+    pub consequence: String,
+    pub parts: Vec<Claim>,
+    pub reads: PendingReads,
+    /// The values of the steps that it reads, which are null if the plan ends before those steps.
+    pub steps: Vec<Slot>,
 }
 
 impl<'a> Generator<'a> {
@@ -91,6 +117,8 @@ impl<'a> Generator<'a> {
             last_role: Text::default(),
             reads_input: false,
             is_repeated: false,
+            ensures: Vec::new(),
+            freshness: None,
         };
         generator.share_session_slots();
         generator

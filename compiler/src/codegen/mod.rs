@@ -7,16 +7,20 @@
 mod assembler;
 mod block;
 mod call;
+mod checks;
 mod command;
 mod each;
 mod expr;
 mod fork;
+mod fresh;
 mod generator;
 mod parallel;
 mod question;
 mod route;
 mod slots;
+mod statement;
 mod step;
+mod trees;
 mod worktree;
 
 use planc_vm::{self as vm, Program, Slot};
@@ -24,6 +28,7 @@ use planc_vm::{self as vm, Program, Slot};
 use self::assembler::{Assembler, vm_span};
 use self::generator::{Generator, Parameters, Unit};
 use crate::analysis::Analysis;
+use crate::analysis::edits::editing_plans;
 use crate::ir::{Argument, PlanId};
 use crate::optimize::Optimizations;
 
@@ -41,9 +46,16 @@ pub(crate) fn generate(analysis: &Analysis<'_>, optimizations: Vec<Optimizations
         steps: vec![vm::Step { name: root.name.value.clone(), parent: None, span: vm_span(root.name.span) }],
         ..Program::default()
     });
-    let units: Vec<_> = analysis.iter().zip(optimizations).map(|(plan, found)| Unit::new(plan, found)).collect();
+    let mut units: Vec<_> = analysis.iter().zip(optimizations).map(|(plan, found)| Unit::new(plan, found)).collect();
+    let reads_fresh = analysis.iter().any(|plan| !plan.watched.is_empty());
+    if reads_fresh {
+        units.iter_mut().zip(editing_plans(analysis)).for_each(|(unit, edits)| unit.edits = edits);
+    }
     let parameters = Parameters { input: Slot::INPUT, args: Slot::ARGS };
     let mut generator = Generator::new(&mut asm, &units, PlanId::ROOT, parameters);
+    if reads_fresh {
+        generator.watch_edits();
+    }
     generator.whole_plan();
     let reads_input = generator.reads_input;
     Program { reads_input, ..asm.finish() }

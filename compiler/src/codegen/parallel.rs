@@ -21,6 +21,7 @@ impl Generator<'_> {
                 } else {
                     this.visit(id)
                 }
+                this.export_freshness();
                 this.return_slots(&slots[lane]);
             });
         })
@@ -109,7 +110,8 @@ impl Generator<'_> {
         self.count(round, block.max_rounds, exhausted);
         self.note(Note::Pass { of: block.max_rounds }, Some(round));
         let slots: Vec<_> = block.members.iter().map(|&member| vec![self.value(member)]).collect();
-        let replies = self.fork_members(&block.members, &slots, ForkLimits::default());
+        let replies =
+            self.fork_members(&block.members, &slots, ForkLimits { block: Some(id), ..ForkLimits::default() });
         let (found, key) = (self.asm.len(into), self.asm.constant(Value::from_iter(block.key.iter().map(field_path))));
         self.set(before, found);
         let operands = [self.asm.load(into), replies, key, self.asm.constant(self.plan.rules.keeps_keyless_elements)];

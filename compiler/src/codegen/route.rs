@@ -14,6 +14,7 @@ impl Generator<'_> {
     /// Generates the whole plan, including the return of its result.
     pub(super) fn whole_plan(&mut self) {
         let plan = self.plan;
+        self.prepare_ensures();
         match &plan.graph {
             Some(graph) => self.graph(graph),
             None => self.in_order(&self.unit.optimizations.order),
@@ -23,6 +24,7 @@ impl Generator<'_> {
             Some(output) => self.data(&output.value, Moment::Output),
             None => self.asm.load(self.latest),
         };
+        let value = self.check_ensures_at_return(value);
         self.emit(Instruction::Return { value });
     }
 

@@ -32,6 +32,12 @@ pub(super) enum StepSlot {
     Succeeded,
     /// How often answers have jumped. A plan has one such counter, which belongs to its first step.
     Jumps,
+    /// Whether a step that `fresh` asks about has finished, with no edit beside it.
+    Ran,
+    /// The steps that have finished since the last edit of the current item's worktree.
+    Fresh,
+    /// Whether another fiber can edit the current item's worktree.
+    Shared,
 }
 
 impl StepSlot {
@@ -50,6 +56,9 @@ impl StepSlot {
             Self::OuterTree => "outer",
             Self::Succeeded => "succeeded",
             Self::Jumps => "jumps",
+            Self::Ran => "ran",
+            Self::Fresh => "fresh",
+            Self::Shared => "shared",
         };
         format!("{step}%{suffix}")
     }

@@ -1,6 +1,6 @@
 //! The code that every step has around its own work: its address, its `if`, its `optional` and its value.
 
-use planc_vm::{self as vm, Function, Instruction, Note, Origin, Slot, Spread, Text};
+use planc_vm::{self as vm, Function, Instruction, Note, Origin, Slot, Spread, StopStatus, Text};
 
 use super::assembler::vm_span;
 use super::fork::{ForkLimits, LaneSpec};
@@ -17,7 +17,8 @@ impl Generator<'_> {
 
     /// Generates code that belongs to a step.
     pub(super) fn in_step(&mut self, id: StepId, generate: impl FnOnce(&mut Self)) {
-        self.with_origin(self.plan.display_name(id).value.clone(), self.plan[id].name.span, generate);
+        let (name, span) = (self.plan.display_name(id).value.clone(), self.plan[id].name.span);
+        self.with_origin(name, span, |this| this.in_tree_of(id, generate));
     }
 
     /// Generates code that listings and reports attribute to a step with this name and span.
@@ -53,8 +54,9 @@ impl Generator<'_> {
         });
     }
 
-    /// Generates a step's work, and the handler that turns a failure into null if the step is optional.
+    /// Generates a step's `assert`, its work, and the handler that turns a failure into null if the step is optional.
     fn attempt(&mut self, id: StepId) {
+        self.check_assertion(id);
         if !self.plan[id].optional {
             return self.work(id);
         }
@@ -90,11 +92,13 @@ impl Generator<'_> {
         for &id in steps {
             let (value, failed) = (self.value(id), self.asm.apply(Function::Failed, []));
             self.set(value, failed);
+            self.on_step_failed(id);
         }
     }
 
     fn work(&mut self, id: StepId) {
         let (step, into) = (&self.plan[id], self.value(id));
+        self.on_work_started(id);
         match &step.kind {
             StepKind::Call(call) => self.call(id, call, into),
             StepKind::Command(command) => self.command_step(id, command, into),
@@ -125,6 +129,7 @@ impl Generator<'_> {
         let is_block = !step.kind.steps().is_empty() || step.kind.as_use().is_some();
         self.note(if is_block { Note::BlockFinished } else { Note::StepFinished }, Some(value));
         self.record_success(id, true);
+        self.on_step_finished(id);
         if becomes_latest(self.plan, id) {
             self.copy(self.latest, value);
         }
@@ -140,6 +145,7 @@ impl Generator<'_> {
 
     fn stop(&mut self, id: StepId, stop: &Stop) {
         let message = self.template(&stop.message, Moment::Start(id));
+        let message = if stop.status == StopStatus::Done { self.check_ensures_at_stop(message) } else { message };
         self.emit(Instruction::Stop { status: stop.status, message });
     }
 
@@ -163,7 +169,9 @@ impl Generator<'_> {
         self.set(parameters.args, args);
         let result = self.fork_one(LaneSpec { spread: Spread::One, starts: 0 }, ForkLimits::default(), |this| {
             this.clear(this.latest);
+            let freshness = this.freshness_of_used_plan();
             let mut inner = Generator::new(this.asm, this.units, plan, parameters);
+            (inner.ensures, inner.freshness) = (this.ensures.clone(), freshness);
             inner.is_repeated = is_repeated(this.plan, id, this.is_repeated);
             inner.whole_plan();
             this.reads_input |= inner.reads_input && input.is_none();

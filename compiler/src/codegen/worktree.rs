@@ -54,6 +54,9 @@ impl Generator<'_> {
     }
 
     pub(super) fn tree_request(&mut self, op: WorktreeOp, owner: TreeOwner, into: Slot, failed: Option<Label>) {
+        if matches!(op, WorktreeOp::Merge(_)) {
+            self.record_edit();
+        }
         let for_item = owner == TreeOwner::Item;
         self.emit(Instruction::Worktree { op, for_item, into, on_failure: failed.map(Label::operand) });
     }

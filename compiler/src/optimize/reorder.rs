@@ -71,7 +71,7 @@ impl Reordering {
         let mut pin = |id| pinned[flow.node(id)] = true;
         let mut segments = Map::default();
         for (id, step) in plan.all() {
-            if !is_pure_step(step, |used| self.is_pure[used.index()]) {
+            if !is_pure_step(step, |used| self.is_pure[used.index()]) || analysis.watched.contains(&id) {
                 pin(id);
             }
             // Steps with one name share a value and count their visits together.
@@ -96,8 +96,9 @@ fn is_pure_plan(analysis: &Analysis<'_>, id: PlanId, known: &mut [Option<bool>])
     if let Some(is_pure) = known[id.index()] {
         return is_pure;
     }
-    let is_pure =
-        analysis[id].plan.steps.iter().all(|step| is_pure_step(step, |used| is_pure_plan(analysis, used, known)));
+    let plan = analysis[id].plan;
+    let is_pure = plan.ensures.is_none()
+        && plan.steps.iter().all(|step| is_pure_step(step, |used| is_pure_plan(analysis, used, known)));
     *known[id.index()].insert(is_pure)
 }
 

@@ -52,6 +52,11 @@ pub fn maybe_unset_reads<'a>(cx: &CheckContext<'a>, paths: &PathErrors) -> Vec<M
         if availability == Availability::Ready {
             continue;
         }
+        // The prover tells whether a run really reaches a statement without a name that it reads.
+        let is_stated = matches!(need, Need::Value(read) if cx.sites[read.site].is_statement());
+        if is_stated && matches!(availability, Availability::Avoidable { .. }) {
+            continue;
+        }
         // In these two cases the mistake is in the producer, and not in the read.
         let is_unreachable = is_routed && !flow.is_reachable(flow.node(producer));
         let is_duplicate =

@@ -1,0 +1,36 @@
+//! The statements of a program, and the places at which it checks them.
+
+use planc_vm::{ExprId, Pc, Text};
+
+use crate::ir::{PlanId, Span, StepId};
+
+/// Identifies the `assert` of a step, or the `ensures` of a plan.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct StatementId {
+    pub plan: PlanId,
+    pub step: Option<StepId>,
+}
+
+/// One place in the bytecode at which a part of a statement is checked. A statement has several if it has several
+/// parts, if its plan is used more than once, or if its plan can end in several ways.
+#[derive(Clone, Debug)]
+#[expect(dead_code)]
+pub(crate) struct Check {
+    pub statement: StatementId,
+    pub part: Claim,
+    /// The branch that evaluates the part.
+    pub test: Pc,
+    /// The instruction that a run reaches if the part does not hold.
+    pub failure: Pc,
+}
+
+/// An operand of the `&&` at the top of a statement.
+#[derive(Clone, Debug)]
+pub(crate) struct Claim {
+    pub span: Span,
+    /// A clause such as "`test.pass` is false".
+    pub when_false: Text,
+    /// The clause for a part that gives an error.
+    pub when_error: Text,
+    pub value: ExprId,
+}

@@ -1,0 +1,131 @@
+//! The checks of `assert` and `ensures`.
+//!
+//! Each part of a statement becomes a branch around a failure. The prover shows that no run reaches that failure, and
+//! the same instructions end a run if the author has allowed a statement that is not proved.
+
+use planc_vm::{CauseKind, Expr, ExprId, Function, Instruction, Spread, Text};
+
+use super::checks::{Check, Claim, StatementId};
+use super::fork::{ForkLimits, LaneSpec};
+use super::generator::{Generator, Statement};
+use super::slots::Register;
+use crate::analysis::reads::Moment;
+use crate::display::phrase::{Written, shortened};
+use crate::ir::{self, ExprKind, Operator, StepId};
+
+/// How the message of a check ends if its part gave an error instead of a value.
+pub(crate) const NOT_EVALUATED: &str = "cannot be evaluated";
+
+/// The most characters of a part that a message quotes.
+const MAX_QUOTED: usize = 120;
+
+fn conjuncts<'e>(expr: &'e ir::Expr, found: &mut Vec<&'e ir::Expr>) {
+    match &expr.kind {
+        ExprKind::Binary(Operator::And, left, right) => {
+            conjuncts(left, found);
+            conjuncts(right, found);
+        }
+        _ => found.push(expr),
+    }
+}
+
+impl Generator<'_> {
+    pub(super) fn check_assertion(&mut self, id: StepId) {
+        let Some(assertion) = &self.plan[id].assertion else { return };
+        let consequence = format!("`{}` must not run", self.plan.display_name(id).value);
+        let statement = self.statement(assertion, Moment::Start(id), consequence);
+        self.check(&statement, "%assert".into());
+    }
+
+    /// Compiles the plan's `ensures`, for [`Self::check_ensures`].
+    pub(super) fn prepare_ensures(&mut self) {
+        let Some(ensures) = &self.plan.ensures else { return };
+        let consequence = format!("`{}` must not end as done", self.plan.name.value);
+        let mut statement = self.statement(ensures, Moment::Ensures, consequence);
+        let reads = self.unit.analysis.reads.iter().filter(|read| read.moment == Moment::Ensures);
+        statement.steps = reads.filter_map(|read| read.producer()).map(|id| self.value(id)).collect();
+        self.ensures.push(statement);
+    }
+
+    /// Checks the plan's own `ensures` before it returns `output`.
+    pub(super) fn check_ensures_at_return(&mut self, output: ExprId) -> ExprId {
+        self.check_ensures(output, self.ensures.len() - usize::from(self.plan.ensures.is_some()))
+    }
+
+    /// A `stop` also ends the plans that use this one, so it checks all of their `ensures`.
+    pub(super) fn check_ensures_at_stop(&mut self, message: ExprId) -> ExprId {
+        self.check_ensures(message, 0)
+    }
+
+    /// Checks each `ensures` from the innermost to the one at `outermost`, and returns the expression for `output`.
+    fn check_ensures(&mut self, output: ExprId, outermost: usize) -> ExprId {
+        if outermost == self.ensures.len() {
+            return output;
+        }
+        let result = self.asm.register(Register::Output);
+        self.set(result, output);
+        for depth in (outermost..self.ensures.len()).rev() {
+            let statement = self.ensures[depth].clone();
+            for &slot in &statement.steps {
+                self.emit(Instruction::Declare { slot });
+            }
+            self.check(&statement, format!("%ensures{depth}").into());
+        }
+        self.asm.load(result)
+    }
+
+    fn statement(&mut self, expr: &ir::Expr, moment: Moment, consequence: String) -> Statement {
+        self.flush_pending_reads();
+        let mut operands = Vec::new();
+        conjuncts(expr, &mut operands);
+        let parts = operands.into_iter().map(|part| self.claim(part, moment)).collect();
+        let id = StatementId { plan: self.unit.analysis.id, step: moment.step() };
+        Statement { id, consequence, parts, reads: std::mem::take(&mut self.pending), steps: Vec::new() }
+    }
+
+    fn claim(&mut self, part: &ir::Expr, moment: Moment) -> Claim {
+        let quoted = |expr: &ir::Expr| format!("`{}`", shortened(&Written(expr).to_string(), MAX_QUOTED));
+        let when_false = match &part.kind {
+            ExprKind::Not(inner) => format!("{} is true", quoted(inner)),
+            _ => format!("{} is false", quoted(part)),
+        };
+        let when_error = format!("{} {NOT_EVALUATED}", quoted(part));
+        let value = self.expr(part, moment);
+        Claim { span: part.span, when_false: when_false.into(), when_error: when_error.into(), value }
+    }
+
+    /// A statement that reads from the host does so in a fiber of its own, under a name that no step can have. The
+    /// requests of the step thus keep their addresses.
+    fn check(&mut self, statement: &Statement, name: Text) {
+        if statement.reads.is_empty() {
+            return self.check_parts(statement);
+        }
+        self.fork_one(LaneSpec { spread: Spread::One, starts: 0 }, ForkLimits::default(), |this| {
+            this.enter(&name);
+            this.check_parts(statement);
+            let value = this.asm.null();
+            this.emit(Instruction::Return { value });
+        });
+    }
+
+    fn check_parts(&mut self, statement: &Statement) {
+        let (origin, retry) = (self.asm.origin, self.label_here());
+        self.pending = statement.reads.clone();
+        self.flush_pending_reads();
+        for part in &statement.parts {
+            self.set_span(part.span);
+            let negation = self.asm.apply(Function::Not, [part.value]);
+            let [holds, is_false] = [part.value, negation].map(|value| self.asm.expr(Expr::Try(value)));
+            let [when_false, when_error] = [&part.when_false, &part.when_error]
+                .map(|clause| self.asm.constant(format!("{}, because {clause}", statement.consequence)));
+            let message = self.asm.expr(Expr::If(is_false, when_false, when_error));
+            let test = self.asm.next_pc();
+            self.unless(holds, |this| {
+                let failure = this.asm.next_pc();
+                this.asm.checks.push(Check { statement: statement.id, part: part.clone(), test, failure });
+                this.emit(Instruction::Fail { kind: CauseKind::Statement, message, resume_at: retry.operand() });
+            });
+        }
+        self.asm.origin = origin;
+    }
+}
