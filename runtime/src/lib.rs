@@ -6,6 +6,7 @@
 pub mod address;
 mod branch;
 pub mod config;
+mod discarded;
 mod drive;
 mod edits;
 mod environment;

@@ -95,6 +95,24 @@ timed("show --format otlp, calls", 1000)(after_fan_out("show", "last", "--format
 timed("resume --plan, calls", 1000)(after_fan_out("resume", "last", "--plan", "plan.toml"))
 
 
+DEPENDENCIES: dict[str, Callable[[int, int], range]] = {
+    "in a chain": lambda index, size: range(index + 1, min(index + 2, size)),
+    "in two levels": lambda index, size: range(1, size) if index == 0 else range(0),
+    "with 50 dependencies each": lambda index, size: range(index + 1, min(index + 51, size)),
+}
+for shape, after in DEPENDENCIES.items():
+
+    def ordered(size: int, after: Callable[[int, int], range] = after) -> Command:
+        tasks = write("tasks.json", {"tasks": [{"id": n, "after": list(after(n, size))} for n in range(size)]})
+        call = {"name": "do", "agent": "explore", "prompt": "Task {{item.id}}"}
+        block = {"name": "tasks", "each": "args.tasks", "id": "item.id", "after": "item.after", "run": [call]}
+        plan = write("plan.json", {"name": "ordered", "args": {"tasks": "array"}, "steps": [block]})
+        replies = write("replies.json", {"*": "ok"})
+        return planc("run", plan, "--args", f"@{tasks}", "--max-agents", str(size), "--replies", replies)
+
+    timed(f"run --replies, items {shape}", 1000)(ordered)
+
+
 @timed("compile 25 blocks deep, steps", 1000)
 def deep(size: int) -> Command:
     steps: list[plans.Table] = plans.chain(size)["steps"]

@@ -1,8 +1,12 @@
 //! Blocks that run the same steps for each of several items.
 
-use planc_vm::{CauseKind, Expr, ExprId, Function, Instruction, Note, Slot, Spread, Value};
+use planc_vm::{
+    CauseKind, Expr, ExprId, Function, Instruction, ItemLabel, ItemOptions, ItemOrder, ItemRetries, Note, Slot, Spread,
+    Value,
+};
 
-use super::fork::LaneSpec;
+use super::assembler::Label;
+use super::fork::{ForkLimits, LaneSpec};
 use super::generator::Generator;
 use super::slots::{Register, StepSlot};
 use super::worktree::{OpenTree, TreeOwner};
@@ -13,8 +17,14 @@ impl Generator<'_> {
     pub(super) fn each(&mut self, id: StepId, block: &Each, into: Slot) {
         let spread = self.spread(id, &block.over);
         let lane = LaneSpec { spread, starts: self.certain_starts(&block.body) };
-        let limits = self.fork_limits(id, &block.fan);
-        let mut items = self.fork_one(lane, limits, |this| this.item(id, block));
+        let discard = (block.items.retries > 0).then(|| self.asm.label());
+        let limits = ForkLimits { items: self.item_options(id, block, discard), ..self.fork_limits(id, &block.fan) };
+        let mut items = self.fork_one(lane, limits, |this| {
+            this.item(id, block);
+            if let Some(discard) = discard {
+                this.discard_try(id, block, discard);
+            }
+        });
         if block.waits_for_pick() {
             let (trees, [value, tree]) =
                 (self.step_slot(id, StepSlot::Worktrees), [0, 1].map(|index| self.asm.constant(index)));
@@ -32,6 +42,51 @@ impl Generator<'_> {
             self.copy(step, into);
             self.note_joined(last);
         }
+    }
+
+    fn item_options(&mut self, id: StepId, block: &Each, discard: Option<Label>) -> ItemOptions {
+        let ItemSource::List(_) = block.over else { return ItemOptions::default() };
+        let (rules, options, moment) = (&self.plan.rules, &block.items, Moment::Item(id));
+        let label = match &options.label {
+            Some(label) => ItemLabel::Template(self.template(label, moment)),
+            None if rules.labels_items => ItemLabel::ShortText,
+            None => ItemLabel::None,
+        };
+        let order = options.id.as_ref().map(|own| ItemOrder {
+            id: self.expr(own, moment),
+            after: options.after.as_ref().map(|after| self.expr(after, moment)).unwrap_or_else(|| self.asm.null()),
+            deps: self.step_slot(id, StepSlot::Deps),
+        });
+        ItemOptions {
+            index: rules.has_index_and_directories.then(|| self.step_slot(id, StepSlot::ItemIndex)),
+            label,
+            order,
+            retries: discard.map(|discard| ItemRetries { limit: options.retries, discard: discard.operand() }),
+            unmerged_flag: self.unmerged_flag(id, block),
+            fail_fast: options.fail_fast,
+        }
+    }
+
+    /// Returns the slot in which an item says that its `merge` was false, if anything depends on that.
+    fn unmerged_flag(&mut self, id: StepId, block: &Each) -> Option<Slot> {
+        let may_not_merge = block.worktree.as_ref().is_some_and(|worktree| matches!(worktree.merge, Merge::If(_)));
+        let matters = block.items.retries > 0 || block.items.after.is_some();
+        (may_not_merge && matters).then(|| self.step_slot(id, StepSlot::Unmerged))
+    }
+
+    /// Generates the end of a try that has failed and is followed by another.
+    fn discard_try(&mut self, id: StepId, block: &Each, start: Label) {
+        self.set_span(self.plan[id].name.span);
+        self.asm.bind(start);
+        if block.worktree.is_some() {
+            // A merge that failed has left the worktree already, and has kept its diff.
+            let tree = self.item_tree(id);
+            let trees = [self.asm.load(Slot::TREE), self.asm.load(tree.outer)];
+            let has_left = self.asm.apply(Function::Equal, trees);
+            self.unless(has_left, |this| this.keep_tree(tree));
+        }
+        let value = self.asm.null();
+        self.emit(Instruction::Return { value });
     }
 
     /// A block that ran for fewer items because a step failed has not checked them all, so `all()` must be false.
@@ -101,7 +156,9 @@ impl Generator<'_> {
             }
         }
         let value = last.map(|last| self.load_value(last)).unwrap_or_else(|| self.asm.null());
-        let value = block.worktree.as_ref().map_or(value, |worktree| self.leave_item_tree(id, &worktree.merge, value));
+        let unmerged = self.unmerged_flag(id, block);
+        let value =
+            block.worktree.as_ref().map_or(value, |tree| self.leave_item_tree(id, &tree.merge, unmerged, value));
         self.emit(Instruction::Return { value });
     }
 
@@ -122,7 +179,7 @@ impl Generator<'_> {
     }
 
     /// Leaves an item's worktree, and returns the expression for the result of the item's fiber.
-    fn leave_item_tree(&mut self, id: StepId, merge: &Merge, value: ExprId) -> ExprId {
+    fn leave_item_tree(&mut self, id: StepId, merge: &Merge, unmerged: Option<Slot>, value: ExprId) -> ExprId {
         let tree = self.item_tree(id);
         match merge {
             Merge::Always => self.merge_tree(tree),
@@ -131,7 +188,14 @@ impl Generator<'_> {
                 let condition = self.expr(expr, Moment::Finish(id));
                 self.if_else(condition, |this, held| {
                     this.note(Note::Merging { held }, None);
-                    if held { this.merge_tree(tree) } else { this.keep_tree(tree) }
+                    if held {
+                        return this.merge_tree(tree);
+                    }
+                    this.keep_tree(tree);
+                    if let Some(flag) = unmerged {
+                        let value = this.asm.constant(true);
+                        this.set(flag, value);
+                    }
                 });
             }
             Merge::Pick => {

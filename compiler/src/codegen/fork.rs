@@ -40,10 +40,12 @@ impl Generator<'_> {
         }
     }
 
-    /// Returns the slot in which each fiber of a block says whether it counts toward `min_success`, if it needs one.
+    /// Returns the slot in which each fiber of a block says whether it has succeeded, if anything depends on that.
     fn success_flag(&mut self, block: StepId) -> Option<Slot> {
         let has_minimum = self.plan[block].kind.fan().is_some_and(|fan| fan.min_success.is_some());
-        (has_minimum && self.plan.rules.counts_only_real_successes).then(|| self.step_slot(block, StepSlot::Succeeded))
+        let has_order = self.plan[block].kind.as_each().is_some_and(|each| each.items.after.is_some());
+        let matters = has_order || (has_minimum && self.plan.rules.counts_only_real_successes);
+        matters.then(|| self.step_slot(block, StepSlot::Succeeded))
     }
 
     /// Records for the enclosing block that one of its steps has succeeded, or has failed as `optional`. A fiber counts

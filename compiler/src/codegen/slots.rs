@@ -28,8 +28,10 @@ pub(super) enum StepSlot {
     Worktrees,
     /// The working tree that an item left when it opened its own.
     OuterTree,
-    /// Whether the current branch or item of a block counts toward its `min_success`.
+    /// Whether the current branch or item of a block has succeeded, for `min_success` and `after`.
     Succeeded,
+    /// Whether the current item's `merge` was false.
+    Unmerged,
     /// How often answers have jumped. A plan has one such counter, which belongs to its first step.
     Jumps,
     /// Whether a step that `fresh` asks about has finished, with no edit beside it.
@@ -55,6 +57,7 @@ impl StepSlot {
             Self::Worktrees => "trees",
             Self::OuterTree => "outer",
             Self::Succeeded => "succeeded",
+            Self::Unmerged => "unmerged",
             Self::Jumps => "jumps",
             Self::Ran => "ran",
             Self::Fresh => "fresh",

@@ -36,6 +36,8 @@ pub struct Rules {
     pub has_host_facts: bool,
     /// Whether the names `item_index`, `RUN_DIR` and `PLAN_DIR` exist.
     pub has_index_and_directories: bool,
+    /// Whether an item that is a short text is its own label.
+    pub labels_items: bool,
     /// How placeholders are delimited.
     pub braces: Braces,
     /// Whether an `each` accepts a number N, and then runs for 1 to N.
@@ -121,6 +123,7 @@ impl Rules {
             has_block_names: true,
             has_host_facts: true,
             has_index_and_directories: true,
+            labels_items: true,
             braces: dialect.braces(),
             each_accepts_count: true,
             counts_with_floats: true,
@@ -160,6 +163,7 @@ impl Rules {
                 has_input: false,
                 has_host_facts: false,
                 has_index_and_directories: false,
+                labels_items: false,
                 each_accepts_count: false,
                 unresolved_placeholder: UnresolvedPlaceholder::Error,
                 null_is_empty: false,
@@ -173,6 +177,7 @@ impl Rules {
                 has_block_names: false,
                 has_host_facts: false,
                 has_index_and_directories: false,
+                labels_items: false,
                 unresolved_placeholder: UnresolvedPlaceholder::StaysAsTyped,
                 fields_map_over_lists: true,
                 allows_name_reuse: true,
@@ -218,6 +223,7 @@ impl Rules {
         match edition {
             Edition::V1 => Self {
                 has_index_and_directories: false,
+                labels_items: false,
                 role_is_own_agent: false,
                 filters_read_facts: false,
                 counts_with_floats: false,

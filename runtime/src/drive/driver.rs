@@ -76,6 +76,8 @@ pub struct DriveResult {
     pub end: End,
     /// The files that hold unmerged diffs.
     pub diffs: Vec<PathBuf>,
+    /// The files that hold the diffs of discarded tries.
+    pub discarded_diffs: Vec<PathBuf>,
     /// The execution time, including that before earlier resumes.
     pub elapsed: Duration,
     /// The error that kept the journal or the result from being written completely.

@@ -16,6 +16,7 @@ use tokio::time::{Instant, MissedTickBehavior};
 use super::driver::{DriveResult, Driver, cannot_write};
 use super::executor::{Completion, Executor};
 use super::handle::Message;
+use crate::discarded::DiscardedTries;
 use crate::environment::item_digest;
 use crate::journal::{EndRecord, Finish, Inputs, Record};
 use crate::redact::Redact;
@@ -334,7 +335,8 @@ impl<'a> EventLoop<'a> {
         })
     }
 
-    fn close(mut self, end: End, diffs: Vec<PathBuf>) -> DriveResult {
+    fn close(mut self, end: End, mut diffs: Vec<PathBuf>) -> DriveResult {
+        let discarded_diffs = DiscardedTries::of(&self.driver.machine).extract(&mut diffs, &self.driver.run.folder);
         let (at, simulated) = (self.update_time().now, self.driver.settings.is_simulated());
         let (status, plan, totals) = ((&end.status).into(), self.driver.machine.program().name.clone(), end.totals);
         self.record(&Record::End(Box::new(EndRecord {
@@ -351,6 +353,6 @@ impl<'a> EventLoop<'a> {
         let Driver { run, id, journal, clock, _lock, .. } = self.driver;
         let result = run.save_result(&RunResult::new(&id, &end, simulated));
         let save_error = journal.close().map_err(|error| cannot_write(&run.journal, error)).and(result).err();
-        DriveResult { end, diffs, elapsed: clock.elapsed, save_error }
+        DriveResult { end, diffs, discarded_diffs, elapsed: clock.elapsed, save_error }
     }
 }

@@ -21,8 +21,16 @@ const BINARY_HEADER: &[u8] = b"planc 1\n";
 /// Derives a file name from an address. The name is readable, contains nothing that confuses build tools, and is unique
 /// even on a case-insensitive file system.
 pub fn name_for(address: &str) -> String {
-    let words = address.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    let mut name: String = words.flat_map(|word| word.chars().chain(['-'])).take(48).collect();
+    labelled_name_for(address, "")
+}
+
+/// Does the same as [`name_for`], and adds the letters and digits of a label after those of the address.
+pub fn labelled_name_for(address: &str, label: &str) -> String {
+    let readable = |text: &str| -> String {
+        let words = text.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+        words.flat_map(|word| word.chars().chain(['-'])).take(48).collect()
+    };
+    let mut name = readable(address) + &readable(label);
     name.push_str(&blake3::hash(address.as_bytes()).to_hex()[..12]);
     name
 }

@@ -14,6 +14,7 @@ impl LiveExecutor<'_> {
     /// Copies the changes that a reused outcome accounts for from the run in the folder `source`.
     pub(super) fn inherit(&self, request: &Arc<Request>, finish: &Finish, source: &Path) -> Result<(), Outcome> {
         if !self.config.settings.is_simulated() {
+            self.workspace.label_tree(request).map_err(setup_failure)?;
             if let Some(tree) = ended_tree(request) {
                 let is_merged = request.action != Action::Keep && matches!(finish.outcome, Outcome::Done(_));
                 let writer = self.state.last_reused_writer(tree);

@@ -15,7 +15,7 @@ use crate::{Observer, RunEvent, Time};
 pub struct ResumeState {
     /// The time at which each question or wait first started, from which its time counts.
     started_at: FxHashMap<Address, Time>,
-    /// The `once` commands that have been started.
+    /// The `once` commands that have been started, in any try of their item.
     started_once: FxHashSet<Address>,
     /// The usage of each request's attempts that were cut off.
     spent: FxHashMap<Address, Usage>,
@@ -45,7 +45,7 @@ impl ResumeState {
     }
 
     pub(super) fn has_started(&self, request: &Request) -> bool {
-        self.started_once.contains(&request.address.first_attempt())
+        self.started_once.contains(&request.address.first_attempt().without_tries())
     }
 
     /// Records that a reused outcome accounts for work in the request's worktree, and for a turn of its session.
@@ -147,7 +147,7 @@ impl Observer for ResumeState {
         match &request.action {
             Action::Ask(_) | Action::Wait(_) => drop(self.started_at.entry(request.address.clone()).or_insert(at)),
             Action::Command(command) if command.settings.once => {
-                self.started_once.insert(request.address.first_attempt());
+                self.started_once.insert(request.address.first_attempt().without_tries());
             }
             _ => {}
         }

@@ -58,6 +58,8 @@ pub enum RerunReason {
     AnsweredForOtherInput,
     #[error("its item has changed")]
     ItemChanged,
+    #[error("its item waits for `{0}`, which has not run as it did before")]
+    AfterDependency(Address),
     #[error("its worktree holds other work")]
     WorktreeChanged,
     #[error("it was answered before `{0}` changed")]

@@ -148,7 +148,8 @@ impl DryRun {
                     self.reuse.on_event(Time::default(), RunEvent::Resumed(self.limits));
                     self.step(Event::Resume { limits: self.limits })?;
                 }
-                Effect::End(_) | Effect::Notice(_) => {}
+                Effect::Notice(notice) => self.reuse.on_event(Time::default(), RunEvent::Notice(&notice)),
+                Effect::End(_) => {}
             }
         }
         Ok(())

@@ -5,7 +5,9 @@ use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use planc_vm::{Action, Address, CauseKind, End, Machine, Outcome, Program, Request, StepId, Text, Verified};
+use planc_vm::{
+    Action, Address, CauseKind, End, Machine, Note, Notice, Outcome, Program, Request, StepId, Text, Value, Verified,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::conditions::{Conditions, ProjectState, RerunReason};
@@ -165,7 +167,8 @@ impl Reuse {
 
     fn is_undone(&self, writer: &Address) -> bool {
         self.project_state.as_ref().is_some_and(|ProjectState { undone, .. }| {
-            undone.contains(writer) || writer.instances().any(|(_, item)| undone.contains(&item))
+            let mut around = std::iter::successors(Some(writer.clone()), Address::parent);
+            around.any(|it| undone.contains(&it)) || writer.instances().any(|(_, item)| undone.contains(&item))
         })
     }
 
@@ -341,6 +344,10 @@ impl Observer for Reuse {
     fn on_event(&mut self, _: Time, event: RunEvent<'_>) {
         match event {
             RunEvent::Resumed(_) => self.resumed_at = self.finished.len(),
+            RunEvent::Notice(Notice { note: Note::DependenciesMet, address, value, .. }) => {
+                let indices = value.as_list().unwrap_or_default().iter().filter_map(Value::as_u64);
+                self.order.on_dependencies_met(address, indices);
+            }
             RunEvent::Started(request) => self.reader_keys.on_started(request),
             RunEvent::Finished(request, finish) if finish.is_final() => self.on_finished(request, finish),
             _ => {}

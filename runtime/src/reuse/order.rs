@@ -1,13 +1,14 @@
 //! Checks that what comes before a request in the fork is what came before its outcome in the parent.
 //!
 //! Every request depends on the writers before it. A question depends on all outcomes before it, because the person
-//! who answers has seen them.
+//! who answers has seen them. The items of a block do not depend on each other, except as their `after` says.
 
+use std::cell::OnceCell;
 use std::cmp::Reverse;
 use std::rc::Rc;
 
-use planc_vm::Address;
-use rustc_hash::FxHashSet;
+use planc_vm::{Address, Part};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::conditions::RerunReason;
 use super::recording::{Recorded, Recording, Role};
@@ -20,9 +21,22 @@ struct Differences {
     missing: Writers<(usize, usize)>,
     /// The fork's own outcomes, in the order in which they arrived.
     added: Writers<(usize, Address)>,
+    /// For each item that waits for one with a difference, directly or indirectly, the one that it waits for.
+    inherited: FxHashMap<Address, Address>,
 }
 
 impl Differences {
+    fn inherit(&mut self, item: &Address, dependencies: &[Address]) {
+        let differs = |other: &&Address| {
+            self.inherited.contains_key(other)
+                || self.missing.first_within(other).is_some()
+                || self.added.first_within(other).is_some()
+        };
+        if let Some(other) = dependencies.iter().find(differs).cloned() {
+            self.inherited.insert(item.clone(), other);
+        }
+    }
+
     fn missing_before(&self, index: usize, address: &Address) -> Option<usize> {
         let &(next_started, missing) = self.missing.first_affecting(address)?;
         (next_started <= index).then_some(missing)
@@ -46,6 +60,11 @@ pub(super) struct Order {
     latest_shared_writer: Option<usize>,
     /// The items and copies in which a failure is tried again. Their siblings do not depend on them.
     retried: FxHashSet<Address>,
+    /// For each item that waits for reused writers, directly or indirectly, the first entry of the parent that started
+    /// after all of them, and the item through which it waits for the last.
+    awaited: FxHashMap<Address, (usize, Address)>,
+    /// The first entry of each of the parent's items. It is built when the first item that has waited starts.
+    item_starts: OnceCell<FxHashMap<Address, usize>>,
 }
 
 impl Order {
@@ -58,6 +77,8 @@ impl Order {
             added: 0,
             reused_writers: Writers::default(),
             latest_shared_writer: None,
+            awaited: FxHashMap::default(),
+            item_starts: OnceCell::new(),
             retried: retried.flat_map(|entry| entry.address.instances()).map(|(_, instance)| instance).collect(),
         };
         for (index, entry) in old.finished() {
@@ -86,6 +107,41 @@ impl Order {
         self.update(address, role, |differences, scope| differences.added.insert(&key, scope));
     }
 
+    /// Records that a try of an item starts after the items of its block that have these indices, which have all ended.
+    pub fn on_dependencies_met(&mut self, item_try: &Address, indices: impl Iterator<Item = u64>) {
+        let Some((block, item)) = item_try.instances().last() else { return };
+        let dependencies: Vec<_> = indices.map(|index| block.join([Part::Item(index)])).collect();
+        for differences in std::iter::once(&mut self.writers).chain(&mut self.outcomes) {
+            differences.inherit(&item, &dependencies);
+        }
+        let written = |other: &Address| {
+            let own = self.reused_writers.first_within(other).map(|Reverse(last)| self.old.entries[*last].next_started);
+            own.max(self.awaited.get(other).map(|(next_started, _)| *next_started))
+        };
+        if let Some(last) = dependencies.iter().filter_map(|other| Some((written(other)?, other.clone()))).max() {
+            self.awaited.insert(item, last);
+        }
+    }
+
+    /// Returns an item that `address` waits for, if that has changed or the entry's item did not start after it.
+    fn changed_dependency(&self, index: usize, address: &Address) -> Option<&Address> {
+        let entry = &self.old.entries[index];
+        let kinds = || std::iter::once(&self.writers).chain(self.outcomes_for(entry));
+        if self.awaited.is_empty() && kinds().all(|differences| differences.inherited.is_empty()) {
+            return None;
+        }
+        let item_starts = self.item_starts.get_or_init(|| {
+            let entries = self.old.entries.iter().enumerate().rev();
+            entries.flat_map(|(index, entry)| entry.address.instances().map(move |(_, item)| (item, index))).collect()
+        });
+        let mut earlier_items = entry.address.instances();
+        address.instances().find_map(|(_, item)| {
+            let started = earlier_items.next().and_then(|(_, item)| item_starts.get(&item).copied()).unwrap_or(index);
+            let overtaken = self.awaited.get(&item).filter(|(next_started, _)| started < *next_started);
+            kinds().find_map(|differences| differences.inherited.get(&item)).or(overtaken.map(|(_, other)| other))
+        })
+    }
+
     /// Applies a change to each kind that a request belongs to, with the address to which its effects are confined.
     fn update(&mut self, address: &Address, role: Role, change: impl Fn(&mut Differences, &Address)) {
         if let Some(outcomes) = &mut self.outcomes {
@@ -103,6 +159,9 @@ impl Order {
         let entry = &self.old.entries[index];
         if let Some(writer) = self.writers.added_before(address).or_else(|| self.overtaking_writer(entry, address)) {
             return Err(RerunReason::AfterWriter(writer));
+        }
+        if let Some(dependency) = self.changed_dependency(index, address) {
+            return Err(RerunReason::AfterDependency(dependency.clone()));
         }
         let added = self.outcomes_for(entry).and_then(|outcomes| outcomes.added_before(address));
         added.map_or(Ok(()), |added| Err(RerunReason::AnsweredBefore(added)))

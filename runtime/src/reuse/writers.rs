@@ -62,6 +62,11 @@ impl<K: Clone + Default + Ord> Writers<K> {
         scopes_of(address).filter_map(first_outside).map(|(key, _)| key).min()
     }
 
+    /// Returns the least key among the writers that are confined to this item or copy.
+    pub fn first_within(&self, instance: &Address) -> Option<&K> {
+        self.scopes.get(instance)?.firsts.first().map(|(key, _)| key)
+    }
+
     pub fn keys(&self) -> BTreeSet<&K> {
         self.scopes.get(&Address::default()).into_iter().flat_map(|run| run.blocks.values().flatten()).collect()
     }

@@ -7,6 +7,7 @@ use planc_vm::{Address, Operation, Part};
 
 use super::context::Session;
 use super::recovery::{recover, workspace_of};
+use crate::discarded::DiscardedTries;
 use crate::edits::EditLog;
 use crate::git::error::WithPath;
 use crate::git::{self, Change, Holder, Layout, Rejection, SavedChange, Snapshots, files};
@@ -51,6 +52,25 @@ struct KeptDiff {
     /// A run in format 1 kept only the patch.
     change: Option<Change>,
     patch: Option<PathBuf>,
+    /// Whether it belongs to a try of an item that another try has followed.
+    is_discarded: bool,
+}
+
+impl KeptDiff {
+    fn is_unmerged(&self) -> bool {
+        self.patch.is_some() && !self.is_discarded
+    }
+
+    /// Returns whether `name` is the address of its try, where `@1` stands for the first, or that of the item if this
+    /// is its last try.
+    fn belongs_to(&self, name: &str) -> bool {
+        let own = self.item.parse::<Address>().unwrap_or_default();
+        let (item, first_try) = (own.without_tries(), own.join([Part::Visit(1)]));
+        if self.is_discarded && item == own {
+            return first_try.as_str() == name;
+        }
+        self.item == name || (!self.is_discarded && item.as_str() == name)
+    }
 }
 
 impl Session {
@@ -66,7 +86,9 @@ impl Session {
     ) -> Result<AppliedDiff, ApplyError> {
         let was_interrupted = RunSummary::read(run).is_some_and(|summary| summary.state == State::Interrupted);
         let _lock = run.lock()?;
-        let replay = Replay::open(&run.journal)?;
+        let mut replay = Replay::open(&run.journal)?;
+        // Playing only finds the discarded tries. The diffs of a run with a damaged journal can still be applied.
+        let _ = replay.play(&mut ());
         let (header, settings) = (replay.header(), replay.latest_settings()?);
         let cwd = header.directory_with(&settings).to_owned();
         fs::metadata(&cwd).at(&cwd)?;
@@ -79,7 +101,7 @@ impl Session {
             workspace.finish(true)?;
         }
 
-        let KeptDiff { item, change, patch } = choose(run, item)?;
+        let KeptDiff { item, change, patch, .. } = choose(run, &DiscardedTries::of(&replay.machine), item)?;
         let change = match (change, &patch) {
             (None, Some(patch)) => change_of_patch(&cwd, patch)?,
             (change, _) => change.unwrap_or_default(),
@@ -100,14 +122,18 @@ impl Session {
     }
 }
 
-fn choose(run: &Run, wanted: Option<&str>) -> Result<KeptDiff, ApplyError> {
-    let mut diffs = diffs_of(run)?;
+fn choose(run: &Run, discarded: &DiscardedTries<'_>, wanted: Option<&str>) -> Result<KeptDiff, ApplyError> {
+    let mut diffs = diffs_of(run, discarded)?;
     let is_wanted = |diff: &KeptDiff| match wanted {
-        Some(wanted) => diff.item == wanted || diff.patch.as_ref().is_some_and(|patch| is_named(patch, run, wanted)),
-        None => diff.patch.is_some(),
+        Some(wanted) => {
+            let is_patch = |patch: &PathBuf| Path::new(wanted).file_name() == patch.file_name();
+            let is_old_patch = |patch: &PathBuf| diff.change.is_none() && is_patch_of_item(patch, run, wanted);
+            diff.belongs_to(wanted) || diff.patch.as_ref().is_some_and(|patch| is_patch(patch) || is_old_patch(patch))
+        }
+        None => diff.is_unmerged(),
     };
     let mut matching: Vec<_> = diffs.extract_if(.., |diff| is_wanted(diff)).collect();
-    let unmerged = |diffs: Vec<KeptDiff>| diffs.into_iter().filter(|diff| diff.patch.is_some()).map(|diff| diff.item);
+    let unmerged = |diffs: Vec<KeptDiff>| diffs.into_iter().filter(KeptDiff::is_unmerged).map(|diff| diff.item);
     match (matching.len(), wanted) {
         (1, _) => Ok(matching.remove(0)),
         (0, None) => Err(ApplyError::NoDiff(run.name())),
@@ -118,23 +144,23 @@ fn choose(run: &Run, wanted: Option<&str>) -> Result<KeptDiff, ApplyError> {
     }
 }
 
-/// Returns whether `name` is the path of a patch, or the address of the item that it belongs to.
-fn is_named(patch: &Path, run: &Run, name: &str) -> bool {
+/// Returns whether `name` is the address of the item that a patch belongs to.
+fn is_patch_of_item(patch: &Path, run: &Run, name: &str) -> bool {
     let tree = name.parse().map(|item: Address| item.join([Part::Operation(Operation::Open)]));
-    Path::new(name).file_name() == patch.file_name()
-        || tree.is_ok_and(|tree| Layout::new(&run.folder).patch(tree.as_str()) == patch)
+    tree.is_ok_and(|tree| Layout::new(&run.folder).patch(tree.as_str()) == patch)
 }
 
-fn diffs_of(run: &Run) -> Result<Vec<KeptDiff>, git::Error> {
+fn diffs_of(run: &Run, discarded: &DiscardedTries<'_>) -> Result<Vec<KeptDiff>, git::Error> {
     let mut patches: std::collections::BTreeSet<_> = run.diffs().into_iter().collect();
     let mut diffs = Vec::new();
     for SavedChange { tree, change, patch } in SavedChange::list(&run.folder)? {
+        let (is_discarded, patch) = (discarded.has_tree(&tree), patch.and_then(|patch| patches.take(&patch)));
         let item = tree.parse().map_or(tree, |tree: Address| tree.without_operation().to_string());
-        diffs.push(KeptDiff { item, change: Some(change), patch: patch.and_then(|patch| patches.take(&patch)) });
+        diffs.push(KeptDiff { item, change: Some(change), patch, is_discarded });
     }
     diffs.extend(patches.into_iter().map(|patch| {
         let item = patch.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        KeptDiff { item, change: None, patch: Some(patch) }
+        KeptDiff { item, change: None, patch: Some(patch), is_discarded: false }
     }));
     Ok(diffs)
 }

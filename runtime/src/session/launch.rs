@@ -157,6 +157,7 @@ impl ActiveRun {
             end: result.end,
             elapsed: result.elapsed,
             diffs: result.diffs,
+            discarded_diffs: result.discarded_diffs,
             simulated,
             unused_answers: answers.unused(),
             redacted: redactor.replaced_variables(),

@@ -87,7 +87,10 @@ impl Workspace {
             Action::Facts { names, role } => self.dir(tree).map(|dir| {
                 Outcome::Done(Value::record(names.iter().map(|name| (name.clone(), self.fact(name, &dir, role)))))
             }),
-            Action::Open => self.open(request.address.as_str(), tree).map(|()| Outcome::Done(Value::Null)),
+            Action::Open => {
+                let opened = self.label_tree(request).and_then(|()| self.open(request.address.as_str(), tree));
+                opened.map(|()| Outcome::Done(Value::Null))
+            }
             Action::Diff => worktree().and_then(|tree| self.worktrees()?.diff(tree)).map(|diff| diff_outcome(&diff)),
             // An item's worktree is merged from outside that item only by a pick.
             Action::Merge { from } if from.instances().any(|(_, item)| !request.address.starts_with(&item)) => {
@@ -126,6 +129,12 @@ impl Workspace {
     /// Opens a worktree with the current files of `from`.
     pub fn open(&self, tree: &str, from: Option<&str>) -> Result<()> {
         self.worktrees()?.open(tree, from)
+    }
+
+    /// If the request opens a worktree in an item that has a label, makes that part of the name of its patch.
+    pub fn label_tree(&self, request: &Request) -> Result<()> {
+        let label = request.label.as_ref().filter(|_| request.action == Action::Open);
+        label.map_or(Ok(()), |label| self.layout().write_label(request.address.as_str(), label))
     }
 
     /// Saves a worktree's current change as the state after each of these finished writers, unless it has one.

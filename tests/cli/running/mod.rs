@@ -13,6 +13,7 @@ mod fork_inputs;
 mod forks;
 mod format_1;
 mod formats;
+mod items;
 mod kept_diffs;
 mod questions;
 mod random_merges;

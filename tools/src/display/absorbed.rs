@@ -1,18 +1,22 @@
 //! Names what a run absorbed, without the messages, which may quote an agent.
 
 use planc_compiler::display::phrase::{counted, one_line};
-use planc_vm::{Absorbed, Address};
+use planc_vm::Absorbed;
+
+use super::label::Labelled;
 
 /// Returns a phrase for the absorbed failures and one for the exhausted loops, each with at most `most` addresses.
-pub fn absorbed_phrases(absorbed: &Absorbed, most: usize) -> impl Iterator<Item = String> {
-    let failures = phrase("absorbed failure", absorbed.failures.iter().map(|failure| &failure.address), most);
-    let exhausted = phrase("exhausted loop", absorbed.exhausted.iter().map(|exhausted| &exhausted.address), most);
-    failures.into_iter().chain(exhausted)
+/// A label may quote an agent too, so text that another agent trusts must not be `with_labels`.
+pub fn absorbed_phrases(absorbed: &Absorbed, most: usize, with_labels: bool) -> impl Iterator<Item = String> {
+    let failures =
+        absorbed.failures.iter().map(|it| Labelled(&it.address, if with_labels { &it.label } else { &None }));
+    let exhausted = absorbed.exhausted.iter().map(|exhausted| Labelled(&exhausted.address, &None));
+    phrase("absorbed failure", failures, most).into_iter().chain(phrase("exhausted loop", exhausted, most))
 }
 
-fn phrase<'a>(noun: &str, addresses: impl ExactSizeIterator<Item = &'a Address>, most: usize) -> Option<String> {
+fn phrase<'a>(noun: &str, addresses: impl ExactSizeIterator<Item = Labelled<'a>>, most: usize) -> Option<String> {
     let count = addresses.len();
-    let shown: Vec<_> = addresses.take(most).map(|address| one_line(address.as_str())).collect();
+    let shown: Vec<_> = addresses.take(most).map(|address| one_line(&address.to_string())).collect();
     let more = if count > most { format!(" and {} more", count - most) } else { String::new() };
     (count > 0).then(|| format!("{}: {}{more}", counted(count as u64, noun), shown.join(", ")))
 }

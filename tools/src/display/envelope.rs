@@ -29,7 +29,7 @@ pub fn envelope(outcome: &RunOutcome) -> String {
     if body.len() < json.len() {
         text += &format!("The result is cut at 64 KiB; all of it is in {}\n", outcome.run.result_file().display());
     }
-    for phrase in absorbed_phrases(&end.absorbed, MAX_LISTED) {
+    for phrase in absorbed_phrases(&end.absorbed, MAX_LISTED, false) {
         text += &format!("The run has {}\n", phrase.replace('<', "‹"));
     }
     text.extend((!end.absorbed.failures.is_empty()).then(|| format!("`planc show {id}` says why each one failed\n")));

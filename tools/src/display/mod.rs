@@ -2,9 +2,11 @@
 
 mod absorbed;
 mod envelope;
+mod label;
 pub mod plan_list;
 mod units;
 
 pub use absorbed::absorbed_phrases;
 pub use envelope::envelope;
+pub use label::Labelled;
 pub use units::{HumanDuration, TokenCount};

@@ -10,6 +10,7 @@ pub fn step_name<'a>(program: &'a Program, request: &Request) -> &'a Text {
 
 /// Returns every key of a request, the most specific first. For `files[2]/test@2~2` they are that address,
 /// `files[2]/test@2`, `files[2]/test`, `files/test` and `test`. The keys of an operation end in it: `files:merge`.
+/// A later try of an item, such as `files[2]@2/test`, also has the keys of the first.
 pub fn keys_of<'a>(program: &'a Program, request: &'a Request) -> impl Iterator<Item = Cow<'a, str>> {
     let step = step_name(program, request);
     let visit = request.address.first_attempt().strip_last(|part| matches!(part, Part::Operation(_)));
@@ -19,7 +20,13 @@ pub fn keys_of<'a>(program: &'a Program, request: &'a Request) -> impl Iterator<
         Action::Call(call) => Some(format!("{step}/{}", call.label)),
         _ => None,
     };
-    let specific = [visit, any_visit, any_copy].into_iter().map(|address| address.to_string()).chain(label);
+    let in_this_try = [visit, any_visit, any_copy];
+    let in_any_try = (request.address.without_tries() != request.address).then(|| {
+        let attempt = request.action.operation().is_none().then(|| request.address.clone());
+        attempt.into_iter().chain(in_this_try.clone()).map(|address| address.without_tries())
+    });
+    let specific = in_this_try.into_iter().chain(in_any_try.into_iter().flatten());
+    let specific = specific.map(|address| address.to_string()).chain(label);
     let general = std::iter::once_with(|| [request.address.path(), Address::of_step(step)]).flatten();
     let keys = specific.chain(general.map(|address| address.to_string())).chain([step.to_string()]);
     let keys = keys.map(|key| match request.action.operation() {

@@ -185,6 +185,7 @@ impl TranscriptWriter {
             Note::LoopExited => format!("{step} ends the loop"),
             Note::LoopExhausted => format!("{step} runs out of passes"),
             Note::Route { to } => format!("{step} -> {to}"),
+            Note::TryDiscarded => format!("discard {address} and try again"),
             Note::FailureIgnored => format!("go on without {address}"),
             _ => return,
         };

@@ -5,6 +5,7 @@
 //! trees/.state/NAME.json  its record; beside it its index, its checkpoint and the list of copied files
 //! trees/.store/           the snapshots
 //! changes/NAME.change     the change of a worktree, whether it was merged or not
+//! changes/NAME.label      the label of its item, which is part of the name of its patch
 //! progress/NAME.change    the change of a worktree after one of its writers, for forks
 //! progress/NAME.replaced  in a fork, the change that an earlier run merged from a worktree
 //! diffs/NAME.patch        a change that was not merged, for people to read
@@ -16,7 +17,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::git::error::{Error, Result, WithPath};
-use crate::git::files::{self, name_for};
+use crate::git::files::{self, labelled_name_for, name_for};
 use crate::git::snapshot::{Id, Snapshot, WorkingTree};
 
 /// The persistent state of a worktree. It is written last during creation, so a worktree without a record does not
@@ -118,7 +119,17 @@ impl Layout {
     }
 
     pub fn patch(&self, tree: &str) -> PathBuf {
-        self.diffs.join(name_for(tree)).with_extension("patch")
+        let label = fs::read_to_string(self.label(tree)).unwrap_or_default();
+        self.diffs.join(labelled_name_for(tree, &label)).with_extension("patch")
+    }
+
+    /// Records the label of a worktree. This must happen before its patch is first written.
+    pub fn write_label(&self, tree: &str, label: &str) -> Result<()> {
+        files::replace(&self.label(tree), label)
+    }
+
+    fn label(&self, tree: &str) -> PathBuf {
+        self.change(tree).with_extension("label")
     }
 
     fn state(&self, tree: &str, extension: &str) -> PathBuf {

@@ -57,6 +57,7 @@ impl Worktrees {
 
 /// Returns the block of an item's worktree. The worktree of a step has none.
 fn block_of(tree: &Address) -> Option<Address> {
+    let tree = tree.without_tries();
     tree.instances().last().filter(|(_, item)| *item == tree.without_operation()).map(|(block, _)| block)
 }
 

@@ -8,7 +8,7 @@ use planc_runtime::{LiveMessage, Observer, RunEvent, Time};
 use planc_vm::{Action, Address, Limits, Note, Text, Totals, Verified};
 
 use super::screen::Size;
-use planc_tools::display::{HumanDuration, TokenCount};
+use planc_tools::display::{HumanDuration, Labelled, TokenCount};
 
 const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
 const MAX_FAN_OUTS: usize = 3;
@@ -25,6 +25,8 @@ pub struct Dashboard {
 }
 
 struct Running {
+    /// The address, with the label of its item.
+    name: String,
     since: Time,
     doing: String,
 }
@@ -48,17 +50,16 @@ impl Dashboard {
         fans.sort_by_key(|(address, _)| address.parts().count());
         let mut rows: Vec<_> =
             fans.into_iter().take(MAX_FAN_OUTS).map(|(address, fan)| fan_row(address.as_str(), *fan, size)).collect();
-        let mut running: Vec<_> = self.running.iter().collect();
-        running.sort_by_key(|(_, running)| running.since);
+        let mut running: Vec<_> = self.running.values().collect();
+        running.sort_by_key(|running| running.since);
         let room = (size.rows / 2).saturating_sub(rows.len() + 1).max(1);
         let shown = if running.len() > room { room - 1 } else { room };
-        let widest = running.iter().take(shown).map(|(address, _)| measure_text_width(address.as_str())).max();
+        let widest = running.iter().take(shown).map(|running| measure_text_width(&running.name)).max();
         let width = widest.unwrap_or_default().min(size.columns.saturating_sub(12));
         let spinner = SPINNER[(now.0 / 100) as usize % SPINNER.len()];
-        rows.extend(running.iter().take(shown).map(|(address, running)| {
-            let address = one_line(address.as_str());
-            let address = console::pad_str(&address, width, console::Alignment::Left, Some("…"));
-            format!("{spinner} {address} {:>6}  {}", HumanDuration(now.since(running.since)).to_string(), running.doing)
+        rows.extend(running.iter().take(shown).map(|running| {
+            let name = console::pad_str(&running.name, width, console::Alignment::Left, Some("…"));
+            format!("{spinner} {name} {:>6}  {}", HumanDuration(now.since(running.since)).to_string(), running.doing)
         }));
         rows.extend((running.len() > shown).then(|| format!("  and {} more", running.len() - shown)));
         rows.push(self.summary(now));
@@ -106,7 +107,8 @@ impl Observer for Dashboard {
                     Action::Ask(_) => "waits for an answer".into(),
                     _ => String::new(),
                 };
-                self.running.insert(request.address.clone(), Running { since: at, doing });
+                let name = one_line(&Labelled(&request.address, &request.label).to_string());
+                self.running.insert(request.address.clone(), Running { name, since: at, doing });
             }
             RunEvent::Finished(request, _) => drop(self.running.remove(&request.address)),
             RunEvent::Notice(notice) => match notice.note {

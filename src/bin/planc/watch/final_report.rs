@@ -1,5 +1,7 @@
 //! Reports the end of a run: its result, why it ended, and how to continue.
 
+use std::path::{Path, PathBuf};
+
 use planc_compiler::Sources;
 use planc_compiler::diagnostics::render;
 use planc_compiler::display::phrase::{counted, one_line, shortened};
@@ -11,7 +13,7 @@ use planc_vm::{CauseKind, End, Halt, Status};
 use super::format::{choices, for_shell, question_text, quote, totals_text};
 use crate::exit::{CliError, Exit};
 use crate::output;
-use planc_tools::display::{HumanDuration, absorbed_phrases};
+use planc_tools::display::{HumanDuration, Labelled, absorbed_phrases};
 
 /// The number of waiting questions, unmerged diffs and absorbed failures that are listed.
 const MAX_LISTED: usize = 20;
@@ -27,7 +29,7 @@ pub fn describe_questions(waiting: &WaitingQuestions, resume: &str, most: usize)
     let mut text = String::new();
     for (request, question) in waiting.questions().into_iter().take(most) {
         let address = &request.address;
-        text += &format!("\n{} asks:\n", one_line(address.as_str()));
+        text += &format!("\n{} asks:\n", one_line(&Labelled(address, &request.label).to_string()));
         quote(&mut text, &format!("{}\n{}", question_text(&question), choices(&question)));
         let action = question.choices.first().map(|choice| format!("{address}={}", choice.label));
         let fields =
@@ -48,6 +50,14 @@ pub fn at_place(title: &str, message: &str, place: planc_vm::Span, sources: &Sou
     text.push('\n');
     quote(&mut text, rest);
     text
+}
+
+fn list_diffs(title: &str, diffs: &[PathBuf], most: usize) -> String {
+    let listed = diffs.iter().take(most).map(|diff| format!("{title}: {}\n", diff.display()));
+    let folder = diffs.get(most).and_then(|diff| diff.parent());
+    let others =
+        |folder: &Path| format!("and {} in {}\n", counted((diffs.len() - most) as u64, "more diff"), folder.display());
+    listed.chain(folder.map(others)).collect()
 }
 
 impl<'a> FinalReport<'a> {
@@ -91,7 +101,8 @@ impl<'a> FinalReport<'a> {
     pub fn why(&self, waiting: &WaitingQuestions, most: usize, colour: bool) -> String {
         let (absorbed, mut text) = (&self.outcome.end.absorbed, String::new());
         for failure in absorbed.failures.iter().take(most) {
-            text += &format!("absorbed failure: {}\n", one_line(failure.address.as_str()));
+            text +=
+                &format!("absorbed failure: {}\n", one_line(&Labelled(&failure.address, &failure.label).to_string()));
             quote(&mut text, &shortened(&failure.message, 2000));
         }
         for exhausted in absorbed.exhausted.iter().take(most) {
@@ -115,6 +126,9 @@ impl<'a> FinalReport<'a> {
             (Status::Stopped(why), _) => format!("stopped: {}\n", one_line(&why.to_string())),
             _ => String::new(),
         };
+        if let Some(cause) = self.outcome.end.cause.as_ref().filter(|it| it.label.is_some() && !text.is_empty()) {
+            text += &format!("in {}\n", one_line(&Labelled(&cause.address, &cause.label).to_string()));
+        }
         text += &describe_questions(waiting, &self.resume, most);
         let count = waiting.questions().len();
         if count > most {
@@ -123,14 +137,8 @@ impl<'a> FinalReport<'a> {
         text.extend((count > 0).then_some('\n'));
         text.extend(self.overspend_warning());
         text.extend(self.unknown_cost_warning());
-        text.extend(self.outcome.diffs.iter().take(most).map(|diff| format!("unmerged diff: {}\n", diff.display())));
-        if let Some(folder) = self.outcome.diffs.get(most).and_then(|diff| diff.parent()) {
-            text += &format!(
-                "and {} in {}\n",
-                counted((self.outcome.diffs.len() - most) as u64, "more diff"),
-                folder.display()
-            );
-        }
+        text += &list_diffs("diff of a discarded try", &self.outcome.discarded_diffs, most);
+        text += &list_diffs("unmerged diff", &self.outcome.diffs, most);
         if !self.outcome.diffs.is_empty() && self.next_step().is_none() {
             let item = if self.outcome.diffs.len() > 1 { " ITEM" } else { "" };
             text += &format!("to merge a diff: planc apply {}{item}\n", self.outcome.id);
@@ -197,7 +205,8 @@ impl<'a> FinalReport<'a> {
     fn total(&self) -> String {
         let simulated = if self.outcome.simulated { " · simulated: no agent or command ran" } else { "" };
         let state = State::from(&self.outcome.end.status).word();
-        let absorbed = absorbed_phrases(&self.outcome.end.absorbed, MAX_LISTED).map(|phrase| format!(" · {phrase}"));
+        let absorbed =
+            absorbed_phrases(&self.outcome.end.absorbed, MAX_LISTED, true).map(|phrase| format!(" · {phrase}"));
         let absorbed: String = absorbed.collect();
         format!(
             "{state} · {} · {}{simulated}{absorbed}\n",

@@ -14,7 +14,7 @@ use planc_vm::{Action, Note, Notice, Outcome, Request, Validation, Verified};
 
 use super::format::{UsageSuffix, for_shell, quote};
 use crate::output;
-use planc_tools::display::HumanDuration;
+use planc_tools::display::{HumanDuration, Labelled};
 
 /// The limits on how much of a reply or a command's output is shown. `planc show --step` prints the rest.
 const MAX_LINES: usize = 20;
@@ -136,13 +136,19 @@ impl Progress {
         let step = &program.steps[notice.step.index()].name;
         // A loop's notices carry the address of the step that ran last in it, which identifies the item.
         let block = || address.sibling(step);
+        let named = Labelled(address, &notice.label);
         match &notice.note {
+            Note::TryDiscarded => {
+                let reason = value.to_string();
+                let reason = shortened(reason.lines().next().unwrap_or_default(), 200);
+                self.info(format_args!("{named} starts again: {reason}"));
+            }
             Note::Route { to } => self.info(format_args!("route: {address} → {to}")),
             Note::Pass { of } => self.info(format_args!("{}: iteration {value} of at most {of}", block())),
             Note::Branch { matched: true } => self.info(format_args!("{address}: the condition holds")),
             Note::Branch { matched: false } => self.info(format_args!("{address}: the condition does not hold")),
-            Note::Guard { held: false } => self.info(format_args!("{address} is skipped")),
-            Note::FailureIgnored => self.info(format_args!("{address} failed, and the plan continues")),
+            Note::Guard { held: false } => self.info(format_args!("{named} is skipped")),
+            Note::FailureIgnored => self.info(format_args!("{named} failed, and the plan continues")),
             Note::FanOut { done: 0, of } => self.info(format_args!("{address}: {of} in parallel")),
             _ => {}
         }
@@ -169,17 +175,21 @@ impl Progress {
     }
 }
 
-/// Displays a request's address, and its label if that adds information.
+/// Displays a request's address, with its item's label, and its own if that adds information.
 struct Named<'a>(&'a Request);
 
 impl Display for Named<'_> {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let address = &self.0.address;
+        let Request { address, label, .. } = self.0;
         match &self.0.action {
             Action::Call(call) if !address.as_str().contains(call.label.split(" #").next().unwrap_or_default()) => {
-                write!(out, "{address} ({})", shortened(&call.label, 60))
+                let own = shortened(&call.label, 60);
+                match label.as_ref().filter(|item| !own.contains(&***item)) {
+                    Some(item) => write!(out, "{address} ({item}, {own})"),
+                    None => write!(out, "{address} ({own})"),
+                }
             }
-            _ => address.fmt(out),
+            _ => Labelled(address, label).fmt(out),
         }
     }
 }
@@ -202,7 +212,7 @@ impl Observer for Progress {
                 match (&finish.reused, &finish.outcome) {
                     (None, _) => self.finished(request, finish),
                     (Some(_), Outcome::Done(_)) => {}
-                    (Some(_), _) => self.info(format_args!("{} is reused", request.address)),
+                    (Some(_), _) => self.info(format_args!("{} is reused", Labelled(&request.address, &request.label))),
                 }
             }
             RunEvent::Notice(notice) => self.notice(notice),

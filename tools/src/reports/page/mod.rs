@@ -37,6 +37,8 @@ struct PageData<'a> {
 #[derive(Serialize)]
 struct PageRow<'a> {
     address: Cow<'a, str>,
+    /// The label of the request's item, or empty.
+    label: Cow<'a, str>,
     step: Cow<'a, str>,
     /// The ids of the request's step in the diagram and of the blocks that enclose it.
     figures: Vec<u32>,
@@ -80,6 +82,7 @@ fn data<'a>(report: &'a RunReport<'_>, diagram_steps: &DiagramSteps, result: Opt
         let ancestry = std::iter::successors(diagram_steps.enclosing(row.entry.request.step), |&id| plan[id].parent);
         PageRow {
             address: printable(row.entry.request.address.as_str()),
+            label: printable(row.entry.request.label.as_deref().unwrap_or_default()),
             step: printable(report.step_name(row)),
             figures: ancestry.map(|id| id.0).collect(),
             kind: row.kind(),

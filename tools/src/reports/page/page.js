@@ -3,6 +3,7 @@
 /**
  * @typedef {object} Row
  * @property {string} address
+ * @property {string} label
  * @property {string} step
  * @property {number[]} figures
  * @property {string} kind
@@ -48,6 +49,11 @@ function byId(id) {
 /** @param {string} id */
 function input(id) {
   return /** @type {HTMLInputElement} */ (byId(id));
+}
+
+/** @param {Row} row */
+function nameOf(row) {
+  return row.label ? `${row.address} (${row.label})` : row.address;
 }
 
 /**
@@ -212,12 +218,12 @@ function drawRows() {
     const line = element(
       "div",
       `row${row.critical ? " critical" : ""}${row.wrong ? " wrong" : ""}`,
-      element("span", "", row.address),
+      element("span", "", nameOf(row)),
       track(row.kind, row.start / length, (row.end - row.start) / length),
       element("span", "time", formatDuration(row.end - row.start)),
       element("span", "verdict", row.verdict),
     );
-    Object.assign(line, { title: row.address, role: "option", ariaSelected: String(row === view.selected) });
+    Object.assign(line, { title: nameOf(row), role: "option", ariaSelected: String(row === view.selected) });
     line.style.top = `${(first + offset) * ROW_HEIGHT}px`;
     line.onclick = () => select(row);
     return line;
@@ -246,7 +252,7 @@ function details(row) {
     ["tokens", row.tokens ? formatCount(row.tokens) : ""],
   ]);
   const parts = texts(row.parts.map(([title, index]) => [title, run.texts[index]]));
-  return [element("h2", "", row.address), element("dl", "", ...facts), ...parts];
+  return [element("h2", "", nameOf(row)), element("dl", "", ...facts), ...parts];
 }
 
 function filter() {
@@ -254,7 +260,7 @@ function filter() {
   const pattern = new RegExp(words.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "i");
   const found = run.texts.map((text) => pattern.test(text));
   const [critical, wrong] = [input("only-critical").checked, input("only-wrong").checked];
-  const matches = (/** @type {Row} */ row) => pattern.test(row.address) || row.parts.some(([, index]) => found[index]);
+  const matches = (/** @type {Row} */ row) => pattern.test(nameOf(row)) || row.parts.some(([, index]) => found[index]);
   view.shown = run.rows.filter((row) => view.within(row) && (row.critical || !critical) && (row.wrong || !wrong) && matches(row));
   byId("count").textContent = `${formatCount(view.shown.length)} shown`;
   byId("rows").style.height = `${view.shown.length * ROW_HEIGHT}px`;

@@ -11,7 +11,7 @@ use planc_vm::{Action, Outcome};
 
 use crate::watch::format::{local_time, quote, totals_text};
 use crate::watch::{FinalReport, describe_questions};
-use planc_tools::display::{HumanDuration, TokenCount};
+use planc_tools::display::{HumanDuration, Labelled, TokenCount};
 
 pub fn of(run: &Run, replay: &Replay, history: &History) -> String {
     let (header, state) = (replay.header(), replay.state(run));
@@ -93,7 +93,7 @@ fn row(entry: &Entry, may_be_running: bool) -> [String; 6] {
         .map(|tokens| TokenCount(tokens).to_string());
     let [time, cost, tokens] = [time, cost, tokens].map(Option::unwrap_or_default);
     [
-        one_line(entry.request.address.as_str()),
+        one_line(&Labelled(&entry.request.address, &entry.request.label).to_string()),
         outcome_summary(entry, may_be_running),
         time,
         cost,

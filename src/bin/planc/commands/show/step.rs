@@ -10,7 +10,7 @@ use planc_vm::{Outcome, Reply, Validation, Value};
 use super::overview::{agent_summary, outcome_summary};
 use crate::exit::CliError;
 use crate::watch::format::{UsageSuffix, quote, request_noun, request_text};
-use planc_tools::display::HumanDuration;
+use planc_tools::display::{HumanDuration, Labelled};
 
 pub fn exchanges(replay: &Replay, history: &History, step: &str) -> Result<String, CliError> {
     let entries = history.entries.iter().filter(|entry| refers_to(step, &entry.request, &replay.program));
@@ -33,7 +33,8 @@ fn exchange(entry: &Entry, unended: bool) -> String {
     });
     let by = Some(agent_summary(entry)).filter(|by| !by.is_empty()).map(|by| format!(" · {by}")).unwrap_or_default();
     let outcome = if finish.is_none() && unended { "unfinished".into() } else { outcome_summary(entry, false) };
-    let mut text = one_line(&format!("── {} · {outcome}{}{by} ──", request.address, took.unwrap_or_default())) + "\n";
+    let name = Labelled(&request.address, &request.label);
+    let mut text = one_line(&format!("── {name} · {outcome}{}{by} ──", took.unwrap_or_default())) + "\n";
     for (title, body) in parts(entry) {
         text += &format!("{title}:\n");
         quote(&mut text, &body);
