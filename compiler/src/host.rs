@@ -52,6 +52,17 @@ pub trait Host {
         Ok(built_in_agent(name))
     }
 
+    /// Returns an agent as the library or the project of the plan at `from` defines it. For that plan it takes
+    /// precedence over [`Self::agent`].
+    fn own_agent(&self, _from: &str, _name: &str) -> Result<Option<Agent>, HostError> {
+        Ok(None)
+    }
+
+    /// Returns more agent names to suggest in the plan at `from`.
+    fn own_agent_names(&self, _from: &str) -> Vec<Text> {
+        Vec::new()
+    }
+
     /// Returns the agent names to suggest for an unknown agent.
     fn agent_names(&self) -> Vec<Text> {
         BUILT_IN_AGENTS.iter().map(|(name, _)| (*name).into()).collect()
@@ -64,6 +75,11 @@ pub trait Host {
 
     fn has_skill(&self, _name: &str) -> bool {
         true
+    }
+
+    /// Returns whether the library or the project of the plan at `from` has a skill.
+    fn has_own_skill(&self, _from: &str, _name: &str) -> bool {
+        false
     }
 
     /// Returns whether the back end with this name finds skills by itself, so that [`Self::has_skill`] does not apply.
@@ -103,6 +119,9 @@ pub struct Bundle {
     pub plans: BTreeMap<Text, BTreeMap<Text, Source>>,
     pub files: BTreeMap<Text, BTreeMap<Text, Source>>,
     pub agents: BTreeMap<Text, Agent>,
+    /// The agents from the library or the project of a plan, by the path of that plan and then by name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub own_agents: BTreeMap<Text, BTreeMap<Text, Agent>>,
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub read_only_servers: BTreeSet<Text>,
 }
@@ -124,6 +143,10 @@ impl Host for Bundle {
         Ok(self.agents.get(name).cloned())
     }
 
+    fn own_agent(&self, from: &str, name: &str) -> Result<Option<Agent>, HostError> {
+        Ok(self.own_agents.get(from).and_then(|agents| agents.get(name)).cloned())
+    }
+
     fn is_read_only_server(&self, name: &str) -> bool {
         self.read_only_servers.contains(name)
     }
@@ -143,6 +166,7 @@ impl<'a> Recorder<'a> {
             plans: BTreeMap::new(),
             files: BTreeMap::new(),
             agents: BTreeMap::new(),
+            own_agents: BTreeMap::new(),
             read_only_servers: BTreeSet::new(),
         };
         Self { host, bundle: RefCell::new(bundle) }
@@ -176,6 +200,18 @@ impl Host for Recorder<'_> {
         Ok(agent)
     }
 
+    fn own_agent(&self, from: &str, name: &str) -> Result<Option<Agent>, HostError> {
+        let agent = self.host.own_agent(from, name)?;
+        if let Some(agent) = &agent {
+            self.bundle.borrow_mut().own_agents.entry(from.into()).or_default().insert(name.into(), agent.clone());
+        }
+        Ok(agent)
+    }
+
+    fn own_agent_names(&self, from: &str) -> Vec<Text> {
+        self.host.own_agent_names(from)
+    }
+
     fn agent_names(&self) -> Vec<Text> {
         self.host.agent_names()
     }
@@ -188,6 +224,10 @@ impl Host for Recorder<'_> {
 
     fn has_skill(&self, name: &str) -> bool {
         self.host.has_skill(name)
+    }
+
+    fn has_own_skill(&self, from: &str, name: &str) -> bool {
+        self.host.has_own_skill(from, name)
     }
 
     fn loads_own_skills(&self, backend: &str) -> bool {

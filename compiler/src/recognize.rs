@@ -61,7 +61,12 @@ fn is_named_list(root: &Node<'_>, format: Format) -> bool {
     let is_plain = |step: &Node<'_>| {
         let has = |key: &str| step.get(key).is_some();
         format == Format::Toml && step.table().is_some_and(|keys| keys.len() <= 1)
-            || has("name") && !has("image") && ["command", "tests", "value", "agent"].into_iter().any(has)
+            || has("name") && !has("image") && ["command", "tests", "value", "agent", "write"].into_iter().any(has)
+            || has("name")
+                && step
+                    .get("run")
+                    .is_some_and(|run| run.list().is_some_and(|run| run.iter().all(|step| step.table().is_some())))
+            || step.get("wait").is_some_and(|time| !matches!(time.value, planc_grammar::Value::Null))
     };
     root.get("name").is_some() && steps(root).next().is_some() && steps(root).all(is_plain)
 }

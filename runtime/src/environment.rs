@@ -1,15 +1,15 @@
 //! Digests what a request depends on besides its own text: skills, pipes, quoted files and the configuration.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use planc_compiler::Needs;
-use planc_vm::{Action, Call, CommandLine, Machine, Request, Text};
+use planc_vm::{Action, Call, CommandLine, Machine, Request, StepId, Text};
 
-use crate::config::{Pipe, Project, Skill};
+use crate::config::{Pipe, Project, Skill, Skills};
 use crate::journal::Inputs;
+use crate::plan::CompiledPlan;
 use crate::workspace::{ContextReader, context_paths, read_bytes};
 
 /// The maximum number of files and folders that the digest of a skill covers.
@@ -23,8 +23,8 @@ const NOT_SKILL_FILES: [&str; 3] = ["SKILL.md", "__pycache__", "node_modules"];
 pub(crate) struct Environment {
     /// The directory in which agents and commands work.
     pub directory: PathBuf,
-    /// The digest of each skill, by its name.
-    skills: BTreeMap<Text, Text>,
+    /// The digest of each skill.
+    skills: Skills<Text>,
     /// Each pipe, with the digest of its definition.
     pipes: Vec<(Pipe, Text)>,
     model: Option<Text>,
@@ -53,12 +53,12 @@ impl Digest {
 
 impl Environment {
     /// Reads what a plan needs from a project. Whatever cannot be read is left out, because the preflight reports it.
-    pub fn read(project: &Project, needs: &Needs, directory: &Path) -> Self {
-        let skill = |name: &Text| Some((name.clone(), skill_digest(&project.skill(name).ok()??)));
+    pub fn read(project: &Project, plan: &CompiledPlan, directory: &Path) -> Self {
+        let skills = project.skills(plan.program(), &plan.compilation().sources).unwrap_or_default();
         let pipes = project.pipes().unwrap_or_default().into_iter();
         Self {
             directory: directory.into(),
-            skills: needs.skills.iter().filter_map(skill).collect(),
+            skills: skills.map(skill_digest),
             pipes: pipes.map(|pipe| (pipe.clone(), pipe_digest(&pipe))).collect(),
             model: project.model(),
             test_command: project.test_command(),
@@ -85,7 +85,7 @@ impl Environment {
     pub fn digest(&self, request: &Request) -> Option<Text> {
         let mut digest = Digest::default();
         match &request.action {
-            Action::Call(call) => self.add_call(&mut digest, call),
+            Action::Call(call) => self.add_call(&mut digest, request.step, call),
             Action::Command(command) if command.line == CommandLine::Tests => digest.text(self.test_command.as_deref()),
             Action::Facts { names, .. } if names.iter().any(|name| &**name == "TEST_COMMAND") => {
                 digest.text(self.test_command.as_deref())
@@ -98,13 +98,13 @@ impl Environment {
         Some(digest.finish())
     }
 
-    fn add_call<'a>(&self, digest: &'a mut Digest, call: &Call) -> &'a mut Digest {
+    fn add_call<'a>(&self, digest: &'a mut Digest, step: StepId, call: &Call) -> &'a mut Digest {
         let (settings, agent) = (&call.settings, &call.settings.agent);
         digest.add(agent.tools.names().collect::<Vec<_>>().join(",")).add([u8::from(settings.subagents)]);
         digest.text(self.model.as_deref().filter(|_| call.model.is_none() && agent.model.is_none()));
         digest.add(call.verbatim_blocks.iter().flat_map(|offset| (*offset as u64).to_le_bytes()).collect::<Vec<_>>());
         for name in &settings.skills {
-            digest.text(self.skills.get(name).map(|skill| &**skill));
+            digest.text(self.skills.get(step, name).map(|skill| &**skill));
         }
         // A pattern can be tested here only for as long as nothing has been added to the plan's own text.
         let mut text = planc_vm::reply::plan_text(call).filter(|_| settings.skills.is_empty() && !quotes_files(call));

@@ -11,6 +11,7 @@ mod docs;
 mod doctor;
 mod host_facts;
 mod language;
+mod libraries;
 mod list_and_new;
 mod lsp;
 mod mcp;

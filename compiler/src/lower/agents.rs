@@ -9,7 +9,7 @@ use crate::display::phrase::listed;
 use crate::ir::{AgentUse, Dialect, Name, Rules};
 use crate::keys::Table;
 use crate::keys::agent::AgentSettings;
-use crate::{Code, Finding, nearest};
+use crate::{Code, Finding, HostError, nearest};
 
 impl Lowerer<'_, '_> {
     /// Lowers the plan's `agents` table.
@@ -65,8 +65,14 @@ impl Lowerer<'_, '_> {
         AgentUse { agent, span: name.span }
     }
 
+    /// Looks for an agent in the plan's own library or project first.
+    fn outside_agent(&self, name: &str) -> Result<Option<Agent>, HostError> {
+        let host = self.context.host;
+        host.own_agent(&self.path, name)?.map_or_else(|| host.agent(name), |agent| Ok(Some(agent)))
+    }
+
     fn host_agent(&mut self, name: &Name) -> Option<Agent> {
-        self.context.host.agent(&name.value).unwrap_or_else(|error| {
+        self.outside_agent(&name.value).unwrap_or_else(|error| {
             let message = format!("the file that defines the agent `{}` is invalid", name.value);
             self.report(Finding::error(Code::InvalidValue, name.span, message).note(error.to_string()));
             Some(Agent::undefined(&name.value))
@@ -85,7 +91,7 @@ impl Lowerer<'_, '_> {
         if !is_role {
             let intended = self.report_unknown_agent(name);
             let known = |intended: Text| {
-                self.agents.get(&intended).cloned().or_else(|| Some(self.context.host.agent(&intended).ok()??.into()))
+                self.agents.get(&intended).cloned().or_else(|| Some(self.outside_agent(&intended).ok()??.into()))
             };
             return intended.and_then(known).unwrap_or_else(|| Arc::new(Agent::undefined(&name.value)));
         }
@@ -136,6 +142,10 @@ impl Lowerer<'_, '_> {
 
     fn agent_names(&self, with_undefined: bool) -> Vec<Text> {
         let own = self.agents.values().take(1000).filter(|agent| agent.defined || with_undefined);
-        self.context.host.agent_names().into_iter().chain(own.map(|agent| agent.name.clone())).collect()
+        let mut names = self.context.host.agent_names();
+        let nearby: Vec<_> =
+            self.context.host.own_agent_names(&self.path).into_iter().filter(|name| !names.contains(name)).collect();
+        names.extend(nearby.into_iter().chain(own.map(|agent| agent.name.clone())));
+        names
     }
 }

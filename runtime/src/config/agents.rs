@@ -22,14 +22,23 @@ pub struct AgentFiles {
 }
 
 impl Project {
-    pub(super) fn layered_agent(&self, name: &str) -> Result<Option<Agent>, FileError> {
+    /// Returns an agent as the origin of the plan at `from` defines it, or `None` if no definition there applies.
+    pub(super) fn origin_agent(&self, from: &str, name: &str) -> Result<Option<Agent>, FileError> {
+        let Some(origin) = self.origin(from)? else { return Ok(None) };
+        let files = origin.agent_files(name);
+        let is_defined = files.project.is_some() || origin.project_config.agents.contains_key(name);
+        if is_defined && origin.applies_own_layers(name, &files) { origin.layered_agent(name, self) } else { Ok(None) }
+    }
+
+    /// `running` is the project that runs the agent, whose MCP servers it gets.
+    pub(super) fn layered_agent(&self, name: &str, running: &Self) -> Result<Option<Agent>, FileError> {
         let files = self.agent_files(name);
-        let applies_project_layers = !self.overrides_known_agent(name, &files) || self.is_trusted();
+        let applies_project_layers = self.applies_own_layers(name, &files);
         let mut agent = built_in_agent(name);
         for path in files.user.iter().chain(files.project.iter().filter(|_| applies_project_layers)) {
-            let definition = self.agent_file(path).definition?;
+            let definition = self.agent_file(path, running).definition?;
             let below = agent.unwrap_or_else(|| Agent::new(name, Tools::ALL));
-            agent = Some(definition.apply_to(below, &|server| self.server_is_read_only(server)));
+            agent = Some(definition.apply_to(below, &|server| running.server_is_read_only(server)));
         }
         for settings in self
             .user_config
@@ -41,6 +50,10 @@ impl Project {
             agent = Some(settings.clone().apply_to(agent.unwrap_or_else(|| Agent::undefined(name))));
         }
         Ok(agent)
+    }
+
+    fn applies_own_layers(&self, name: &str, files: &AgentFiles) -> bool {
+        !self.overrides_known_agent(name, files) || self.is_trusted()
     }
 
     /// Returns whether the project overrides an agent that is built in or defined by the user. Such an override needs
@@ -81,7 +94,10 @@ impl Project {
     /// directory.
     fn project_agent_dirs(&self) -> Vec<PathBuf> {
         let user = self.directories.user_folders(&USER_DIRS);
-        self.project_paths(&PROJECT_DIRS).into_iter().filter(|folder| !user.contains(folder)).collect()
+        self.definition_folders(&PROJECT_DIRS, &["agents"])
+            .into_iter()
+            .filter(|folder| !user.contains(folder))
+            .collect()
     }
 
     fn index(&self) -> &AgentIndex {
@@ -89,7 +105,7 @@ impl Project {
             let mut index = BTreeMap::new();
             for path in folders.iter().flat_map(|folder| files::walk(folder)).filter(|path| files::is_markdown(path)) {
                 let stem = path.file_stem().map(|stem| Text::from(stem.to_string_lossy()));
-                for name in self.agent_file(&path).name.into_iter().chain(stem) {
+                for name in self.agent_file(&path, self).name.into_iter().chain(stem) {
                     index.entry(name).or_insert_with(|| path.clone());
                 }
             }
@@ -101,11 +117,11 @@ impl Project {
         })
     }
 
-    fn agent_file(&self, path: &Path) -> AgentFile {
+    fn agent_file(&self, path: &Path, running: &Self) -> AgentFile {
         let mut ours =
             self.project_paths(&PROJECT_DIRS[..1]).into_iter().chain(self.directories.user_folders(&USER_DIRS[..1]));
         let is_foreign = !ours.any(|folder| path.starts_with(folder));
-        agent_file::read(path, &self.display_path(path), is_foreign, &|server| self.server_is_read_only(server))
+        agent_file::read(path, &running.display_path(path), is_foreign, &|server| running.server_is_read_only(server))
     }
 
     fn server_is_read_only(&self, name: &str) -> Option<bool> {

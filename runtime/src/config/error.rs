@@ -18,6 +18,16 @@ pub enum FileError {
     NotFound(String),
     #[error("there is no plan called `{0}`")]
     UnknownPlan(String),
+    #[error("there is no library called `{0}`, and the path of a plan must end in `.toml`, `.yaml`, `.yml` or `.json`")]
+    UnknownLibrary(String),
+    #[error(
+        "the folder `{path}` of the library `{name}` is missing or empty; \
+         if it is a submodule, run `git submodule update --init`"
+    )]
+    EmptyLibrary { name: String, path: String },
+    /// The configuration of a library or of another project has errors, of which this is the first.
+    #[error("`{path}` has errors: {message}")]
+    InvalidConfiguration { path: String, message: String },
     #[error("cannot read `{path}`: {source}")]
     Io { path: String, source: io::Error },
     #[error("cannot read `{path}`: {}", one_line(.finding))]

@@ -10,7 +10,7 @@ use planc_vm::{Agent, Text};
 
 use crate::config::error::FileError;
 use crate::config::plans::BUILT_IN;
-use crate::config::{Project, built_in_plan, files, is_plan_name};
+use crate::config::{Project, built_in_plan, files, is_named_plan};
 
 /// The hidden directories from which prompts may be read. Other hidden files, such as `.env` and `.git/config`, often
 /// contain credentials.
@@ -23,7 +23,13 @@ impl Host for Project {
 
     fn plan_names(&self) -> Vec<Text> {
         let built_in = planc_stdlib::PLANS.iter().map(|plan| plan.name).chain(["deep-research"]).map(Text::from);
-        built_in.chain(self.named_plans().map(|file| file.name)).collect()
+        built_in
+            .chain(
+                self.named_plans()
+                    .chain(self.library_plans().into_iter().flat_map(|(_, plans)| plans).flatten())
+                    .map(|file| file.name),
+            )
+            .collect()
     }
 
     fn file(&self, from: &str, path: &str) -> Result<Source, HostError> {
@@ -31,7 +37,15 @@ impl Host for Project {
     }
 
     fn agent(&self, name: &str) -> Result<Option<Agent>, HostError> {
-        self.layered_agent(name).map_err(HostError::other)
+        self.layered_agent(name, self).map_err(HostError::other)
+    }
+
+    fn own_agent(&self, from: &str, name: &str) -> Result<Option<Agent>, HostError> {
+        self.origin_agent(from, name).map_err(HostError::other)
+    }
+
+    fn own_agent_names(&self, from: &str) -> Vec<Text> {
+        self.origin(from).ok().flatten().map(|origin| origin.all_agent_names()).unwrap_or_default()
     }
 
     fn agent_names(&self) -> Vec<Text> {
@@ -46,6 +60,10 @@ impl Host for Project {
         self.skill_file(name).is_some()
     }
 
+    fn has_own_skill(&self, from: &str, name: &str) -> bool {
+        self.origin(from).is_ok_and(|origin| origin.is_some_and(|origin| origin.own_skill_file(name).is_some()))
+    }
+
     fn loads_own_skills(&self, backend: &str) -> bool {
         let configured = self.backends().get(backend).and_then(|settings| settings.kind);
         configured.or(BackendKind::named(backend)) == Some(BackendKind::Octomind)
@@ -54,15 +72,14 @@ impl Host for Project {
 
 impl Project {
     fn load_plan(&self, from: &str, target: &str) -> Result<Source, FileError> {
-        if !is_plan_name(target) {
+        if !is_named_plan(target) {
             Format::from_extension(target).ok_or(FileError::NotAPlanPath)?;
             return self.plan_at(from, &relative_to_source(from, target));
         }
-        if let Some(source) = built_in_plan(target) {
-            return Ok(source);
+        match self.named_plan_file(from, target)? {
+            Some(path) => self.plan_at(from, &self.display_path(&path)),
+            None => built_in_plan(target).ok_or_else(|| FileError::UnknownPlan(target.into())),
         }
-        let file = self.named_plans().find(|file| *file.name == *target);
-        self.plan_at(from, &self.display_path(&file.ok_or_else(|| FileError::UnknownPlan(target.into()))?.path))
     }
 
     fn load_prompt(&self, from: &str, path: &str) -> Result<Source, FileError> {
@@ -71,7 +88,8 @@ impl Project {
         let real = self.directories.directory.join(&shown).canonicalize().map_err(unreadable)?;
         let folder =
             self.directories.directory.join(relative_to_source(from, ".")).canonicalize().map_err(unreadable)?;
-        let read_boundary = self.read_boundary(&folder);
+        let library = self.origin(from)?.filter(|origin| origin.library.is_some());
+        let read_boundary = library.map_or_else(|| self.read_boundary(&folder), |library| library.root.clone());
         if !real.starts_with(&read_boundary) {
             return Err(FileError::OutsideProject(path.into()));
         }

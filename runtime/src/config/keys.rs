@@ -42,6 +42,11 @@ pub static CONFIGURATION: Keys = Keys::new(
             "The price of each model, for back ends that report only tokens.",
         ),
         Key::new("mcp_servers", Type::Map(&Type::Table(&MCP_SERVER)), "Defines the MCP servers that agents can name."),
+        Key::new(
+            "libraries",
+            Type::Map(&Type::Table(&LIBRARY)),
+            "Folders of shared plans, agents and skills. `NAME/PLAN` is a plan of the library `NAME`.",
+        ),
         Key::new("pipe", Type::List(&Type::Table(&PIPE)), "Commands that filter each prompt, in this order."),
         Key::new("mcp", Type::Table(&MCP), "Settings for `planc mcp`. Allowed only in the user configuration."),
     ],
@@ -95,6 +100,11 @@ static MCP_SERVER: Keys = Keys::new(
         .foreign_names(&["bearer_token_env_var"]),
         Key::new("read_only", Type::Flag, "Whether none of the server's tools can change anything. Default: `false`."),
     ],
+);
+
+static LIBRARY: Keys = Keys::new(
+    "a library",
+    &[Key::new("path", Type::Name, "The library's folder, relative to this file or beginning with `~/`.").required()],
 );
 
 static MCP: Keys = Keys::new(

@@ -1,4 +1,4 @@
-//! Loads the configuration, agents, skills and named plans of a project, and decides whether the project is trusted.
+//! Loads the configuration, agents, skills, libraries and named plans of a project, and decides whether the project is trusted.
 //!
 //! A [`Project`] is the compiler's [`Host`](planc_compiler::Host). Opening one reads the two configuration files and
 //! nothing else: every other file and folder is read when it is first needed. Nothing here runs a program.
@@ -12,7 +12,9 @@ mod error;
 pub(crate) mod files;
 mod host;
 mod keys;
+mod libraries;
 mod markdown;
+mod origins;
 mod pipes;
 mod plans;
 mod project;
@@ -25,8 +27,11 @@ mod trust;
 pub use directories::Directories;
 pub use error::{ConfigError, FileError};
 pub use keys::CONFIGURATION;
+pub use libraries::library_target;
 pub use pipes::Pipe;
-pub use plans::{PlanFile, PlanFolder, Skipped, built_in_plan, is_plan_name, is_portable_name};
+pub use plans::{
+    LibraryFolder, PlanFile, PlanFolder, Skipped, built_in_plan, is_named_plan, is_plan_name, is_portable_name,
+};
 pub use project::{Project, TrustMode};
-pub use skills::Skill;
+pub use skills::{Skill, Skills};
 pub use trust::{BackendSelection, Grant, TrustError, TrustRefusal};

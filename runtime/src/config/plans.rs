@@ -1,17 +1,19 @@
-//! Finds plans by name among the built-in plans, the project's and the user's.
+//! Finds plans by name among the built-in plans, the project's, the user's and those of libraries.
 
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use planc_compiler::Source;
+use planc_compiler::{Source, looks_like_plan};
 use planc_grammar::Format;
 use planc_vm::Text;
 
 use crate::config::error::FileError;
-use crate::config::{Project, files};
+use crate::config::{Project, files, library_target};
 
 const PROJECT_DIRS: [&str; 2] = [".planc/plans", ".oceancode/workflows"];
+/// A library may also keep its plans in plain view.
+const LIBRARY_DIRS: [&str; 2] = ["plans", ""];
 const USER_DIRS: [&str; 3] = ["planc/plans", "oceancode/workflows", "hotl/workflows"];
 
 /// The prefix of the source path of a built-in plan.
@@ -23,6 +25,11 @@ pub struct PlanFolder {
     pub in_project: bool,
     /// The plan files, sorted by name.
     pub files: Vec<PlanFile>,
+}
+
+pub struct LibraryFolder {
+    pub name: Text,
+    pub path: PathBuf,
 }
 
 pub struct PlanFile {
@@ -52,6 +59,11 @@ impl fmt::Display for Skipped {
 /// Returns whether a `PLAN` argument or a `use` is a name rather than a path.
 pub fn is_plan_name(target: &str) -> bool {
     !target.contains(std::path::is_separator) && Format::from_extension(target).is_none()
+}
+
+/// Returns whether a `PLAN` argument or a `use` is a name, or the names of a library and of its plan.
+pub fn is_named_plan(target: &str) -> bool {
+    is_plan_name(target) || library_target(target).is_some()
 }
 
 /// Returns whether the name is a valid file name on every platform, which is required of new plans.
@@ -94,6 +106,60 @@ impl Project {
             Some(link) => Err(FileError::Symlink(self.display_path(link))),
             None => Ok(folder),
         }
+    }
+
+    /// Returns the folder of each library, with its plans or the reason why they cannot be listed. The name of each
+    /// plan begins with that of the library.
+    pub fn library_plans(&self) -> Vec<(LibraryFolder, Result<Vec<PlanFile>, FileError>)> {
+        let mut libraries = BTreeMap::new();
+        for (name, path, _) in self.libraries() {
+            libraries.entry(name).or_insert(path);
+        }
+        let list = |library: &Text| {
+            let mut plans = BTreeMap::new();
+            let opened = self.library(None, library)?;
+            // The top of a library also holds files such as `planc.toml` and `package.json`.
+            let is_plan = |path: &Path| {
+                path.parent() != Some(&opened.root)
+                    || files::source(path, &path.to_string_lossy()).is_ok_and(|source| looks_like_plan(&source))
+            };
+            for (name, path) in opened.own_plans().filter(|(_, path)| is_plan(path)) {
+                plans.entry(name).or_insert(path);
+            }
+            let file = |(name, path)| PlanFile { name: format!("{library}/{name}").into(), path, skipped: None };
+            Ok(plans.into_iter().map(file).collect())
+        };
+        libraries.into_iter().map(|(name, path)| (LibraryFolder { name: name.clone(), path }, list(&name))).collect()
+    }
+
+    /// Returns the file that the plan at `from` means by a name, or `None` if it means a built-in plan or nothing.
+    pub(super) fn named_plan_file(&self, from: &str, target: &str) -> Result<Option<PathBuf>, FileError> {
+        let origin = self.origin(from)?;
+        if let Some((library, name)) = library_target(target) {
+            let library = self.library(origin.as_ref(), library)?;
+            return Ok(library.own_plans().find(|(own, _)| **own == *name).map(|(_, path)| path));
+        }
+        let is_built_in = built_in_plan(target).is_some();
+        // A library's plan may have the name of a built-in plan, and may itself use that built-in plan.
+        let this_file = self.directories.directory.join(from).canonicalize().ok();
+        let is_meant = |(name, path): &(Text, PathBuf)| {
+            **name == *target && (!is_built_in || path.canonicalize().ok() != this_file)
+        };
+        let origin = origin.filter(|origin| origin.library.is_some() || !is_built_in);
+        let own = origin.and_then(|origin| origin.own_plans().find(is_meant)).map(|(_, path)| path);
+        if own.is_some() || is_built_in {
+            return Ok(own);
+        }
+        Ok(self.named_plans().find(|file| *file.name == *target).map(|file| file.path))
+    }
+
+    /// Returns the plans of a library or of another project, in lookup order.
+    fn own_plans(&self) -> impl Iterator<Item = (Text, PathBuf)> {
+        let paths = self
+            .definition_folders(&PROJECT_DIRS, &LIBRARY_DIRS)
+            .into_iter()
+            .flat_map(|folder| files::entries(&folder));
+        paths.filter_map(|path| Some((plan_name(&path)?, path)))
     }
 
     /// Returns the plan files that are not shadowed.

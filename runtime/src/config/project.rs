@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use planc_backends::{BackendSettings, McpServer, Price};
 use planc_vm::{Limits, Text};
@@ -19,7 +19,7 @@ pub enum TrustMode {
     AsRecorded,
     /// All settings take effect, as with `--trust`.
     Trusted,
-    /// The project's configuration, agents and skills are not read, as with `--no-project`.
+    /// The project's configuration, libraries, agents and skills are not read, as with `--no-project`.
     Ignored,
 }
 
@@ -34,6 +34,25 @@ pub struct Project {
     pub(super) trusted: OnceLock<bool>,
     /// Maps the canonical path of each loaded plan to the path that messages show for it.
     pub(super) shown: Mutex<BTreeMap<PathBuf, Text>>,
+    /// The libraries and other projects that have been opened, by their root and by whether they are libraries.
+    pub(super) origins: Mutex<BTreeMap<(PathBuf, bool), Arc<Project>>>,
+    /// This is present if the project was opened as a library.
+    pub(super) library: Option<Library>,
+}
+
+pub(super) struct Library {
+    pub name: Text,
+    pub owner: LibraryOwner,
+}
+
+/// Whose configuration names a library, and therefore whose trust it needs.
+#[derive(Clone)]
+pub(super) enum LibraryOwner {
+    User,
+    /// The project that runs the plan.
+    Project,
+    /// Another project, or a library.
+    Origin(Arc<Project>),
 }
 
 /// Maps both the file stem and the front matter `name` of every agent file to its path.
@@ -45,12 +64,16 @@ pub struct AgentIndex {
 impl Project {
     /// Finds the project around `directories.directory` and reads its configuration and the user's.
     pub fn open(directories: Directories, trust_mode: TrustMode) -> Result<Self, Box<ConfigError>> {
-        let bare = Self::unconfigured(directories, trust_mode);
-        let user_file = bare.directories.user_file("planc/config.toml");
-        let project_file = (trust_mode != TrustMode::Ignored).then(|| bare.root.join("planc.toml"));
+        Self::unconfigured(directories, trust_mode).configured()
+    }
+
+    pub(super) fn configured(self) -> Result<Self, Box<ConfigError>> {
+        let user_file = self.directories.user_file("planc/config.toml");
+        let project_file = (self.trust_mode != TrustMode::Ignored).then(|| self.root.join("planc.toml"));
+        let shown = |path: &Path| self.display_path(path);
         let (user_config, project_config) =
-            settings::read(user_file.as_deref(), project_file.as_deref(), &bare.root, |path| bare.display_path(path))?;
-        Ok(Self { user_config, project_config, ..bare })
+            settings::read(user_file.as_deref(), project_file.as_deref(), &self.root, &self.directories, shown)?;
+        Ok(Self { user_config, project_config, ..self })
     }
 
     /// Returns the project without its configuration files, so that an editor keeps working while one of them is
@@ -67,6 +90,8 @@ impl Project {
             agent_files: OnceLock::new(),
             trusted: OnceLock::new(),
             shown: Mutex::default(),
+            origins: Mutex::default(),
+            library: None,
         }
     }
 
@@ -152,6 +177,11 @@ impl Project {
     /// Resolves paths against the project root. The result is empty if the project is ignored.
     pub(super) fn project_paths(&self, folders: &[&str]) -> Vec<PathBuf> {
         folders.iter().filter(|_| self.trust_mode != TrustMode::Ignored).map(|folder| self.root.join(folder)).collect()
+    }
+
+    /// Like [`Self::project_paths`], followed by the folders that only a library has.
+    pub(super) fn definition_folders(&self, folders: &[&str], in_library: &[&str]) -> Vec<PathBuf> {
+        self.project_paths(&[folders, if self.library.is_some() { in_library } else { &[] }].concat())
     }
 
     /// Formats a path for messages. A path inside the project is shown relative to the working directory.

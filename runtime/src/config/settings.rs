@@ -11,8 +11,10 @@ use planc_compiler::keys::{self, Table};
 use planc_compiler::{Code, Finding, Report};
 use planc_vm::Text;
 
+use crate::config::directories::Directories;
 use crate::config::error::ConfigError;
 use crate::config::keys::CONFIGURATION;
+use crate::config::libraries;
 use crate::config::pipes::{self, Pipe};
 use crate::config::reader::ConfigReader;
 
@@ -32,6 +34,8 @@ pub struct Config {
     pub backends: BTreeMap<String, BackendSettings>,
     pub prices: BTreeMap<String, Price>,
     pub mcp_servers: BTreeMap<String, McpServer>,
+    /// The folder of each library.
+    pub libraries: BTreeMap<Text, PathBuf>,
     pub pipes: Vec<Pipe>,
     pub mcp_allow: Vec<Text>,
 }
@@ -41,6 +45,7 @@ pub fn read(
     user: Option<&Path>,
     project: Option<&Path>,
     root_dir: &Path,
+    directories: &Directories,
     display_path: impl Fn(&Path) -> String,
 ) -> Result<(Config, Config), Box<ConfigError>> {
     let mut reader = ConfigReader::default();
@@ -51,7 +56,8 @@ pub fn read(
             if in_project {
                 report_user_only_settings(&table, report);
             }
-            settings(&table, root_dir, report)
+            let libraries = libraries::read(&table, path.parent().unwrap_or(root_dir), directories, report);
+            Config { libraries, ..settings(&table, root_dir, report) }
         })
     };
     let both = (file(user, false)?, file(project, true)?);
@@ -80,6 +86,7 @@ fn settings(table: &Table<'_>, root: &Path, report: &mut Report) -> Config {
             .iter()
             .filter_map(|(name, item)| Some((name.value.to_string(), mcp_server(name, item.table()?, root, report))))
             .collect(),
+        libraries: BTreeMap::new(),
         pipes: table.tables("pipe").filter_map(|pipe| pipes::read_pipe(pipe, root, report)).collect(),
         mcp_allow: table.table("mcp").map(|mcp| mcp.texts("allow")).unwrap_or_default(),
     }

@@ -9,9 +9,11 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use planc_backends::{BackendKind, BackendSettings, McpServer, hook_files};
+use planc_compiler::Sources;
 use planc_vm::Agent;
 
-use crate::config::{ConfigError, Directories, Pipe, Project, TrustMode, files};
+use crate::config::project::LibraryOwner;
+use crate::config::{ConfigError, Directories, Pipe, Project, TrustMode, files, libraries};
 
 /// The first line of a record.
 const FORMAT: &str = "planc trust 1";
@@ -45,6 +47,11 @@ pub enum TrustRefusal {
          run `planc trust` to review and accept it, or pass `--no-project` to ignore it"
     )]
     Untrusted(String),
+    #[error(
+        "this run would use the library `{library}`, which the project in {project} defines, but that project is not \
+         trusted in its current state; run `planc trust` there to review and accept it"
+    )]
+    UntrustedElsewhere { library: String, project: String },
     #[error("the project's pipes have errors")]
     InvalidPipes(Box<ConfigError>),
 }
@@ -87,6 +94,26 @@ impl Project {
         self.refuse_untrusted(agents.into_iter().find_map(needed))
     }
 
+    /// Fails if one of a plan's files lies in a library that an untrusted project defines.
+    pub fn check_library_trust(&self, sources: &Sources) -> Result<(), TrustRefusal> {
+        let origins = sources.iter().filter_map(|(_, source)| self.origin(&source.path).ok()?);
+        // Whoever works inside a library runs it as their own project.
+        origins.filter(|origin| origin.root != self.root).try_for_each(|origin| self.check_origin_trust(&origin))
+    }
+
+    fn check_origin_trust(&self, origin: &Self) -> Result<(), TrustRefusal> {
+        let Some(library) = &origin.library else { return Ok(()) };
+        match &library.owner {
+            LibraryOwner::User => Ok(()),
+            LibraryOwner::Project => self.refuse_untrusted(Some(format!("the library `{}`", library.name))),
+            LibraryOwner::Origin(owner) if owner.is_trusted() => self.check_origin_trust(owner),
+            LibraryOwner::Origin(owner) => Err(TrustRefusal::UntrustedElsewhere {
+                library: library.name.to_string(),
+                project: self.display_path(&owner.root),
+            }),
+        }
+    }
+
     /// Fails if a worker's default back end comes from an untrusted project. Pipes are not checked, because the run
     /// applies them.
     pub fn check_worker_trust(&self, selection: BackendSelection<'_>) -> Result<(), TrustRefusal> {
@@ -111,17 +138,33 @@ impl Project {
         }
     }
 
-    /// Returns a warning if the project overrides any of these agents and is not trusted.
-    pub fn ignored_overrides_warning<'a>(&self, agents: impl IntoIterator<Item = &'a Agent>) -> Option<String> {
+    /// Returns a warning for each untrusted project that overrides any of these agents: this project, and those that
+    /// the plan's files come from.
+    pub fn ignored_overrides_warnings<'a>(
+        &self,
+        agents: impl IntoIterator<Item = &'a Agent>,
+        sources: &Sources,
+    ) -> Vec<String> {
         let names: BTreeSet<&str> = agents.into_iter().map(|agent| &*agent.name).collect();
-        let changed = names.into_iter().filter(|name| self.overrides_known_agent(name, &self.agent_files(name)));
+        let own = self.ignored_overrides(&names).map(|changed| {
+            format!("the project's changes to {changed} are ignored until you accept them with `planc trust`")
+        });
+        let origins = sources.iter().filter_map(|(_, source)| self.origin(&source.path).ok()?);
+        let origins: BTreeMap<_, _> = origins.map(|origin| (self.display_path(&origin.root), origin)).collect();
+        let others = origins.iter().filter_map(|(root, origin)| {
+            let changed = origin.ignored_overrides(&names)?;
+            Some(format!(
+                "the changes to {changed} in {root} are ignored until you accept them with `planc trust` there"
+            ))
+        });
+        own.into_iter().chain(others).collect()
+    }
+
+    /// Lists those of the agents that the project overrides, if there are any and it is not trusted.
+    fn ignored_overrides(&self, names: &BTreeSet<&str>) -> Option<String> {
+        let changed = names.iter().filter(|name| self.overrides_known_agent(name, &self.agent_files(name)));
         let changed: Vec<_> = changed.map(|name| format!("`{name}`")).collect();
-        (!changed.is_empty() && !self.is_trusted()).then(|| {
-            format!(
-                "the project's changes to {} are ignored until you accept them with `planc trust`",
-                changed.join(", ")
-            )
-        })
+        (!changed.is_empty() && !self.is_trusted()).then(|| changed.join(", "))
     }
 
     /// Returns every item in the project that needs trust.
@@ -132,13 +175,21 @@ impl Project {
         let pipes = pipes.iter().map(|pipe| self.pipe_grant(pipe));
         let backends = self.project_config.backends.iter().map(|(name, settings)| self.backend_grant(name, settings));
         let servers = self.project_config.mcp_servers.iter().map(|(name, server)| self.server_grant(name, server));
+        let libraries = self.project_config.libraries.iter().map(|(name, root)| self.library_grant(name, root));
         let names: BTreeSet<_> = self.all_agent_names().into_iter().collect();
         let agents = names.iter().filter_map(|name| self.agent_grant(name));
         let grant = |(description, content): (String, blake3::Hasher)| {
             let hash = content.finalize().to_hex().to_string();
             Grant { description, accepted: accepted.contains(&hash), hash }
         };
-        pipes.chain(backends).chain(servers).chain(agents).chain(self.hook_grants()).map(grant).collect()
+        pipes
+            .chain(backends)
+            .chain(servers)
+            .chain(libraries)
+            .chain(agents)
+            .chain(self.hook_grants())
+            .map(grant)
+            .collect()
     }
 
     /// Records exactly these grants as accepted. The caller must have shown them to the user.
@@ -211,6 +262,13 @@ impl Project {
             ],
         );
         let content = self.hash_content(&[&description], self.scripts(&command));
+        (description, content)
+    }
+
+    fn library_grant(&self, name: &str, root: &Path) -> (String, blake3::Hasher) {
+        let description =
+            format!("the plans, agents and skills of the library `{name}` in {}", self.relative_to_root(root));
+        let content = self.hash_content(&[&description], libraries::contents(root));
         (description, content)
     }
 

@@ -36,7 +36,9 @@ impl LiveExecutor<'_> {
         }
         let location = self.enter(request, call.settings.workdir.as_deref(), continues).await?;
         let prompt =
-            PromptBuilder { live: self, call, on_octomind, directory: &location.directory, handle }.prompt().await?;
+            PromptBuilder { live: self, step: request.step, call, on_octomind, directory: &location.directory, handle }
+                .prompt()
+                .await?;
         let (session_recap, mut session) = (self.state.sessions.session_recap(call), call.session.clone());
         if let Some(session) = session.as_mut().filter(|_| session_recap.is_some()) {
             session.token = None;
@@ -55,7 +57,7 @@ impl LiveExecutor<'_> {
             session,
             unset: location.unset.iter().map(|&name| name.into()).collect(),
             budget: call.budget,
-            skill_folders: self.config.skill_folders(&call.settings.skills),
+            skill_folders: self.config.skill_folders(request.step, &call.settings.skills),
             trusted: self.config.trusted,
             keeps_work: true,
             piped: !on_octomind

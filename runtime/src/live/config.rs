@@ -1,15 +1,14 @@
 //! The resolved configuration of a live run.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use planc_backends::Registry;
-use planc_vm::{Agent, Limits, Text};
+use planc_vm::{Agent, Limits, StepId, Text};
 
 use super::workers::Workers;
 use crate::branch::BranchCheckout;
-use crate::config::{Pipe, Skill};
+use crate::config::{Pipe, Skills};
 use crate::journal::{Head, Settings};
 
 /// What the configuration and the flags give a run.
@@ -29,16 +28,15 @@ pub struct LiveConfig {
     pub model: Option<Text>,
     pub test_command: Option<Text>,
     pub save_dir: Option<PathBuf>,
-    /// Each skill that the plan names and that exists.
-    pub skills: BTreeMap<Text, Skill>,
+    pub skills: Skills,
     pub pipes: Vec<Pipe>,
     /// Whether the project's own hooks for an agent's program may take effect.
     pub trusted: bool,
 }
 
 impl LiveConfig {
-    pub(super) fn skill_folders(&self, names: &[Text]) -> Vec<PathBuf> {
-        names.iter().filter_map(|name| self.skills.get(name)).map(|skill| skill.folder.clone()).collect()
+    pub(super) fn skill_folders(&self, step: StepId, names: &[Text]) -> Vec<PathBuf> {
+        names.iter().filter_map(|name| self.skills.get(step, name)).map(|skill| skill.folder.clone()).collect()
     }
 
     /// Returns the agent's fallback model, unless `--model M` has chosen the model of every call.

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::config::{Pipe, Skill};
 use planc_backends::process::{Job, Termination};
-use planc_vm::{Call, Halt, Outcome, Text, Turn};
+use planc_vm::{Call, Halt, Outcome, StepId, Text, Turn};
 
 use super::executor::{LiveExecutor, setup_failure};
 use crate::RunHandle;
@@ -22,6 +22,7 @@ pub(super) struct Prompt {
 /// Builds the prompt of one call.
 pub(super) struct PromptBuilder<'a> {
     pub live: &'a LiveExecutor<'a>,
+    pub step: StepId,
     pub call: &'a Call,
     /// Whether the back end loads skills and applies Octomind's pipes itself.
     pub on_octomind: bool,
@@ -74,7 +75,7 @@ impl PromptBuilder<'_> {
         }
         let skills = &self.call.settings.skills;
         if !skills.is_empty() && !self.on_octomind {
-            let bodies = skills.iter().map(|name| match self.live.config.skills.get(name) {
+            let bodies = skills.iter().map(|name| match self.live.config.skills.get(self.step, name) {
                 Some(skill) => self.skill_text(name, skill),
                 None => format!("The skill `{name}` was not found.\n\n"),
             });

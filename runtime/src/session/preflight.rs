@@ -1,16 +1,13 @@
 //! Turns the configuration and the settings into what a live run needs, and checks it before anything is spent.
 
-use std::collections::BTreeMap;
-
 use planc_backends::{Registry, RegistryConfig};
-use planc_vm::Text;
 
 use super::error::{SessionError, SessionNote};
 use super::launch::CheckedRun;
 use super::options::AgentChoice;
 use super::pending::PendingRun;
 use crate::branch::read_head;
-use crate::config::{BackendSelection, Pipe, Project, Skill};
+use crate::config::{BackendSelection, Pipe, Project};
 use crate::journal::Agents;
 use crate::live::{Answers, LiveConfig, Workers};
 
@@ -56,8 +53,13 @@ impl<'a> PendingRun<'a> {
     async fn live_config(&self, agent_command: Option<String>) -> Result<LiveConfig, SessionError> {
         let project = &self.project;
         let pipes = self.trusted_pipes()?;
-        if let Some(warning) =
-            project.ignored_overrides_warning(self.plan.needs().calls.iter().map(|call| &*call.agent))
+        let sources = &self.plan.compilation().sources;
+        // Only a simulation runs none of the library's commands.
+        if !self.settings.is_simulated() {
+            project.check_library_trust(sources)?;
+        }
+        for warning in
+            project.ignored_overrides_warnings(self.plan.needs().calls.iter().map(|call| &*call.agent), sources)
         {
             self.session.note(SessionNote::UntrustedAgents(warning));
         }
@@ -73,7 +75,7 @@ impl<'a> PendingRun<'a> {
             model: project.model(),
             test_command: project.test_command(),
             save_dir: project.save_dir(),
-            skills: self.skills()?,
+            skills: project.skills(self.plan.program(), sources)?,
             pipes,
             trusted: project.is_trusted(),
         })
@@ -90,16 +92,6 @@ impl<'a> PendingRun<'a> {
         };
         self.project.check_trust(self.plan.needs().calls.iter().map(|call| &*call.agent), selection)?;
         Ok(self.project.pipes()?)
-    }
-
-    fn skills(&self) -> Result<BTreeMap<Text, Skill>, SessionError> {
-        let mut skills = BTreeMap::new();
-        for name in &self.plan.needs().skills {
-            if let Some(skill) = self.project.skill(name)? {
-                skills.insert(name.clone(), skill);
-            }
-        }
-        Ok(skills)
     }
 
     async fn connect_workers(&self) -> Result<Option<Box<dyn Workers>>, SessionError> {

@@ -21,7 +21,7 @@ use crate::summary::RunSummary;
 
 impl PendingRun<'_> {
     pub(super) fn environment(&self) -> Arc<Environment> {
-        Environment::read(&self.project, self.plan.needs(), self.directory()).into()
+        Environment::read(&self.project, &self.plan, self.directory()).into()
     }
 
     /// Makes the run reuse outcomes of its parent, as far as the project is still as they need it.

@@ -79,7 +79,7 @@ pub fn open(argument: &Path, host: &dyn Host, options: &Options) -> Result<Opene
 }
 
 fn is_name(argument: &str) -> bool {
-    planc_runtime::config::is_plan_name(argument) && !argument.to_lowercase().ends_with(".pbc")
+    planc_runtime::config::is_named_plan(argument) && !argument.to_lowercase().ends_with(".pbc")
 }
 
 fn unknown_name(name: &str, why: &str, host: &dyn Host) -> CliError {

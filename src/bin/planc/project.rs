@@ -9,10 +9,10 @@ use crate::load;
 // These flags control how much of the project's configuration takes effect.
 #[derive(clap::Args, Clone, Copy, Debug, Default)]
 pub struct ProjectFlags {
-    /// Use the project's pipes, back ends, agent overrides and hooks this once, without `planc trust`
+    /// Use the project's pipes, back ends, libraries, agent overrides and hooks this once, without `planc trust`
     #[arg(long, conflicts_with = "no_project")]
     pub trust: bool,
-    /// Ignore the project's configuration, agents and skills
+    /// Ignore the project's configuration, libraries, agents and skills
     #[arg(long)]
     pub no_project: bool,
 }

@@ -64,6 +64,10 @@ fn entries(project: &Project) -> Vec<Entry> {
     let files = project.plan_folders().into_iter().flat_map(|folder| folder.files);
     let files =
         files.map(|file| (file.name, project.display_path(&file.path), file.skipped.map(|why| why.to_string())));
+    let libraries = project.library_plans().into_iter().flat_map(|(library, plans)| match plans {
+        Ok(plans) => plans.into_iter().map(|file| (file.name, project.display_path(&file.path), None)).collect(),
+        Err(error) => vec![(library.name, project.display_path(&library.path), Some(error.to_string()))],
+    });
     let in_repository =
         LazyCell::new(|| planc_runtime::git::check_repository(&project.directories().directory).is_ok());
     let entry = |(name, from, skipped): (Text, String, Option<String>)| {
@@ -82,7 +86,7 @@ fn entries(project: &Project) -> Vec<Entry> {
         };
         Entry { name, from, skipped: Some(skipped), ..Entry::default() }
     };
-    built_in.chain(files).map(entry).collect()
+    built_in.chain(files).chain(libraries).map(entry).collect()
 }
 
 fn first_error(compilation: &Compilation) -> Option<String> {
@@ -102,9 +106,11 @@ fn describe(compilation: &Compilation, project: &Project, in_repository: impl Fn
     unmet.extend(
         (needs.test_command && project.test_command().is_none()).then(|| "a test_command in planc.toml".into()),
     );
-    unmet.extend(
-        needs.skills.iter().filter(|skill| !project.has_skill(skill)).map(|skill| format!("the skill {skill}")),
-    );
+    let is_anywhere = |skill: &str| {
+        project.has_skill(skill) || compilation.sources.iter().any(|(_, plan)| project.has_own_skill(&plan.path, skill))
+    };
+    unmet.extend(needs.skills.iter().filter(|skill| !is_anywhere(skill)).map(|skill| format!("the skill {skill}")));
+    unmet.extend(project.check_library_trust(&compilation.sources).is_err().then(|| "trust in its library".into()));
     let args = needs.required_args.iter().map(|name| format!("args.{name}"));
     Entry {
         description: plans.first().and_then(|plan| plan.description.clone()),

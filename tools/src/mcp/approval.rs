@@ -22,7 +22,10 @@ pub fn fingerprint(compilation: &Compilation, project: &Project) -> String {
     let tests = project.test_command().filter(|_| runs_tests(compilation));
     let mut agents = json!(bundle.agents);
     remove_unused_settings(&mut agents);
-    blake3::hash(json!([texts, agents, tests]).to_string().as_bytes()).to_hex()[..32].into()
+    let mut hashed = vec![json!(texts), agents, json!(tests)];
+    let own_agents = compilation.sources.iter().filter_map(|(_, source)| bundle.own_agents.get(&source.path));
+    hashed.extend(own_agents.map(|agents| json!(agents)));
+    blake3::hash(json!(hashed).to_string().as_bytes()).to_hex()[..32].into()
 }
 
 /// Users store hashes in their configuration, so these optional settings affect a hash only if an agent has them.

@@ -6,7 +6,7 @@ use planc_compiler::diagnostics::render;
 use planc_compiler::display::phrase::{counted, one_line, shortened};
 use planc_compiler::display::summary;
 use planc_compiler::{Options, Source};
-use planc_runtime::config::{Project, is_plan_name};
+use planc_runtime::config::{Project, is_named_plan};
 use planc_runtime::{CompiledPlan, InputError};
 use planc_vm::{Program, Status, Value};
 
@@ -29,7 +29,7 @@ pub fn compile_named(project: &Project, source: Source) -> Result<CompiledPlan, 
 pub fn compile_inline(project: &Project, source: Source) -> Result<CompiledPlan, ToolError> {
     let compilation = planc_compiler::compile(source, project, &Options::default());
     let used = compilation.bundle.plans.get(&compilation.bundle.plan.path);
-    if used.is_some_and(|used| !used.keys().all(|target| is_plan_name(target))) {
+    if used.is_some_and(|used| !used.keys().all(|target| is_named_plan(target))) {
         return Err(ToolError::UseByPath);
     }
     Ok(CompiledPlan::new(compilation)?)

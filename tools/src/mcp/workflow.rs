@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use planc_compiler::{Host, Source};
-use planc_runtime::config::{Project, is_plan_name};
+use planc_runtime::config::{Project, is_named_plan};
 use planc_runtime::{CheckedInput, CompiledPlan, Session};
 use rmcp::model::JsonObject;
 use serde_json::Value;
@@ -64,7 +64,7 @@ fn inline_plan(arguments: &Arguments) -> Option<String> {
 fn compile(project: &Project, arguments: &Arguments) -> Result<CompiledPlan, ToolError> {
     match (arguments.name.as_deref(), inline_plan(arguments)) {
         (None, Some(text)) => check::compile_inline(project, Source::new("<plan>", text)),
-        (Some(name), None) if is_plan_name(name) => {
+        (Some(name), None) if is_named_plan(name) => {
             let source = project.plan("", name).map_err(|error| ToolError::UnknownPlan(error.to_string()))?;
             check::compile_named(project, source)
         }

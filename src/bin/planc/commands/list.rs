@@ -9,7 +9,7 @@ use crate::project::ProjectFlags;
 
 const EXAMPLES: &str = "\
 Examples:
-  planc list                             The built-in plans, the project's and your own
+  planc list                             The built-in plans, the project's, your own and those of libraries
   planc list --format json               The same for a script
   planc compile review --emit summary    More about one of them";
 

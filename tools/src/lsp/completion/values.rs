@@ -37,6 +37,10 @@ impl ValueCompleter<'_> {
                 let is_whole_expression = !matches!(kind, Type::Selector) && dialect == Dialect::Steps;
                 selectors::suggestions(self.view, self.moment(), typed, is_whole_expression)
             }
+            (Type::Name, "use") if typed.ends_with('/') => {
+                let names = self.host.plan_names();
+                words(names.iter().filter_map(|name| name.strip_prefix(typed)), CompletionItemKind::Module)
+            }
             _ if !typed.is_empty() => Vec::new(),
             (Type::Flag, _) => words(["true", "false"], CompletionItemKind::Keyword),
             (Type::Word(own), name) => {
@@ -68,10 +72,11 @@ impl ValueCompleter<'_> {
             NameRole::Member => {
                 self.steps(self.view.step_at(self.offset).iter().flat_map(|&id| plan[id].kind.steps()).copied())
             }
-            NameRole::Agent => words(
-                listed("agents").chain(self.host.agent_names().iter().map(|name| &**name)),
-                CompletionItemKind::Class,
-            ),
+            NameRole::Agent => {
+                let own = self.host.own_agent_names(&self.view.compilation.bundle.plan.path);
+                let outside = [own, self.host.agent_names()].concat();
+                words(listed("agents").chain(outside.iter().map(|name| &**name)), CompletionItemKind::Class)
+            }
             NameRole::Schema => words(listed("schemas").chain(BUILT_IN_SCHEMAS), CompletionItemKind::Struct),
             NameRole::Plan => words(self.host.plan_names().iter().map(|name| &**name), CompletionItemKind::Module),
             NameRole::Declaration | NameRole::File => Vec::new(),

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use planc_compiler::{Finding, Options, Source, Sources};
-use planc_runtime::config::{Directories, Project, TrustMode};
+use planc_runtime::config::{Directories, Project, TrustMode, is_named_plan};
 use planc_tools::testing::TestFile;
 
 use super::find;
@@ -31,7 +31,8 @@ pub fn read(path: &Path) -> Result<LoadedTestFile, Vec<Problem>> {
     let plan = match &file.plan {
         Some(plan) => {
             let beside = path.with_file_name(&*plan.value);
-            Some(if beside.is_file() || plan.value.contains(['.', '/']) { beside } else { PathBuf::from(&*plan.value) })
+            let is_path = beside.is_file() || plan.value.contains('.') || !is_named_plan(&plan.value);
+            Some(if is_path { beside } else { PathBuf::from(&*plan.value) })
         }
         None => find::plan_named_after(path),
     };
