@@ -169,6 +169,44 @@ fn a_resumed_run_is_recorded_with_its_final_replies() {
 }
 
 #[test]
+fn a_run_is_recorded_in_yaml_and_json_without_changing_the_rest_of_the_file() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "p.yaml",
+        "name: p\nsteps: [{ name: 'null', each: 2, run: [{ name: a, prompt: '{{item}}{{input}}' }] }]",
+    );
+    sandbox.planc(&["run", "p.yaml", "--input", "é: \"#\u{85}\u{7f}\u{2028}\n- x", "--agent-command", "cat"]).exits(0);
+    let old = r#"{ "name": "old", "replies": { "a": "x" } }"#;
+    let files = [
+        ("new.test.yaml", String::new()),
+        ("new.test.json", String::new()),
+        ("bare.test.yml", "plan: p.yaml # kept".into()),
+        ("block.test.yaml", "cases:\n- name: old\n  replies:\n    a: |\n      - x\n\n# kept\nplan: p.yaml\n".into()),
+        ("crlf.test.yaml", format!("\u{feff}plan: p.yaml\r\ncases: # kept\r\n    - {old}")),
+        ("flow.test.yaml", format!("plan: p.yaml\ncases: [{old}] # kept\n")),
+        ("list.test.json", format!("{{ \"cases\": [{old}], \"plan\": \"p.yaml\" }}")),
+        ("comments.test.jsonc", format!("{{ \"plan\": \"p.yaml\", \"cases\": [{old}, // kept\n] }}")),
+    ];
+    let mut transcripts = std::collections::BTreeSet::new();
+    for (path, before) in &files {
+        if !before.is_empty() {
+            sandbox.write(path, before);
+        }
+        sandbox.planc(&["test", "--record", "last", path]).exits(0);
+        let (after, cases) = (sandbox.read(path), 1 + before.matches("old").count());
+        let mut kept = after.chars();
+        assert!(before.chars().all(|c| kept.any(|other| other == c)), "{after}");
+        assert!(sandbox.planc(&["test", path]).exits(0).stdout.ends_with(&format!("{cases} passed, 0 failed\n")));
+    }
+    for snapshot in std::fs::read_dir(sandbox.project().join("snapshots")).unwrap().map(|entry| entry.unwrap().path()) {
+        transcripts.extend(Some(sandbox.read(&snapshot)).filter(|text| text.contains('é')));
+    }
+    assert_eq!(transcripts.len(), 1, "every format holds the same case: {transcripts:?}");
+    sandbox.write("none.test.json", "{}");
+    sandbox.planc(&["test", "--record", "last", "none.test.json"]).exits(1).says("no list of `cases`");
+}
+
+#[test]
 fn a_waiting_run_is_recorded_and_its_plan_is_tested_by_name() {
     let sandbox = Sandbox::new();
     sandbox.write(".planc/plans/gate.yaml", "name: gate\nsteps: [{ name: q, ask: { prompt: ok, actions: [Go] } }]");

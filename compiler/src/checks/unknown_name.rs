@@ -11,8 +11,8 @@ use crate::analysis::scope::Resolution;
 use crate::diagnostics::report::Sink;
 use crate::diagnostics::work_budget::WorkBudget;
 use crate::display::phrase::{listed, placeholder};
-use crate::ir::{StepId, StepKind};
-use crate::{Code, Finding};
+use crate::ir::{Span, StepId, StepKind};
+use crate::{Code, Finding, nearest};
 
 pub(super) fn check(
     cx: &CheckContext<'_>,
@@ -25,11 +25,21 @@ pub(super) fn check(
         sink.add(match *cause {
             Cause::Hidden(id) => hidden(cx, read, id),
             Cause::Misplaced(name) => misplaced(cx, read, name),
-            Cause::Typo(similar) => suggest_name(cx, unknown(read), similar),
+            Cause::Typo(similar) => {
+                let finding = suggest_name(cx, unknown(read), similar);
+                finding.also_at(similar_alias(cx, read).as_slice(), "this item has a similar name")
+            }
             Cause::Undefined => undefined(cx, read, &budget).also_at(&names.other_uses(read.name), "also named here"),
             Cause::Literal => continue,
         });
     }
+}
+
+/// Returns the span of the `as` of an enclosing block, if either that or the read may be a typo of the other.
+fn similar_alias(cx: &CheckContext<'_>, read: &Read<'_>) -> Option<Span> {
+    let mut aliases =
+        cx.scopes.blocks(read.point()).filter_map(|block| cx.plan[block].kind.as_each()?.items.alias.as_ref());
+    aliases.find(|alias| nearest(&read.name.value, [&*alias.value]).is_some()).map(|alias| alias.span)
 }
 
 fn unknown(read: &Read<'_>) -> Finding {

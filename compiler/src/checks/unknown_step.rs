@@ -77,6 +77,10 @@ fn unsuitable(cx: &CheckContext<'_>, target: &Target<'_>, id: StepId, reason: Un
             format!("runs in `{}`, and its session ends with that block", cx.name(block)),
             "read its reply in the prompt instead".into(),
         ),
+        Unsuitability::BeforeFinally => fixed(
+            "may not have run when `finally` does, so it may have no session",
+            "read its reply in the prompt instead",
+        ),
         Unsuitability::NoSession => fixed("calls no agent, so it has no session", "name a step with a `prompt`"),
         Unsuitability::NoWorktrees => fixed("keeps no worktrees to pick from", cx.wording.pick_source),
         Unsuitability::NoCopies => fixed("has no copies to run in", "name a parallel of copies with `isolate: copy`"),

@@ -14,8 +14,10 @@ pub(super) fn check(cx: &CheckContext<'_>, sink: &mut Sink<'_>) {
     } else {
         check_after_stop(cx, &plan.body, sink);
     }
-    for step in &plan.steps {
+    for (block, step) in plan.all() {
         match step.kind.body() {
+            // A `stop` in `finally` is an error of its own.
+            Body::Sequence | Body::Loop | Body::PerItem if plan.is_in_finally(block) => {}
             Body::Sequence | Body::Loop | Body::PerItem => check_after_stop(cx, step.kind.steps(), sink),
             Body::Branches => {
                 for &id in step.kind.steps().iter().filter(|&&id| !cx.flow.branches(id).any()) {

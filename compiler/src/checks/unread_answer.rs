@@ -4,7 +4,7 @@ use super::analysis::unresolved_reads::{Cause, UnresolvedRead};
 use super::context::CheckContext;
 use crate::analysis::reads::Form;
 use crate::diagnostics::report::Sink;
-use crate::ir::{AnswerEffect, Ask, Step};
+use crate::ir::{AnswerEffect, Ask, Step, StepKind};
 use crate::{Code, Finding};
 
 pub(super) fn check(cx: &CheckContext<'_>, unresolved: &[UnresolvedRead<'_>], sink: &mut Sink<'_>) {
@@ -42,6 +42,9 @@ fn question_of<'a>(cx: &CheckContext<'a>, mut step: &'a Step) -> Option<&'a Ask>
     while let Some(used) = step.kind.as_use() {
         let plan = cx.plans.analysis()[used.plan?].plan;
         step = &plan[*plan.body.last().filter(|_| plan.output.is_none() && plan.graph.is_none())?];
+        while let StepKind::Sequence(steps) = &step.kind {
+            step = &plan[*steps.last()?];
+        }
     }
     step.kind.as_ask()
 }

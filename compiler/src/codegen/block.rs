@@ -8,7 +8,7 @@ use super::slots::StepSlot;
 use crate::analysis::flow::Branches;
 use crate::analysis::reads::Moment;
 use crate::display::phrase::counted;
-use crate::ir::{Condition, Conditional, Loop, OnExhausted, StepId};
+use crate::ir::{Condition, Conditional, Loop, OnExhausted, StepId, contains_break};
 
 impl Generator<'_> {
     pub(super) fn loop_block(&mut self, id: StepId, block: &Loop, into: Slot) {
@@ -36,8 +36,21 @@ impl Generator<'_> {
     }
 
     pub(super) fn sequence_block(&mut self, steps: &[StepId], into: Slot) {
+        let Some(loop_end) = self.loop_end.filter(|_| contains_break(&self.plan.steps, steps)) else {
+            self.sequence(steps, Self::step);
+            return self.set_to_last_value(steps, into);
+        };
+        // A `break` leaves the sequence with its value, as it does the loop.
+        let (left, end) = (self.asm.label(), self.asm.label());
+        self.loop_end = Some(left);
         self.sequence(steps, Self::step);
+        self.loop_end = Some(loop_end);
         self.set_to_last_value(steps, into);
+        self.jump(end);
+        self.asm.bind(left);
+        self.set_to_last_value(steps, into);
+        self.jump(loop_end);
+        self.asm.bind(end);
     }
 
     /// Generates steps that run one after another. If an `optional` block around them absorbs the failure of one, that

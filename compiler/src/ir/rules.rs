@@ -38,6 +38,8 @@ pub struct Rules {
     pub has_index_and_directories: bool,
     /// Whether an item that is a short text is its own label.
     pub labels_items: bool,
+    /// Whether the keys that the first edition did not know are ignored.
+    pub ignores_added_keys: bool,
     /// How placeholders are delimited.
     pub braces: Braces,
     /// Whether an `each` accepts a number N, and then runs for 1 to N.
@@ -124,6 +126,7 @@ impl Rules {
             has_host_facts: true,
             has_index_and_directories: true,
             labels_items: true,
+            ignores_added_keys: false,
             braces: dialect.braces(),
             each_accepts_count: true,
             counts_with_floats: true,
@@ -224,6 +227,7 @@ impl Rules {
             Edition::V1 => Self {
                 has_index_and_directories: false,
                 labels_items: false,
+                ignores_added_keys: true,
                 role_is_own_agent: false,
                 filters_read_facts: false,
                 counts_with_floats: false,

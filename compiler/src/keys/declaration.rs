@@ -45,6 +45,8 @@ pub struct Key {
     pub instead_of: Option<&'static str>,
     /// Keys that must be present whenever this one is.
     pub needs: &'static [&'static str],
+    /// Whether the key was unknown in the first edition, whose plans could allow that finding to have it ignored.
+    pub is_added: bool,
 }
 
 /// The type of a key's value.
@@ -110,6 +112,7 @@ impl Key {
             is_discriminant: false,
             instead_of: None,
             needs: &[],
+            is_added: false,
         }
     }
 
@@ -141,6 +144,10 @@ impl Key {
 
     pub const fn needs(self, needs: &'static [&'static str]) -> Self {
         Self { needs, ..self }
+    }
+
+    pub const fn added(self) -> Self {
+        Self { is_added: true, ..self }
     }
 
     pub fn is_required_in(&self, shape: Option<&Shape>) -> bool {

@@ -40,7 +40,7 @@ pub use reference::reference;
 pub use validated::{Field, Item, Table};
 
 use crate::Report;
-use crate::ir::UnknownKey;
+use crate::ir::{Rules, UnknownKey};
 
 /// Validates a document against a declaration. If the document is not a table, reports that and returns `None`.
 pub fn read<'a>(root: &'a Node<'a>, keys: &'static Keys, report: &mut Report) -> Option<Table<'a>> {
@@ -51,9 +51,11 @@ pub fn read<'a>(root: &'a Node<'a>, keys: &'static Keys, report: &mut Report) ->
 pub(crate) fn read_with_unknown<'a>(
     root: &'a Node<'a>,
     keys: &'static Keys,
+    rules: &Rules,
     report: &mut Report,
 ) -> Option<(Table<'a>, Vec<UnknownKey>)> {
     let mut validator = validate_values::Validator::new(root, keys, report);
+    validator.ignores_added_keys = rules.ignores_added_keys;
     let table = validator.root()?;
     validator.unknown_keys.sort_by_key(|key| key.span);
     Some((table, validator.unknown_keys))

@@ -18,6 +18,9 @@ impl<'a> Validator<'a, '_> {
         self.adopted_keys.extend(misplaced_block_keys.iter().map(|(_, entry)| entry.key.span));
         for entry in entries {
             match keys.of(shape).find(|key| key.has_name(&entry.key.text)) {
+                Some(key) if key.is_added && self.ignores_added_keys => {}
+                None if self.ignores_added_keys
+                    && keys.all().any(|key| key.is_added && key.has_name(&entry.key.text)) => {}
                 Some(key) if !key.required && is_unset(key, entry) => {}
                 Some(key) => self.add(&mut table, key, entry),
                 None if keys.all().any(|key| key.has_name(&entry.key.text) && is_unset(key, entry)) => {}

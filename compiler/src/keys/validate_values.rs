@@ -20,6 +20,8 @@ pub struct Validator<'a, 'r> {
     /// The number of unknown keys that were not a typo of a known key.
     pub unmatched_keys: usize,
     pub unknown_keys: Vec<UnknownKey>,
+    /// Whether to ignore the keys that [were added](Key::is_added) after the first edition.
+    pub ignores_added_keys: bool,
     pub report: &'r mut Report,
 }
 
@@ -55,6 +57,7 @@ impl<'a, 'r> Validator<'a, 'r> {
             adopted_keys: BTreeSet::new(),
             unmatched_keys: 0,
             unknown_keys: Vec::new(),
+            ignores_added_keys: false,
             report,
         }
     }

@@ -6,7 +6,7 @@ use super::context::Context;
 use super::lowerer::Lowerer;
 use super::size::Size;
 use super::{dialect, headers, phases, steps, tasks};
-use crate::ir::{Dialect, Plan};
+use crate::ir::{Dialect, Plan, Rules};
 use crate::{Source, keys};
 
 /// Lowers one plan without following its `use` steps. Also returns its size, including its prompt files.
@@ -16,7 +16,8 @@ pub fn lower_plan(source: &Source, context: &mut Context<'_>) -> Option<(Plan, S
     let root = context.report.parse(source, base);
     let span = Span::new(base, base + source.text.len() as u32);
     let dialect = dialect::detect(&root, span, context.report)?;
-    let (mut table, mut unknown_keys) = keys::read_with_unknown(&root, dialect.keys(), context.report)?;
+    let rules = Rules::of(dialect).in_edition(context.edition);
+    let (mut table, mut unknown_keys) = keys::read_with_unknown(&root, dialect.keys(), &rules, context.report)?;
     let typos = if unknown_keys.is_empty() { Vec::new() } else { headers::find_typos(source, base, &root, dialect) };
     let corrected_root;
     if !typos.is_empty() {
@@ -24,7 +25,7 @@ pub fn lower_plan(source: &Source, context: &mut Context<'_>) -> Option<(Plan, S
         headers::report(&typos, context.report);
         let corrections: Vec<_> = typos.into_iter().map(|typo| typo.correction).collect();
         corrected_root = context.report.parse_corrected(source, base, &corrections);
-        (table, unknown_keys) = keys::read_with_unknown(&corrected_root, dialect.keys(), context.report)?;
+        (table, unknown_keys) = keys::read_with_unknown(&corrected_root, dialect.keys(), &rules, context.report)?;
     }
     let terms_before = context.terms.total;
     let mut lowerer = Lowerer::new(context, source, dialect);

@@ -4,9 +4,10 @@ use planc_compiler::diagnostics::{fix, render};
 use planc_compiler::{Compilation, Host, HostError, Options, Source, compile};
 
 /// Correct plans that together have every kind of step.
-pub const SAMPLES: [(&str, &str); 4] = [
+pub const SAMPLES: [(&str, &str); 5] = [
     ("graph.toml", include_str!("plans/graph.toml")),
     ("blocks.toml", include_str!("plans/blocks.toml")),
+    ("deploy.toml", include_str!("plans/deploy.toml")),
     ("phases.json", include_str!("plans/phases.json")),
     ("tasks.yaml", include_str!("plans/tasks.yaml")),
 ];

@@ -46,6 +46,26 @@ steps:
 }
 
 #[test]
+fn the_first_edition_ignores_the_keys_and_names_that_it_did_not_know() {
+    let plan = |top: &str, step: &str, block: &str| {
+        format!(
+            "# planc: allow unknown-key\nname: plan\n{top}\nsteps:
+  - {{ name: a, command: make, {step} }}
+  - {{ name: b, each: 2, {block} run: [{{ name: c, prompt: '{{{{ item_index }}}} {{{{ RUN_DIR }}}}' }}] }}"
+        )
+    };
+    let program = |text: String| {
+        let options = Options { edition: Edition::V1, lints_off: true, ..Options::default() };
+        let program = check_with("plan.yaml", &text, &options).program().unwrap();
+        (program.code, program.limits, program.slots)
+    };
+    let added = plan("timeout: soon\nfinally: [{ name: z, command: rm }]", "retries: 2, wait: 1", "id: 5, as: a,");
+    let (with_keys, without) = (program(added), program(plan("", "", "")));
+    assert_eq!(with_keys, without);
+    assert!(!without.2.iter().any(|slot| slot.contains("index") || slot.contains("RUN_DIR")));
+}
+
+#[test]
 fn the_first_edition_accepts_an_unread_answer_and_an_undefined_agent() {
     let plan = r#"
 name: plan

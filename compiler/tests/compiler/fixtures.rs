@@ -9,13 +9,14 @@ pub struct Case {
     pub text: &'static str,
 }
 
-pub const TOPICS: [(&str, &str); 7] = [
+pub const TOPICS: [(&str, &str); 8] = [
     ("names", include_str!("findings/names.txt")),
     ("targets", include_str!("findings/targets.txt")),
     ("availability", include_str!("findings/availability.txt")),
     ("routes", include_str!("findings/routes.txt")),
     ("types", include_str!("findings/types.txt")),
     ("conditions", include_str!("findings/conditions.txt")),
+    ("blocks", include_str!("findings/blocks.txt")),
     ("safety", include_str!("findings/safety.txt")),
 ];
 

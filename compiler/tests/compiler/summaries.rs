@@ -34,6 +34,22 @@ fn a_call_counts_its_retries_reminders_repairs_and_votes() {
 }
 
 #[test]
+fn items_count_their_retries_and_finally_counts_once() {
+    let call = |name: &str| format!("{{ name = '{name}', prompt = 'x', retries = 1 }}");
+    let (a, b, last) = (call("a"), call("b"), call("last"));
+    let block = |list: &str| {
+        format!("{{ name = 'all', each = '{list}', retries = 2, run = [{{ name = 's', run = [{a}, {b}] }}] }}")
+    };
+    assert_eq!(worst(&format!("steps = [{}]\nfinally = [{last}]", block("5"))), "62");
+    assert_eq!(worst(&format!("steps = [{}]\nfinally = [{last}]", block("args.xs"))), "2 + 12 × len(args.xs)");
+    let inner = format!("\n--- inner.toml\nname = 'inner'\nsteps = [{a}]\nfinally = [{last}]");
+    assert_eq!(
+        worst(&format!("steps = [{{ name = 'all', each = 3, run = [{{ name = 'u', use = 'inner' }}] }}]{inner}")),
+        "12"
+    );
+}
+
+#[test]
 fn a_conditional_counts_its_costlier_branch() {
     let steps =
         "[{ name = 'a', prompt = 'x' }, { name = 'b', prompt = 'x' }, { name = 'c', prompt = 'x', retries = 2 }]";

@@ -70,7 +70,7 @@ pub fn alternatives(kind: &'static Type) -> &'static [Type] {
 /// What a value refers to. The key's declaration says only that the value is a name.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum NameRole {
-    /// The value declares the name of a step.
+    /// The value declares the name of a step or an item.
     Declaration,
     Step,
     /// The value names a top-level step that a route leads to or from.
@@ -85,7 +85,7 @@ pub enum NameRole {
 
 pub fn name_role(key: &Key) -> Option<NameRole> {
     Some(match (key.name, key.kind) {
-        ("name" | "title" | "id", _) => NameRole::Declaration,
+        ("name" | "title" | "id" | "as", _) => NameRole::Declaration,
         ("source" | "output" | "of" | "each", Type::Name) => NameRole::Step,
         ("entry" | "from" | "to" | "next" | "on_timeout", _) => NameRole::Target,
         ("on_match" | "on_no_match", _) => NameRole::Member,

@@ -4,7 +4,7 @@ use gen_lsp_types::{Contents, Hover, MarkupContent, MarkupKind, TextDocumentPosi
 use planc_compiler::analysis::scope::{Point, Resolution};
 use planc_compiler::display::phrase::Written;
 use planc_compiler::display::summary;
-use planc_compiler::ir::{Access, Selector, Span, StepId, StepKind};
+use planc_compiler::ir::{Access, Name, Selector, Span, StepId, StepKind};
 use planc_compiler::keys::Key;
 
 use crate::lsp::cursor::{self, CursorTarget};
@@ -79,7 +79,10 @@ pub fn origin(view: &PlanView<'_>, meaning: Resolution) -> String {
         Resolution::Input => "The run's input.".into(),
         Resolution::Args => "From the run's arguments.".into(),
         Resolution::Diff => "The changes made so far in this item's worktree.".into(),
-        Resolution::Run => "How the run has ended.".into(),
+        Resolution::Run => {
+            "How the run has ended: its `status`, its `error` unless it is done, its `cost` in dollars and its `id`."
+                .into()
+        }
         Resolution::Output => "The plan's result.".into(),
         Resolution::RunDir => "A folder for this run's own files, outside the repository.".into(),
         Resolution::PlanDir => "The folder of this plan's file.".into(),
@@ -87,10 +90,18 @@ pub fn origin(view: &PlanView<'_>, meaning: Resolution) -> String {
     }
 }
 
-/// Describes a step's name, either where it is declared or where an edge or a branch refers to it.
+/// Describes the name of a step or an item, either where it is declared or where an edge or a branch refers to it.
 fn step(view: &PlanView<'_>, offset: u32) -> Option<(Span, String)> {
     let occurrence = symbols::occurrences(view).into_iter().find(|occurrence| occurrence.span.touches(offset))?;
-    let Symbol::Step(name) = &occurrence.symbol else { return None };
+    let name = match &occurrence.symbol {
+        Symbol::Step(name) => name,
+        Symbol::Item(name, block) => {
+            let selector = Selector { root: Name::new(name.clone(), occurrence.span), path: Vec::new() };
+            let heading = code_block(&format!("{name}: {}", view.type_of(&selector, Point::Within(*block))));
+            return Some((occurrence.span, heading + &origin(view, Resolution::Item(*block))));
+        }
+        Symbol::Argument(_) => return None,
+    };
     let declared = view.plan.all().find(|(_, step)| step.name.span == occurrence.span).map(|(id, _)| id);
     let id = declared.or(view.analysis().scopes.step(name))?;
     let selector = Selector { root: view.plan[id].name.clone(), path: Vec::new() };

@@ -8,7 +8,9 @@ use crate::lsp::document::OpenPlan;
 use crate::lsp::view::PlanView;
 
 pub fn of(document: &OpenPlan<'_>) -> Option<Vec<DocumentSymbol>> {
-    PlanView::with(document, |view| Some(symbols(view, &view.plan.body)))
+    PlanView::with(document, |view| {
+        Some([symbols(view, &view.plan.body), symbols(view, view.plan.finally.as_slice())].concat())
+    })
 }
 
 fn symbols(view: &PlanView<'_>, steps: &[StepId]) -> Vec<DocumentSymbol> {

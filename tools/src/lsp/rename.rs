@@ -1,4 +1,4 @@
-//! Renames a step or an argument, unless that could change what the plan means.
+//! Renames a step, an argument or an item, unless that could change what the plan means.
 
 use std::collections::HashMap;
 
@@ -12,7 +12,20 @@ use crate::lsp::symbols::{Occurrence, Symbol, occurrences_at};
 use crate::lsp::view::PlanView;
 
 /// The built-in names that a step would hide, and the words that an expression does not read as names.
-const RESERVED: [&str; 9] = ["input", "args", "item", "prev", "iteration", "diff", "true", "false", "null"];
+const RESERVED: [&str; 12] = [
+    "input",
+    "args",
+    "item",
+    "item_index",
+    "RUN_DIR",
+    "PLAN_DIR",
+    "prev",
+    "iteration",
+    "diff",
+    "true",
+    "false",
+    "null",
+];
 
 #[derive(Debug, thiserror::Error)]
 pub enum RenameError {
@@ -76,8 +89,10 @@ fn check_new_name(view: &PlanView<'_>, symbol: &Symbol, name: &str) -> Result<()
     }
     let analysis = view.analysis();
     let is_in_use = match symbol {
-        Symbol::Step(_) => {
+        Symbol::Step(_) | Symbol::Item(..) => {
+            let mut aliases = view.plan.steps.iter().filter_map(|step| step.kind.as_each()?.items.alias.as_ref());
             analysis.scopes.step(name).is_some()
+                || aliases.any(|alias| *alias.value == *name)
                 || RESERVED.contains(&name)
                 || FACTS.contains(&name)
                 || analysis.reads.iter().any(|read| *read.name.value == *name)

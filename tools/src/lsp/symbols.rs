@@ -1,11 +1,11 @@
-//! Finds every occurrence of the name of a step or an argument in a plan.
+//! Finds every occurrence of the name of a step, an argument or an item in a plan.
 
 use std::sync::Arc;
 
 use planc_compiler::analysis::PlanAnalysis;
 use planc_compiler::analysis::reads::{Form, Read};
 use planc_compiler::analysis::scope::Resolution;
-use planc_compiler::ir::{Access, Name, Selector, Span, Spanned};
+use planc_compiler::ir::{Access, Name, Selector, Span, Spanned, StepId};
 
 use crate::lsp::view::PlanView;
 
@@ -14,6 +14,8 @@ use crate::lsp::view::PlanView;
 pub enum Symbol {
     Step(Arc<str>),
     Argument(Arc<str>),
+    /// The `as` of this block.
+    Item(Arc<str>, StepId),
 }
 
 #[derive(Clone, Debug)]
@@ -25,7 +27,7 @@ pub struct Occurrence {
 
 impl Symbol {
     pub fn name(&self) -> &str {
-        let (Self::Step(name) | Self::Argument(name)) = self;
+        let (Self::Step(name) | Self::Argument(name) | Self::Item(name, _)) = self;
         name
     }
 }
@@ -45,6 +47,17 @@ pub fn occurrences(view: &PlanView<'_>) -> Vec<Occurrence> {
         span: name.span,
         is_declaration: true,
     });
+    let item = |block: StepId, name: &Name, is_declaration| Occurrence {
+        symbol: Symbol::Item(name.value.clone(), block),
+        span: name.span,
+        is_declaration,
+    };
+    let alias = |block: StepId| plan[block].kind.as_each()?.items.alias.as_ref();
+    let items = plan.all().filter_map(|(block, _)| Some(item(block, alias(block)?, true)));
+    let untrusted = plan.untrusted.iter().filter_map(|source| match view.analysis().scopes.step(&source.root.value) {
+        Some(_) => Some(step(&source.root, false)),
+        None => argument(&source.path).filter(|_| &*source.root.value == "args"),
+    });
     let PlanAnalysis { reads, targets, .. } = view.analysis();
     let targets = targets.iter().filter(|target| target.step.is_some());
     let references = targets.map(|target| step(target.name, false));
@@ -54,17 +67,20 @@ pub fn occurrences(view: &PlanView<'_>) -> Vec<Occurrence> {
         let fields = view.type_of(&element, read.point()).fields();
         fields.is_empty() || fields.iter().any(|field| field.name == read.name.value)
     };
-    let read = |read: &Read<'_>| match (read.resolution?, read.path.first()) {
+    let read = |read: &Read<'_>| match read.resolution? {
         _ if is_field(read) => None,
-        (Resolution::Args, Some(Spanned { value: Access::Field(name), span })) => {
-            Some(Occurrence { symbol: Symbol::Argument(name.clone()), span: *span, is_declaration: false })
+        Resolution::Args => argument(read.path),
+        Resolution::Item(id) if alias(id).is_some_and(|alias| alias.value == read.name.value) => {
+            Some(item(id, read.name, false))
         }
-        (Resolution::Step(id) | Resolution::Item(id) | Resolution::Found(id), _) => {
+        Resolution::Step(id) | Resolution::Item(id) | Resolution::Found(id) => {
             (plan[id].name.value == read.name.value).then(|| step(read.name, false))
         }
         _ => None,
     };
-    let mut all: Vec<_> = steps.chain(arguments).chain(references).chain(reads.iter().filter_map(read)).collect();
+    let declarations = steps.chain(arguments).chain(items);
+    let mut all: Vec<_> =
+        declarations.chain(references).chain(untrusted).chain(reads.iter().filter_map(read)).collect();
     // Some names are implicit and have no text to point at, such as the block that a `pick` gate picks from.
     all.retain(|occurrence| {
         occurrence.is_declaration || view.positions.sources.text(occurrence.span) == Some(occurrence.symbol.name())
@@ -72,6 +88,12 @@ pub fn occurrences(view: &PlanView<'_>) -> Vec<Occurrence> {
     all.sort_by_key(|occurrence| (occurrence.span, !occurrence.is_declaration));
     all.dedup_by_key(|occurrence| occurrence.span);
     all
+}
+
+/// Returns the argument that a path into `args` begins with.
+fn argument(path: &[Spanned<Access>]) -> Option<Occurrence> {
+    let Spanned { value: Access::Field(name), span } = path.first()? else { return None };
+    Some(Occurrence { symbol: Symbol::Argument(name.clone()), span: *span, is_declaration: false })
 }
 
 /// For a read inside a filter, returns a selector of the element that the filter tests.

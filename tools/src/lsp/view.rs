@@ -54,6 +54,8 @@ impl<'a> PlanView<'a> {
 
     /// Returns the innermost step whose source text contains an offset.
     pub fn step_at(&self, offset: u32) -> Option<StepId> {
-        self.plan.all().rfind(|(_, step)| step.span.touches(offset)).map(|(id, _)| id)
+        // In TOML, other tables may lie between those of `finally`.
+        let mut steps = self.plan.all().filter(|&(id, _)| self.plan.finally != Some(id));
+        steps.rfind(|(_, step)| step.span.touches(offset)).map(|(id, _)| id)
     }
 }

@@ -23,6 +23,8 @@ pub enum Unsuitability {
     SeveralSessions,
     /// The step's session ends with this block.
     SessionEnded(StepId),
+    /// The step comes before `finally`, and the reader is in it.
+    BeforeFinally,
     NoSession,
     NoWorktrees,
     NoCopies,
@@ -59,6 +61,9 @@ pub fn unsuitability(cx: &CheckContext<'_>, role: TargetRole, id: StepId) -> Opt
             (step.parent != Some(block)).then_some(Unsuitability::NotInConditional(block))
         }
         (_, StepKind::Hole(_)) => None,
+        (TargetRole::Session(reader), _) if plan.is_in_finally(reader) && !plan.is_in_finally(id) => {
+            Some(Unsuitability::BeforeFinally)
+        }
         (TargetRole::Session(_), StepKind::Call(call)) if call.votes.is_some() || step.copies.is_some() => {
             Some(Unsuitability::SeveralSessions)
         }

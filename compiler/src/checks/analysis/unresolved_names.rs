@@ -163,7 +163,7 @@ fn may_name_lost_step(cx: &CheckContext<'_>, word: &str) -> bool {
         let before = text[..at].trim_end_matches(['"', '\'']).trim_end();
         let key = before.strip_suffix(['=', ':']).map(|key| key.trim_end().trim_end_matches(['"', '\'']));
         key.and_then(|key| key.rsplit(|c: char| !c.is_alphanumeric()).next()).is_some_and(|key| {
-            nearest(key, ["name", "title"]).is_some() || (key.len() <= 3 && key.contains(['i', 'd']))
+            nearest(key, ["name", "title"]).is_some() || key == "as" || (key.len() <= 3 && key.contains(['i', 'd']))
         })
     };
     let has_nameless_step = cx.plan.body.is_empty() || cx.plan.steps.iter().any(|step| step.lacks_name);

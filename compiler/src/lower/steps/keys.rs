@@ -31,17 +31,20 @@ pub static PLAN: Keys = Keys::new(
             Type::List(&Type::Table(&STEP)),
             "Steps that run whenever the plan ends or is stopped. They can read `run`, and cannot include `ask`, \
              `pick` or `stop`.",
-        ),
+        )
+        .added(),
         Key::new(
             "ensures",
             Type::Expression,
             "What must be true whenever the plan ends as `done`. `compile` proves it. It can read `output`.",
-        ),
+        )
+        .added(),
         Key::new(
             "untrusted",
             Type::List(&Type::Selector),
             "The values that hold text from people whom you do not trust, such as `input`, `args.title` or a step.",
-        ),
+        )
+        .added(),
         Key::new(
             "agents",
             Type::Map(&Type::Table(&AGENT)),
@@ -65,7 +68,8 @@ pub static PLAN: Keys = Keys::new(
             Type::Number,
             "The budget in dollars. When it is spent, the run stops and can be resumed.",
         ),
-        Key::new("timeout", Type::TIME, "The time after which the run stops. It can be resumed. Default: no limit."),
+        Key::new("timeout", Type::TIME, "The time after which the run stops. It can be resumed. Default: no limit.")
+            .added(),
         CONCURRENCY,
         MAX_AGENTS,
         Key::new(
@@ -123,12 +127,14 @@ const IDLE_TIMEOUT: Key = Key::new(
     "idle_timeout",
     Type::TIME,
     "An attempt that shows no activity for this long fails. Default: 0, which means no limit.",
-);
+)
+.added();
 const BACKOFF: Key = Key::new(
     "backoff",
     Type::TIME,
     "The wait before the first retry. It doubles with each further retry, up to 16 times this. Default: 0.",
-);
+)
+.added();
 const MAX_PARALLEL: Key = Key::new(
     "max_parallel",
     Type::POSITIVE,
@@ -157,7 +163,8 @@ static STEP: Keys = Keys {
             "assert",
             Type::Expression,
             "What must be true whenever the step is about to run, after its `if`. `compile` proves it.",
-        ),
+        )
+        .added(),
         Key::new("optional", Type::Flag, "If `true`, a failure of the step gives null and the run continues."),
     ],
     shapes: &[
@@ -281,20 +288,23 @@ static STEP: Keys = Keys {
                 .needs(&["isolation"]),
                 MIN_SUCCESS,
                 MAX_PARALLEL,
-                Key::new("as", Type::Name, "A second name for `item`, which an inner `each` does not hide."),
+                Key::new("as", Type::Name, "A second name for `item`, which an inner `each` does not hide.").added(),
                 Key::new(
                     "label",
                     Type::Template,
                     "The name of an item in progress output, reports and patch files. Default: the item, if it is \
                      a short text.",
-                ),
-                Key::new("id", Type::Expression, "The item's id, which is a text or a number, such as `item.id`."),
+                )
+                .added(),
+                Key::new("id", Type::Expression, "The item's id, which is a text or a number, such as `item.id`.")
+                    .added(),
                 Key::new(
                     "after",
                     Type::Expression,
                     "The list of the ids that the item waits for. It starts when those items have succeeded and \
                      merged, and reads their values as `deps`.",
                 )
+                .added()
                 .needs(&["id"])
                 .foreign_names(&["depends_on", "needs"]),
                 Key::new(
@@ -302,8 +312,10 @@ static STEP: Keys = Keys {
                     Type::COUNT,
                     "How often an item starts again after it failed or was not merged, each time in a fresh \
                      worktree if it has one. Default: 0.",
-                ),
-                Key::new("fail_fast", Type::Flag, "If `true`, no further item starts once the block cannot succeed."),
+                )
+                .added(),
+                Key::new("fail_fast", Type::Flag, "If `true`, no further item starts once the block cannot succeed.")
+                    .added(),
             ],
         },
         Shape {
@@ -384,15 +396,19 @@ static STEP: Keys = Keys {
                     "Writes the file at this path, which must be in the project or in `RUN_DIR`. The step's `.file` \
                      is the path.",
                 )
+                .added()
                 .discriminant()
                 .needs(&["text"]),
-                Key::new("text", Type::Template, "The contents of the file.").foreign_names(&["content", "contents"]),
+                Key::new("text", Type::Template, "The contents of the file.")
+                    .added()
+                    .foreign_names(&["content", "contents"]),
             ],
         },
         Shape {
             name: "wait",
             noun: "a `wait`",
             keys: &[Key::new("wait", Type::TIME, "Pauses for this long, while other steps can run.")
+                .added()
                 .discriminant()
                 .foreign_names(&["sleep"])],
         },
@@ -480,7 +496,7 @@ const COMMAND: &[Key] = &[
         Type::Schema,
         "A JSON Schema for the command's standard output, which steps then read as `json`.",
     ),
-    Key::new("retries", Type::COUNT, "The number of retries if the command does not pass. Default: 0."),
+    Key::new("retries", Type::COUNT, "The number of retries if the command does not pass. Default: 0.").added(),
     BACKOFF,
     TIMEOUT,
     IDLE_TIMEOUT,
@@ -494,7 +510,8 @@ const COMMAND: &[Key] = &[
         "writes",
         Type::Flag,
         "If `false`, the command changes nothing, so earlier checks stay fresh and a resume need not ask about it.",
-    ),
+    )
+    .added(),
     Key::new("once", Type::Flag, "If `true`, `resume` asks before it runs the command a second time."),
 ];
 

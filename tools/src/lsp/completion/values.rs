@@ -33,7 +33,7 @@ impl ValueCompleter<'_> {
                 Some(inside) => selectors::suggestions(self.view, self.moment(), inside, false),
                 None => Vec::new(),
             },
-            (Type::Expression | Type::Selector, _) | (Type::Any, "value") => {
+            (Type::Expression | Type::Selector, _) | (Type::Any, "value" | "output") => {
                 let is_whole_expression = !matches!(kind, Type::Selector) && dialect == Dialect::Steps;
                 selectors::suggestions(self.view, self.moment(), typed, is_whole_expression)
             }
@@ -99,7 +99,9 @@ impl ValueCompleter<'_> {
         match (self.view.step_at(self.offset), self.key.name) {
             (Some(id), "exit_when" | "until" | "merge") => Moment::Finish(id),
             (Some(id), "setup") => Moment::Setup(id),
+            (Some(id), "label" | "id" | "after") if self.view.plan[id].kind.as_each().is_some() => Moment::Item(id),
             (Some(id), _) => Moment::Start(id),
+            (None, "ensures") => Moment::Ensures,
             (None, _) => {
                 edges.into_iter().position(|edge| edge.span.touches(self.offset)).map_or(Moment::Output, Moment::Edge)
             }

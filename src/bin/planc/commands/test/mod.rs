@@ -1,5 +1,6 @@
 //! `planc test` runs plans on scripted or generated replies. It starts no agent and no command.
 
+mod append;
 mod explore;
 mod find;
 mod human;

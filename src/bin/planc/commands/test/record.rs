@@ -7,19 +7,19 @@ use planc_compiler::Source;
 use planc_grammar::Format;
 use planc_runtime::journal::Header;
 use planc_runtime::{Observer, Replay, RunEvent, Time};
-use planc_tools::testing::{DraftExpectation, MockReply, Response, ScriptError, Start, TestFile, Trace, run_mocked};
-use planc_vm::{Action, Address, Outcome, Request, Status, Value};
+use planc_tools::testing::{MockReply, Response, ScriptError, Start, TestFile, Trace, run_mocked};
+use planc_vm::{Action, Address, Outcome, Request, Status};
 
-use super::find;
+use super::{append, find};
 use crate::exit::{CliError, Exit};
 use crate::files;
 use crate::{load, output};
 
 pub fn record(run: &str, paths: &[PathBuf]) -> Result<Exit, CliError> {
-    let is_toml_test =
-        |path: &Path| find::is_test(path) && Format::from_extension(&path.to_string_lossy()) == Some(Format::Toml);
-    if paths.len() > 1 || !paths.iter().all(|path| is_toml_test(path)) {
-        return Err(CliError::usage("--record takes one file called NAME.test.toml, or none to print the case"));
+    if paths.len() > 1 || !paths.iter().all(|path| find::is_test(path)) {
+        return Err(CliError::usage(
+            "--record takes one file called NAME.test.toml, NAME.test.yaml or NAME.test.json, or none to print the case",
+        ));
     }
     let journal = crate::session::find_run(run)?.journal;
     let (mut replay, mut recorded) = (Replay::open(&journal).map_err(CliError::failed)?, RecordedOutcomes::default());
@@ -28,10 +28,12 @@ pub fn record(run: &str, paths: &[PathBuf]) -> Result<Exit, CliError> {
     let name = format!("run {}", header.id.as_str());
     // Host facts contain dates and paths, so the case leaves them out unless the run's route depends on them.
     let trace = recorded.run_mocked(&replay, false).or_else(|_| recorded.run_mocked(&replay, true))?;
-    let case = trace.draft_case(&name, DraftExpectation::SameResult);
     match paths.first() {
-        Some(path) => append(path, &case, &name, header)?,
-        None => output::untrusted(&format!("{}{case}", plan_line(header, Path::new("."))))?,
+        Some(path) => add_to_file(path, &trace, &name, header)?,
+        None => {
+            let file = append::empty_file(Format::Toml, &plan_path(header, Path::new(".")));
+            output::untrusted(&append::with_case(&file, Format::Toml, &trace, &name).unwrap_or_default())?;
+        }
     }
     Ok(Exit::Done)
 }
@@ -95,25 +97,26 @@ impl RecordedOutcomes {
     }
 }
 
-/// Returns the `plan` line for a test file in `folder`.
-fn plan_line(header: &Header, folder: &Path) -> String {
+/// Returns the value of `plan` for a test file in `folder`.
+fn plan_path(header: &Header, folder: &Path) -> String {
     let plan = Path::new(&*header.directory).join(&*header.bundle.plan.path).canonicalize();
     let relative =
         plan.ok().zip(folder.canonicalize().ok()).and_then(|(plan, folder)| pathdiff::diff_paths(plan, folder));
-    let plan = relative
-        .map_or_else(|| header.plan.to_string(), |path| path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"));
-    format!("plan = {}\n\n", Value::from(plan).json())
+    relative
+        .map_or_else(|| header.plan.to_string(), |path| path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"))
 }
 
-fn append(path: &Path, case: &str, name: &str, header: &Header) -> Result<(), CliError> {
+fn add_to_file(path: &Path, run: &Trace, name: &str, header: &Header) -> Result<(), CliError> {
     let shown = path.to_string_lossy();
+    let format = Format::from_extension(&shown).unwrap_or(Format::Toml);
     let before = match path.exists() {
         true => {
             String::from_utf8(load::read_file(path)?).map_err(|_| CliError::usage(format!("{shown} is not UTF-8")))?
         }
-        false => plan_line(header, &path.with_file_name(".")),
+        false => append::empty_file(format, &plan_path(header, &path.with_file_name("."))),
     };
-    let text = format!("{}\n\n{case}", before.trim_end());
+    let text = append::with_case(&before, format, run, name)
+        .ok_or_else(|| CliError::failed(format!("{shown} was not changed, because it has no list of `cases`")))?;
     let text = if before.contains("\r\n") { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text };
     if let Err(findings) = TestFile::read(&Source::new(&*shown, &*text)) {
         let error = findings.first().map(|finding| finding.message.as_str()).unwrap_or_default();
