@@ -15,6 +15,8 @@ pub struct History {
     pub entries: Vec<Entry>,
     /// Each notice with its time and the number of entries that started before it.
     pub notices: Vec<(Time, usize, Notice)>,
+    /// Whether the run was resumed at any point.
+    pub was_resumed: bool,
     latest: FxHashMap<Address, usize>,
     finished: usize,
 }
@@ -67,6 +69,7 @@ impl Observer for History {
                 }
             }
             RunEvent::Notice(notice) => self.notices.push((at, started, notice.clone())),
+            RunEvent::Resumed(_) => self.was_resumed = true,
             _ => {}
         }
     }

@@ -28,6 +28,11 @@ impl RunEvent<'_> {
         let (Self::Started(request) | Self::Finished(request, _)) = self else { return false };
         matches!(request.action, Action::Rows { .. })
     }
+
+    /// Returns whether the event is about a request of a `finally`.
+    pub(crate) fn is_in_finally(&self) -> bool {
+        matches!(self, Self::Started(request) | Self::Finished(request, _) if request.in_finally)
+    }
 }
 
 /// Passes on every event that is not [internal](RunEvent::is_internal).

@@ -45,7 +45,7 @@ impl RunOutcome {
             let reason = if run.is_live() { "it is still running" } else { "its process exited before the run ended" };
             let status = Status::Stopped(Halt::Unavailable(format!("the journal ends here: {reason}").into()));
             let (totals, absorbed) = (replay.machine.totals(), replay.machine.absorbed());
-            End { status, output: Value::Null, cause: None, totals, absorbed }
+            End { status, output: Value::Null, cause: None, totals, absorbed, cleanup_command: None }
         });
         let mut diffs = run.diffs();
         let discarded_diffs = DiscardedTries::of(&replay.machine).extract(&mut diffs, &run.folder);

@@ -53,7 +53,7 @@ impl Replay {
         let program = compilation.program().ok_or_else(|| invalid_plan(first_finding()))?;
         let program = program.verify().map_err(|error| invalid_plan(error.to_string()))?;
         let (limits, settings, clock) = (header.limits, header.settings.clone(), Clock::new(header.at));
-        let machine = Machine::new(program.clone());
+        let machine = Machine::new(program.clone()).with_run_id(header.id.as_str().into());
         Ok(Self {
             head: header.head.clone(),
             journal,
@@ -154,6 +154,7 @@ impl Replay {
                 observer.on_event(at, RunEvent::Halted(&why));
                 self.step(Event::Halt(why), observer)?;
             }
+            Record::Kill { .. } => self.step(Event::Kill, observer)?,
             Record::Resume { limits, settings, .. } => {
                 (self.limits, self.settings, self.end) = (limits, *settings, None);
                 (&mut self.waiting, &mut *observer).on_event(at, RunEvent::Resumed(limits));

@@ -55,6 +55,10 @@ pub enum Note {
     Merging { held: bool },
     /// The plan continued after the failure that the value describes.
     FailureIgnored,
+    /// A `finally` begins. The value is `run.status`.
+    Finally,
+    /// A call of a `finally` was skipped, because the run has halted.
+    Skipped,
     /// The value is a sentence that the user should see.
     Warning,
     /// A fan-out has begun, or one more of its fibers has ended.
@@ -77,6 +81,8 @@ pub struct End {
     pub cause: Option<Cause>,
     pub totals: Totals,
     pub absorbed: Absorbed,
+    /// A command of a `finally` that may have undone something which a resume would rely on.
+    pub cleanup_command: Option<Address>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -111,6 +117,8 @@ pub struct Cause {
     /// The [label](Request::label) of the item in which it happened.
     pub label: Option<Text>,
     pub span: Span,
+    /// Whether it directly follows an outcome that came from an earlier run.
+    pub is_reused: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -10,8 +10,10 @@ pub enum Event {
     Start { input: Text, args: Value, limits: Limits },
     /// Reports the outcome of an open request.
     Outcome { address: Address, outcome: Outcome, usage: Usage },
-    /// Stops starting requests. The run ends once every open request has had an outcome.
+    /// Stops starting requests. The run ends once every open request has had an outcome, and each `finally` has run.
     Halt(Halt),
+    /// Keeps each `finally` of a halted run from starting or continuing. A resume finishes one that has begun.
+    Kill,
     /// Continues after a crash or an end. Each request without a final outcome is made again under the same address,
     /// and a failure that ended the run is tried again under a new one. A run in which every call failed starts over.
     /// A run that is done or blocked ends as it did before.
@@ -114,6 +116,8 @@ pub enum Halt {
          configuration, have an agent command write to `PLANC_USAGE`, or pass `--max-cost none`"
     )]
     UnknownCost { call: Address },
+    #[error("the run's `timeout` of {secs} s has passed")]
+    Timeout { secs: u64 },
     /// A rate limit or an outage lasted longer than the run may wait.
     #[error("{0}")]
     Unavailable(Text),

@@ -32,6 +32,10 @@ impl Fuel {
         if left.is_some() { Ok(()) } else { Err(EvalError::OutOfFuel) }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.get() == 0
+    }
+
     /// Pays for one pass over a text.
     pub fn charge_text(&self, text: &str) -> Result<(), EvalError> {
         self.charge(text.len() / BYTES_PER_UNIT)

@@ -29,6 +29,15 @@ pub enum Instruction {
     Count { counter: Slot, limit: u64, on_limit: Pc },
     /// Emits a [`Notice`](crate::Notice).
     Note { note: Note, value: Option<ExprId> },
+    /// Marks the start of a visit of the current step for [`Self::Errors`]. The slot only identifies the step.
+    Watch { errors: Slot },
+    /// Stores the failures that were absorbed in the latest visit of a watched step, each as `{step, item, message}`.
+    Errors { errors: Slot },
+    /// Gives the fiber a `finally`. Whenever the fiber ends or the run halts, a child starts at `entry`, with
+    /// `{status, error, cost, id}` in `run`. The child's failure replaces the fiber's ending only if that is done.
+    Finally { entry: Pc, run: Slot },
+    /// Jumps if the run has halted, so that a `finally` skips a call. A call that the halt interrupts fails.
+    Skip { to: Pc },
     /// Requests one turn of an agent.
     Call(Box<CallSite>),
     /// Requests that a command be run.
@@ -137,6 +146,9 @@ pub struct Fork {
     /// Whether a child that stops the run as done is overruled if the children before it have made the fork fail.
     pub failure_outranks_done: bool,
     pub items: ItemOptions,
+    /// If the fork is unfinished when a `finally` begins, this slot of that `finally` gets the fork's value so far. The
+    /// `finally` also gets a copy of the slots of each unfinished child in a [`Spread::One`] lane.
+    pub so_far: Option<Slot>,
     /// This slot gets a list with one value for each lane. A child that failed contributes null.
     pub into: Slot,
     pub on_failure: Option<Pc>,
@@ -249,6 +261,7 @@ impl Instruction {
             Self::Fork(fork) => Some((fork.into, fork.on_failure)),
             Self::Enter { .. } | Self::Set { .. } | Self::Declare { .. } | Self::Note { .. } => None,
             Self::Jump { .. } | Self::Branch { .. } | Self::Count { .. } => None,
+            Self::Watch { .. } | Self::Errors { .. } | Self::Finally { .. } | Self::Skip { .. } => None,
             Self::Return { .. } | Self::Fail { .. } | Self::Stop { .. } => None,
         }
     }

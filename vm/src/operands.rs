@@ -37,7 +37,12 @@ macro_rules! visit_operands {
                 $visit(Read(*slot));
                 $visit(Write(*slot));
             }
-            Instruction::Jump { to } => $visit(Target(to)),
+            Instruction::Jump { to } | Instruction::Skip { to } => $visit(Target(to)),
+            Instruction::Watch { errors } | Instruction::Errors { errors } => $visit(Write(*errors)),
+            Instruction::Finally { entry, run } => {
+                $visit(Write(*run));
+                $visit(Target(entry));
+            }
             Instruction::Branch { condition, when: _, to } => {
                 $visit(Expr(*condition));
                 $visit(Target(to));
@@ -118,6 +123,7 @@ macro_rules! visit_operands {
                     $visit(Target(&$($mutable)? retries.discard));
                 }
                 each!(Read, fork.success_flag.into_iter().chain(fork.items.unmerged_flag));
+                each!(Write, fork.so_far);
                 $visit(Write(fork.into));
                 each!(Target, &$($mutable)? fork.on_failure);
             }

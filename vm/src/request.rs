@@ -19,6 +19,8 @@ pub struct Request {
     pub pc: Pc,
     /// The worktree to act in, named by the address that opened it. `None` is the user's own tree.
     pub tree: Option<Address>,
+    /// Whether the request comes from a `finally`.
+    pub in_finally: bool,
     /// How many times the request was started before without a final outcome. If it was, it may be partly done.
     pub restarts: u32,
     pub action: Action,
@@ -160,6 +162,8 @@ pub struct CommandSettings {
     pub workdir: Option<Text>,
     /// The file of the plan that has the command, if the command gets `PLANC_PLAN_DIR` and `PLANC_RUN_DIR`.
     pub plan_file: Option<Text>,
+    /// Whether the plan declares that it changes nothing.
+    pub read_only: bool,
     /// Whether a person must agree before it is repeated.
     pub once: bool,
     /// Whether the step fails if the command cannot be started. Otherwise the error is the command's output.
@@ -230,6 +234,11 @@ impl Request {
     /// Returns the name of the worktree that the request acts in, which is the printed form of [`Self::tree`].
     pub fn worktree_name(&self) -> Option<&str> {
         self.tree.as_ref().map(Address::as_str)
+    }
+
+    /// Returns whether only a kill keeps the request from being executed to its end.
+    pub fn outlasts_halt(&self) -> bool {
+        self.in_finally && !matches!(self.action, Action::Call(_))
     }
 
     /// Returns whether the request can change files, in the user's tree or in a worktree.

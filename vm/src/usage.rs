@@ -117,6 +117,9 @@ pub struct Limits {
     pub max_cost: Option<Money>,
     #[serde(default, skip_serializing_if = "Metering::is_optional")]
     pub metering: Metering,
+    /// The time after its start, or after a resume, at which the driver stops the run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timeout_secs: Option<u64>,
 }
 
 /// What the machine can expect of the calls of a run that has a `max_cost`.
@@ -140,7 +143,7 @@ impl Metering {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { concurrency: 8, max_agents: 1000, max_cost: None, metering: Metering::Optional }
+        Self { concurrency: 8, max_agents: 1000, max_cost: None, metering: Metering::Optional, timeout_secs: None }
     }
 }
 
@@ -150,6 +153,7 @@ pub struct PlanLimits {
     pub concurrency: Option<u32>,
     pub max_agents: Option<u64>,
     pub max_cost: Option<Money>,
+    pub timeout_secs: Option<u64>,
 }
 
 impl Limits {
@@ -159,6 +163,7 @@ impl Limits {
             concurrency: self.concurrency.min(plan.concurrency.unwrap_or(u32::MAX)),
             max_agents: self.max_agents.min(plan.max_agents.unwrap_or(u64::MAX)),
             max_cost: self.max_cost.into_iter().chain(plan.max_cost).min(),
+            timeout_secs: self.timeout_secs.into_iter().chain(plan.timeout_secs).min(),
             ..self
         }
     }

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use super::flow::Flow;
 use super::outcomes::examined_steps;
-use super::reads::{Moment, Read, Site, latest_readers, reads, sites};
+use super::reads::{Form, Moment, Read, Site, latest_readers, reads, sites};
 use super::scope::{Resolution, Scopes};
 use super::targets::{References, Target, resolve_targets};
-use crate::ir::{Command, LatestReader, Loop, OnExhausted, Plan, PlanId, StepId, TextTest};
+use crate::ir::{Command, Function, LatestReader, Loop, OnExhausted, Plan, PlanId, StepId, TextTest};
 
 /// A plan with its names resolved and its control flow graph built.
 pub struct PlanAnalysis<'a> {
@@ -67,6 +67,12 @@ impl<'a> PlanAnalysis<'a> {
     /// Returns whether edges or answers can run the top-level steps in another order than they are written in.
     pub fn is_routed(&self) -> bool {
         self.plan.graph.is_some() || !self.references.jumps.is_empty()
+    }
+
+    /// Returns the variable of the step that each `errors()` names.
+    pub fn steps_with_read_errors(&self) -> impl Iterator<Item = StepId> {
+        let reads = self.reads.iter().filter(|read| matches!(read.form, Form::StepName(Function::Errors)));
+        reads.filter_map(|read| Some(self.scopes.variable(read.resolution?.step()?)))
     }
 
     /// Returns the step that a text test reads, if that is the same step on every route.

@@ -181,7 +181,7 @@ impl Generator<'_> {
     /// Generates a call with its retries. Each attempt starts from the original agent session and working tree.
     fn attempts(&mut self, prepared: &PreparedCall<'_>, into: Slot) {
         let (call, isolated) = (prepared.call, prepared.call.agent.agent.isolated);
-        if call.retries == 0 && !isolated && prepared.site.session.is_none() {
+        if call.retries == 0 && !isolated && prepared.site.session.is_none() && !self.in_finally {
             let destination = if self.catch.is_some() { self.reply } else { into };
             self.emit(Instruction::Call(Box::new(CallSite {
                 into: destination,
@@ -207,6 +207,7 @@ impl Generator<'_> {
         }
         if call.retries > 0 {
             let exhausted = self.asm.label();
+            self.skip_after_stop(exhausted);
             self.count(retries, call.retries.into(), exhausted);
             self.jump(attempt);
             self.asm.bind(exhausted);

@@ -62,6 +62,7 @@ impl Generator<'_> {
             idle_timeout: None,
             plan_file: None,
             workdir: command.workdir.clone(),
+            read_only: command.writes == Some(false),
             once: command.once,
             must_start: self.plan.rules.unstarted_command_fails,
         };

@@ -160,7 +160,7 @@ impl Generator<'_> {
             Function::Trim => F::Trim,
             Function::Lower => F::Lower,
             Function::Tail => F::Tail,
-            Function::Errors => return self.asm.null(),
+            Function::Errors => return self.errors(&arguments[0], context.moment),
             Function::Fresh => return self.is_fresh(&arguments[0], context.moment),
             Function::Has => {
                 let missing = self.asm.is_null(operands[0]);

@@ -25,6 +25,7 @@ pub(super) struct ForkLimits {
     pub min_success: Option<u64>,
     pub success_flag: Option<Slot>,
     pub ballot: Option<Ballot>,
+    pub so_far: Option<Slot>,
     pub items: ItemOptions,
 }
 
@@ -36,6 +37,7 @@ impl Generator<'_> {
             concurrency,
             min_success,
             success_flag: self.success_flag(id),
+            so_far: self.so_far_slot(id),
             ..ForkLimits::default()
         }
     }
@@ -92,6 +94,7 @@ impl Generator<'_> {
             ballot: limits.ballot,
             failure_outranks_done: self.plan.rules.failure_outranks_done,
             items: limits.items,
+            so_far: limits.so_far,
             into: self.reply,
             on_failure: failed.map(Label::operand),
         })));

@@ -1,5 +1,7 @@
 //! The state of code generation for one plan, and the operations from which every construct is built.
 
+use std::collections::BTreeSet;
+
 use planc_vm::{CauseKind, ExprId, Instruction, Note, Slot, Text, WorktreeOp};
 
 use super::assembler::{Assembler, Label, vm_span};
@@ -17,13 +19,20 @@ pub(super) struct Unit<'a> {
     pub analysis: &'a PlanAnalysis<'a>,
     pub resolutions: Resolutions,
     pub optimizations: Optimizations,
+    pub steps_with_read_errors: BTreeSet<StepId>,
     /// Whether the plan can edit the tree that it starts in. This is only determined if some plan reads `fresh`.
     pub edits: bool,
 }
 
 impl<'a> Unit<'a> {
     pub fn new(analysis: &'a PlanAnalysis<'a>, optimizations: Optimizations) -> Self {
-        Self { analysis, resolutions: Resolutions::new(&analysis.reads), optimizations, edits: false }
+        Self {
+            analysis,
+            resolutions: Resolutions::new(&analysis.reads),
+            steps_with_read_errors: analysis.steps_with_read_errors().collect(),
+            optimizations,
+            edits: false,
+        }
     }
 }
 
@@ -59,6 +68,8 @@ pub(super) struct Generator<'a> {
     /// plans without [`Rules::role_is_own_agent`](crate::ir::Rules::role_is_own_agent).
     pub last_role: Text,
     pub reads_input: bool,
+    /// Whether the code belongs to the `finally` of this plan, or of a plan that uses it.
+    pub in_finally: bool,
     /// Whether the step that uses this plan [is repeated](crate::analysis::turns::is_repeated).
     pub is_repeated: bool,
     /// The `ensures` of the plans that use this one and then its own, from the outermost.
@@ -67,7 +78,7 @@ pub(super) struct Generator<'a> {
     pub freshness: Option<Freshness>,
 }
 
-/// What the expressions that were built since the last instruction read from the host.
+/// What the expressions that were built since the last instruction read from the host or the machine.
 #[derive(Clone, Default)]
 pub(super) struct PendingReads {
     pub facts: Vec<Text>,
@@ -76,6 +87,8 @@ pub(super) struct PendingReads {
     /// The step that reads the facts.
     pub reader: Option<StepId>,
     pub diff: bool,
+    /// The slots of the steps whose errors are read.
+    pub errors: BTreeSet<Slot>,
 }
 
 impl PendingReads {
@@ -116,6 +129,7 @@ impl<'a> Generator<'a> {
             pending: PendingReads::default(),
             last_role: Text::default(),
             reads_input: false,
+            in_finally: false,
             is_repeated: false,
             ensures: Vec::new(),
             freshness: None,
@@ -182,7 +196,10 @@ impl<'a> Generator<'a> {
 
     /// Emits the requests that must complete before the expressions built so far can be evaluated.
     pub fn flush_pending_reads(&mut self) {
-        let PendingReads { facts, facts_in_filters, reader, diff } = std::mem::take(&mut self.pending);
+        let PendingReads { facts, facts_in_filters, reader, diff, errors } = std::mem::take(&mut self.pending);
+        for errors in errors {
+            self.asm.emit(Instruction::Errors { errors });
+        }
         if !facts.is_empty() {
             let into = self.asm.register(Register::Facts);
             self.asm.emit(Instruction::Facts { names: facts.into(), role: self.role(reader), into });

@@ -41,16 +41,28 @@ impl Generator<'_> {
         let slots: Vec<_> = members.iter().map(|&id| self.exported_slots(&[id])).collect();
         let limits = self.fork_limits(id, fan);
         let lanes = self.fork_members(members, &slots, limits);
-        for ((index, &id), slots) in (0..).zip(members).zip(&slots) {
+        for (index, &id) in (0..).zip(members) {
             let lane = self.asm.get(lanes, Value::from(index));
-            let lane = if self.plan[id].copies.is_some() { self.join_copies(id, fan.join, lane) } else { lane };
-            self.receive_slots(slots, lane);
+            self.receive_member(id, block, lane);
             if self.plan[id].copies.is_some() {
                 self.note_joined(id);
             }
         }
+        let value = self.parallel_value(block);
+        self.set(into, value);
+    }
+
+    /// Stores the values that the lane of a member has returned.
+    pub(super) fn receive_member(&mut self, id: StepId, block: &Parallel, lane: ExprId) {
+        let lane = if self.plan[id].copies.is_some() { self.join_copies(id, block.fan.join, lane) } else { lane };
+        let slots = self.exported_slots(&[id]);
+        self.receive_slots(&slots, lane);
+    }
+
+    /// Returns the expression for the value of a block whose members have theirs.
+    pub(super) fn parallel_value(&mut self, Parallel { members, fan, .. }: &Parallel) -> ExprId {
         let values: Vec<_> = members.iter().map(|&id| self.load_value(id)).collect();
-        let value = match (fan.join, &values[..]) {
+        match (fan.join, &values[..]) {
             (Join::Text, [only]) => *only,
             (Join::Text, _) => {
                 let labels = Value::from_iter(members.iter().map(|&id| self.plan[id].name.value.clone().into()));
@@ -58,8 +70,7 @@ impl Generator<'_> {
                 self.asm.apply(Function::Join, operands)
             }
             (Join::List, _) => self.asm.expr(Expr::List(values.into())),
-        };
-        self.set(into, value);
+        }
     }
 
     pub(super) fn join_copies(&mut self, id: StepId, join: Join, copies: ExprId) -> ExprId {

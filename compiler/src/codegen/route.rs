@@ -13,6 +13,10 @@ use crate::optimize::Order;
 impl Generator<'_> {
     /// Generates the whole plan, including the return of its result.
     pub(super) fn whole_plan(&mut self) {
+        self.with_finally(Self::steps_and_result);
+    }
+
+    fn steps_and_result(&mut self) {
         let plan = self.plan;
         self.prepare_ensures();
         match &plan.graph {

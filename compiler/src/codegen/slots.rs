@@ -32,6 +32,10 @@ pub(super) enum StepSlot {
     Succeeded,
     /// Whether the current item's `merge` was false.
     Unmerged,
+    /// The results of a block that is unfinished when `finally` begins.
+    SoFar,
+    /// The failures that `errors()` has last read for the step.
+    Errors,
     /// How often answers have jumped. A plan has one such counter, which belongs to its first step.
     Jumps,
     /// Whether a step that `fresh` asks about has finished, with no edit beside it.
@@ -58,6 +62,8 @@ impl StepSlot {
             Self::OuterTree => "outer",
             Self::Succeeded => "succeeded",
             Self::Unmerged => "unmerged",
+            Self::SoFar => "so_far",
+            Self::Errors => "errors",
             Self::Jumps => "jumps",
             Self::Ran => "ran",
             Self::Fresh => "fresh",

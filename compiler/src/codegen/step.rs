@@ -43,6 +43,7 @@ impl Generator<'_> {
 
     /// Generates one visit of a copy of a step. The address of its fiber already identifies it.
     pub(super) fn visit_at_fiber_address(&mut self, id: StepId) {
+        self.watch_errors(id);
         let step = &self.plan[id];
         let Some(guard) = &step.guard else { return self.attempt(id) };
         let condition = self.condition(guard, Moment::Start(id), self.latest);
@@ -100,6 +101,7 @@ impl Generator<'_> {
         let (step, into) = (&self.plan[id], self.value(id));
         self.on_work_started(id);
         match &step.kind {
+            StepKind::Call(call) if self.in_finally => return self.skippable_call(id, call, into),
             StepKind::Call(call) => self.call(id, call, into),
             StepKind::Command(command) => self.command_step(id, command, into),
             StepKind::Ask(ask) => return self.ask(id, ask, into),
@@ -173,6 +175,7 @@ impl Generator<'_> {
             let mut inner = Generator::new(this.asm, this.units, plan, parameters);
             (inner.ensures, inner.freshness) = (this.ensures.clone(), freshness);
             inner.is_repeated = is_repeated(this.plan, id, this.is_repeated);
+            inner.in_finally = this.in_finally;
             inner.whole_plan();
             this.reads_input |= inner.reads_input && input.is_none();
         });

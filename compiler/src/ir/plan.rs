@@ -34,8 +34,6 @@ pub struct Plan {
     pub ensures: Option<Expr>,
     /// The values that the plan declares to hold untrusted text. They are not reads, so any step may be named.
     pub untrusted: Vec<Selector>,
-    /// The time after which the run is stopped.
-    pub timeout_secs: Option<Spanned<u64>>,
     pub limits: PlanLimits,
     /// The keys that their tables do not take, in the order of the file. Each has been reported.
     pub unknown_keys: Vec<UnknownKey>,

@@ -51,7 +51,6 @@ pub struct Outline {
     pub finally: Option<StepId>,
     pub ensures: Option<Expr>,
     pub untrusted: Vec<Selector>,
-    pub timeout_secs: Option<Spanned<u64>>,
     pub limits: PlanLimits,
 }
 
@@ -67,7 +66,6 @@ impl Outline {
             finally: None,
             ensures: None,
             untrusted: Vec::new(),
-            timeout_secs: None,
             limits,
         }
     }
@@ -129,7 +127,6 @@ impl<'r, 's> Lowerer<'r, 's> {
             output: outline.output,
             ensures: outline.ensures,
             untrusted: outline.untrusted,
-            timeout_secs: outline.timeout_secs,
             limits: outline.limits,
             unknown_keys,
             span,
@@ -271,7 +268,7 @@ impl<'r, 's> Lowerer<'r, 's> {
 }
 
 pub fn limits(plan: &Table<'_>) -> PlanLimits {
-    PlanLimits { concurrency: plan.count("concurrency"), max_agents: plan.count("max_agents"), max_cost: None }
+    PlanLimits { concurrency: plan.count("concurrency"), max_agents: plan.count("max_agents"), ..PlanLimits::default() }
 }
 
 /// Returns the `output` of a plan whose result is one expression.

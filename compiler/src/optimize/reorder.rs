@@ -48,7 +48,10 @@ impl Reordering {
 
     pub fn order(&self, analysis: &PlanAnalysis<'_>, reasons: &mut Vec<String>) -> Order {
         let plan = analysis.plan;
-        if analysis.is_routed() || self.failure_is_tolerated[analysis.id.index()] {
+        // A `finally` would see the steps that had started early beside a failure, and `errors()` needs the failures
+        // of each step to be recorded in one piece.
+        let observes_order = plan.finally.is_some() || analysis.steps_with_read_errors().next().is_some();
+        if analysis.is_routed() || observes_order || self.failure_is_tolerated[analysis.id.index()] {
             return Order::as_written(&plan.body);
         }
         let pinned = self.pinned_nodes(analysis);

@@ -63,6 +63,7 @@ pub struct Driver {
     pub(super) journal: Writer,
     /// The first event, which only a new run has.
     pub(super) start: Option<Event>,
+    pub(super) is_forced: bool,
     pub(super) reuse: Option<Reuse>,
     pub(super) environment: Option<Arc<Environment>>,
     pub(super) redactor: Arc<Redactor>,
@@ -92,34 +93,14 @@ impl Driver {
     /// Creates a run in the store without executing anything.
     pub fn create(store: &Store, config: RunConfig) -> Result<Self, StoreError> {
         let (id, run) = store.create()?;
-        let machine = Machine::new(config.plan.program().clone());
+        let machine = Machine::new(config.plan.program().clone()).with_run_id(id.as_str().into());
         let header = config.into_header(id);
-        let start = Some(header.start());
         let made = run.lock().and_then(|lock| {
             let journal = Writer::create(&run.journal, &header).map_err(|error| cannot_write(&run.journal, error))?;
             Ok((lock, journal))
         });
-        let (_lock, journal) = made.inspect_err(|_| drop(std::fs::remove_dir_all(&run.folder)))?;
-        let (Header { id, at: began, directory, limits, settings, .. }, (handle, inbox)) = (header, RunHandle::new());
-        let clock = Clock::new(began);
-        Ok(Self {
-            run,
-            _lock,
-            id,
-            began,
-            directory,
-            clock,
-            machine,
-            limits,
-            settings,
-            journal,
-            start,
-            reuse: None,
-            environment: None,
-            redactor: Arc::default(),
-            handle,
-            inbox,
-        })
+        let (lock, journal) = made.inspect_err(|_| drop(std::fs::remove_dir_all(&run.folder)))?;
+        Ok(Self { start: Some(header.start()), ..Self::new(run, lock, journal, &header, machine) })
     }
 
     /// Reopens a run whose journal has been played to its end under `lock`.
@@ -131,27 +112,37 @@ impl Driver {
         settings: Settings,
     ) -> Result<Self, StoreError> {
         let journal = Writer::reopen(&run.journal, replay.tail()).map_err(|error| cannot_write(&run.journal, error))?;
-        let (id, began, (handle, inbox)) = (replay.header().id.clone(), replay.header().at, RunHandle::new());
-        let directory = replay.header().directory_with(&settings).to_string_lossy().into();
-        let (clock, machine, start, reuse) = (replay.clock, replay.machine, None, None);
-        Ok(Self {
+        let header = Header { limits, settings, ..replay.header().clone() };
+        Ok(Self { clock: replay.clock, ..Self::new(run, lock, journal, &header, replay.machine) })
+    }
+
+    /// Returns a driver that works with the limits and settings of `header`.
+    fn new(run: Run, lock: Lock, journal: Writer, header: &Header, machine: Machine) -> Self {
+        let (handle, inbox) = RunHandle::new();
+        Self {
             run,
             _lock: lock,
-            id,
-            began,
-            directory,
-            clock,
+            id: header.id.clone(),
+            began: header.at,
+            directory: header.directory_with(&header.settings).to_string_lossy().into(),
+            clock: Clock::new(header.at),
             machine,
-            limits,
-            settings,
+            limits: header.limits,
+            settings: header.settings.clone(),
             journal,
-            start,
-            reuse,
+            start: None,
+            is_forced: false,
+            reuse: None,
             environment: None,
             redactor: Arc::default(),
             handle,
             inbox,
-        })
+        }
+    }
+
+    /// Lets a stopped run whose `finally` was interrupted continue after it, whatever that `finally` has undone.
+    pub(crate) fn with_force(self, is_forced: bool) -> Self {
+        Self { is_forced, ..self }
     }
 
     /// Makes the run reuse the outcomes of its parent where it can.

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::StreamExt;
 use futures_util::future::OptionFuture;
 use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
 use planc_vm::reply::rows_outcome;
 use planc_vm::{Action, Effect, End, Event, Halt, Outcome, Request, StepError};
 use tokio::time::{Instant, MissedTickBehavior};
@@ -38,6 +38,16 @@ impl Driver {
     }
 }
 
+/// Waits until a run's timeout has passed, and returns it. Without a timeout, it never returns.
+fn expiry(timeout_secs: Option<u64>) -> impl Future<Output = u64> {
+    let timer = timeout_secs.map(|secs| (tokio::time::sleep(Duration::from_secs(secs)), secs));
+    async move {
+        let Some((sleep, secs)) = timer else { return std::future::pending().await };
+        sleep.await;
+        secs
+    }
+}
+
 struct EventLoop<'a> {
     driver: Driver,
     observer: &'a mut dyn Observer,
@@ -48,6 +58,8 @@ struct EventLoop<'a> {
     to_execute: Vec<Arc<Request>>,
     end: Option<End>,
     stop_request: Option<StopRequest>,
+    /// Whether the run was resumed in the `finally` of a stop, and is to continue once that has finished.
+    continues_after_finally: bool,
 }
 
 impl<'a> EventLoop<'a> {
@@ -60,6 +72,7 @@ impl<'a> EventLoop<'a> {
             to_execute: Vec::new(),
             end: None,
             stop_request: None,
+            continues_after_finally: false,
         }
     }
 
@@ -69,11 +82,14 @@ impl<'a> EventLoop<'a> {
         let mut in_flight = FuturesUnordered::new();
         let mut ticks = tokio::time::interval_at(Instant::now() + TICK, TICK);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        let timeout = self.driver.limits.timeout_secs;
+        let mut deadline = std::pin::pin!(expiry(timeout).fuse());
         self.report_redactions();
         match self.driver.start.take() {
             Some(start) => self.step(start)?,
             None => {
                 self.record_lost_usage(executor)?;
+                self.continues_after_finally = self.driver.machine.is_closing_after_halt();
                 self.resume()?;
             }
         }
@@ -88,13 +104,15 @@ impl<'a> EventLoop<'a> {
             let started = self.now;
             in_flight.extend(self.to_execute.drain(..).map(|request| async move {
                 let inputs = OptionFuture::from(environment.as_ref().map(|it| it.inputs(&request))).await.flatten();
-                let completion = executor.execute(&request, handle).await;
+                let completion =
+                    executor.execute(&request, handle.for_request(&request).as_ref().unwrap_or(handle)).await;
                 (request, completion, started, inputs)
             }));
             self.observer.on_idle(&self.driver.machine.totals());
             tokio::select! {
                 biased;
                 Some(message) = self.driver.inbox.recv() => self.update_time().receive(message)?,
+                secs = &mut deadline => handle.stop(Halt::Timeout { secs }),
                 _ = ticks.tick() => self.poll_stop_request(),
                 Some((request, completion, started, inputs)) = in_flight.next() => {
                     self.update_time().complete_executed(&request, completion, started, inputs)?;
@@ -103,6 +121,7 @@ impl<'a> EventLoop<'a> {
             }
             if handle.cancel().is_killed() && self.driver.machine.halted().is_some() {
                 in_flight.clear();
+                self.kill()?;
                 self.cut_all(executor)?;
             }
         };
@@ -167,19 +186,37 @@ impl<'a> EventLoop<'a> {
                     self.undispatched.push_back(request);
                 }
                 Effect::Notice(notice) => self.emit(RunEvent::Notice(&notice)),
-                Effect::End(end) if self.only_repeats_failure(&end) => self.resume()?,
+                Effect::End(end) if self.continues_after(&end) => self.resume()?,
                 Effect::End(end) => self.end = Some(end),
             }
         }
-        if self.driver.machine.halted().is_some() {
+        if self.driver.machine.halted().is_some() && !self.continues_after_finally {
             self.driver.handle.announce_halt();
         }
         Ok(())
     }
 
-    fn only_repeats_failure(&self, end: &End) -> bool {
-        self.driver.machine.halted().is_none()
-            && self.driver.reuse.as_ref().is_some_and(|reuse| reuse.repeats_failure(end))
+    /// Returns whether the run is resumed at once after this end.
+    fn continues_after(&mut self, end: &End) -> bool {
+        let has_finished_finally = std::mem::take(&mut self.continues_after_finally)
+            && !self.driver.machine.is_closing()
+            && (end.cleanup_command.is_none() || self.driver.is_forced);
+        has_finished_finally || self.driver.machine.repeats_failure()
+    }
+
+    /// Tells the machine that no `finally` may run in this process.
+    fn kill(&mut self) -> Result<(), StepError> {
+        self.continues_after_finally = false;
+        if self.record_kill() { self.step(Event::Kill) } else { Ok(()) }
+    }
+
+    /// Records a kill unless it would change nothing, and returns whether it did.
+    fn record_kill(&mut self) -> bool {
+        let is_needed = self.driver.machine.may_run_finally();
+        if is_needed {
+            self.record(&Record::Kill { at: self.driver.clock.latest });
+        }
+        is_needed
     }
 
     /// Records the calls that had reported usage when the run's last process died, as cut off at that time.
@@ -188,6 +225,10 @@ impl<'a> EventLoop<'a> {
         for request in open {
             let usage = executor.unrecorded_usage(&request);
             if !usage.is_empty() {
+                // The outcome halts the machine, which must not take that for a stop.
+                if self.record_kill() {
+                    self.driver.machine.step(Event::Kill)?;
+                }
                 let finish = Finish::new(self.driver.clock.latest, &request, Outcome::Cut(Halt::Interrupted), usage);
                 self.emit(RunEvent::Finished(&request, &finish));
                 self.record(&Record::Finish(finish.clone()));
@@ -253,7 +294,8 @@ impl<'a> EventLoop<'a> {
         let Err(error) = self.driver.journal.flush() else { return Ok(true) };
         let halt = Halt::Setup(cannot_write(self.driver.journal.path(), error).to_string().into());
         let changes_state = self.driver.machine.halted().is_none() || !self.to_execute.is_empty();
-        self.driver.handle.cancel().cancel();
+        self.driver.handle.cancel_all();
+        self.kill()?;
         if self.driver.machine.halted().is_none() {
             self.receive(Message::Halt(halt.clone()))?;
         }
@@ -264,6 +306,9 @@ impl<'a> EventLoop<'a> {
     }
 
     fn receive(&mut self, message: Message) -> Result<(), StepError> {
+        if matches!(message, Message::Halt(_)) {
+            self.continues_after_finally = false;
+        }
         match message {
             Message::LiveMessage(message) => self.show(message),
             Message::Head(head) => self.record(&Record::Head { at: self.now, head }),
@@ -299,14 +344,18 @@ impl<'a> EventLoop<'a> {
     ) -> Result<(), StepError> {
         // What a person approves in a run with a mock is not real work.
         let scripted = matches!(request.action, Action::Ask(_)) && self.driver.settings.is_mocked();
+        if self.driver.handle.cancel().is_killed() {
+            self.kill()?;
+        }
         self.finish(request, Finish { inputs, scripted, ..self.to_finish(request, completion, started) })
     }
 
     fn to_finish(&self, request: &Request, completion: Completion, started: Time) -> Finish {
         let Completion { mut outcome, usage, call } = completion;
         // The cancellation may be what caused a failure. Recording it as cut off lets a resume repeat the request.
-        let cancelled =
-            self.driver.handle.cancel().is_cancelled() && matches!(outcome, Outcome::Failed(_) | Outcome::Cut(_));
+        let own_handle = self.driver.handle.for_request(request);
+        let cancelled = own_handle.as_ref().unwrap_or(&self.driver.handle).cancel().is_cancelled()
+            && matches!(outcome, Outcome::Failed(_) | Outcome::Cut(_));
         if cancelled || outcome == Outcome::Cut(Halt::Requested) {
             outcome = Outcome::Cut(self.driver.machine.halted().cloned().unwrap_or(Halt::Requested));
         }

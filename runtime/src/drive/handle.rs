@@ -1,7 +1,7 @@
 //! A handle with which other tasks stop a live run or send messages to its observer.
 
 use planc_backends::process::CancelToken;
-use planc_vm::Halt;
+use planc_vm::{Halt, Request};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use crate::LiveMessage;
@@ -18,12 +18,23 @@ pub struct RunHandle {
     outbox: UnboundedSender<Message>,
     cancel: CancelToken,
     halted: CancelToken,
+    /// This token cancels the requests that outlast a halt.
+    killed: CancelToken,
 }
 
 impl RunHandle {
     pub(super) fn new() -> (Self, UnboundedReceiver<Message>) {
         let (outbox, inbox) = unbounded_channel();
-        (Self { outbox, cancel: CancelToken::new(), halted: CancelToken::new() }, inbox)
+        (Self { outbox, cancel: CancelToken::new(), halted: CancelToken::new(), killed: CancelToken::new() }, inbox)
+    }
+
+    /// Returns a handle that only a kill stops, if the request needs one. Those of a `finally` do, except its calls.
+    pub(super) fn for_request(&self, request: &Request) -> Option<Self> {
+        request.outlasts_halt().then(|| Self {
+            cancel: self.killed.clone(),
+            halted: self.killed.clone(),
+            ..self.clone()
+        })
     }
 
     /// Stops the run from starting requests, and lets those in flight finish.
@@ -32,16 +43,23 @@ impl RunHandle {
         let _ = self.outbox.send(Message::Halt(why));
     }
 
-    /// Stops the run, and cancels the requests in flight with a grace period.
+    /// Stops the run, and cancels the requests in flight with a grace period. Its `finally` then runs.
     pub fn stop(&self, why: Halt) {
         self.drain(why);
         self.cancel.cancel();
     }
 
-    /// Stops the run, and kills the requests in flight without waiting.
+    /// Stops the run, and kills the requests in flight without waiting. No `finally` runs.
     pub fn kill(&self, why: Halt) {
         self.drain(why);
         self.cancel.kill();
+        self.killed.kill();
+    }
+
+    /// Cancels every request in flight with a grace period, including those of a `finally`.
+    pub(super) fn cancel_all(&self) {
+        self.cancel.cancel();
+        self.killed.cancel();
     }
 
     /// Sends a message to the run's observer.

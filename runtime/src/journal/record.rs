@@ -26,6 +26,8 @@ pub enum Record {
     Finish(Finish),
     /// The run was told to start no more requests.
     Halt { at: Time, why: Halt },
+    /// The run was killed, so its `finally` did not run or did not finish.
+    Kill { at: Time },
     /// The run was resumed after an end or a crash.
     Resume { at: Time, limits: Limits, settings: Box<Settings> },
     /// The run's tree is at another commit or on another branch.
@@ -39,6 +41,7 @@ impl Record {
         match self {
             Self::Run(header) => header.at,
             Self::Start { at, .. } | Self::Halt { at, .. } | Self::Resume { at, .. } | Self::Head { at, .. } => *at,
+            Self::Kill { at } => *at,
             Self::Finish(finish) => finish.at,
             Self::End(ending) => ending.at,
         }
@@ -133,6 +136,9 @@ pub struct Settings {
     pub max_cost: Option<Budget>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub patience_millis: Option<u64>,
+    /// The run's timeout, where 0 stands for none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout_secs: Option<u64>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub no_project: bool,
     /// The directory that the run works in, if it has moved since it started.
@@ -177,6 +183,7 @@ impl Settings {
                 Some(Budget::Of(money)) => Some(money),
                 None => otherwise.max_cost,
             },
+            timeout_secs: self.timeout_secs.or(otherwise.timeout_secs).filter(|&secs| secs > 0),
             ..otherwise
         }
     }

@@ -108,7 +108,8 @@ impl<'a> LiveExecutor<'a> {
         request: &Arc<Request>,
         workdir: Option<&str>,
     ) -> Result<WorkLocation, Outcome> {
-        self.enter(request, workdir, false).await
+        // The checkpoint of a request that a stop has interrupted must outlast the `finally` that follows.
+        self.enter(request, workdir, request.in_finally).await
     }
 
     /// Returns the place for a request. If it `continues` an earlier attempt, a worktree keeps that attempt's changes.

@@ -15,8 +15,10 @@ use crate::{Observer, RunEvent, Time};
 pub struct ResumeState {
     /// The time at which each question or wait first started, from which its time counts.
     started_at: FxHashMap<Address, Time>,
-    /// The `once` commands that have been started, in any try of their item.
+    /// The `once` commands outside `finally` that have been started, in any try of their item.
     started_once: FxHashSet<Address>,
+    /// Those inside `finally`. A fork runs them again without asking, as every new visit of `finally` does.
+    started_once_in_finally: FxHashSet<Address>,
     /// The usage of each request's attempts that were cut off.
     spent: FxHashMap<Address, Usage>,
     /// The worktrees whose opening was reused.
@@ -30,6 +32,7 @@ impl ResumeState {
     /// Turns the state of a run into that of its fork, whose questions and waits get their full time again.
     pub fn fork(&mut self) {
         self.started_at.clear();
+        self.started_once_in_finally.clear();
         self.spent.clear();
         self.reused_trees.take();
         self.unsaved_writers.take();
@@ -45,7 +48,8 @@ impl ResumeState {
     }
 
     pub(super) fn has_started(&self, request: &Request) -> bool {
-        self.started_once.contains(&request.address.first_attempt().without_tries())
+        let started = if request.in_finally { &self.started_once_in_finally } else { &self.started_once };
+        started.contains(&request.address.first_attempt().without_tries())
     }
 
     /// Records that a reused outcome accounts for work in the request's worktree, and for a turn of its session.
@@ -147,7 +151,9 @@ impl Observer for ResumeState {
         match &request.action {
             Action::Ask(_) | Action::Wait(_) => drop(self.started_at.entry(request.address.clone()).or_insert(at)),
             Action::Command(command) if command.settings.once => {
-                self.started_once.insert(request.address.first_attempt().without_tries());
+                let started =
+                    if request.in_finally { &mut self.started_once_in_finally } else { &mut self.started_once };
+                started.insert(request.address.first_attempt().without_tries());
             }
             _ => {}
         }

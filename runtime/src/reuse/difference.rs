@@ -5,8 +5,8 @@ use std::mem::{Discriminant, discriminant};
 use std::sync::Arc;
 
 use planc_vm::{
-    Address, Effect, End, Event, Limits, Machine, Note, Notice, Program, Request, Status, StepError, Text, Value,
-    Verified,
+    Address, Cause, Effect, End, Event, Limits, Machine, Note, Notice, Program, Request, Status, StepError, Text,
+    Value, Verified,
 };
 use rustc_hash::FxHashMap;
 
@@ -52,6 +52,7 @@ struct Comparison<'a> {
     decisions: FxHashMap<DecisionKey, VecDeque<&'a Notice>>,
     /// The recorded outcomes that the new plan has requested but not yet received, in their original order.
     due: BTreeMap<usize, &'a Finish>,
+    /// For each recorded request, whether the new plan has made it or need not make it.
     asked: Vec<bool>,
     end: Option<End>,
 }
@@ -69,7 +70,8 @@ pub fn first_difference(
             decisions.entry(key).or_default().push_back(notice);
         }
     }
-    let asked = vec![false; old.entries.len()];
+    let skips_finally = !compares_finally(replay, old);
+    let asked = old.entries.iter().map(|entry| skips_finally && entry.request.in_finally).collect();
     Comparison { old, program, decisions, due: BTreeMap::new(), asked, end: None }.run(
         replay,
         replay.header().input.clone(),
@@ -77,12 +79,27 @@ pub fn first_difference(
     )
 }
 
+/// What a `finally` does depends on when and why the run ended, and a comparison reproduces no stop. It therefore
+/// covers `finally` only for a run that reached its end in one go.
+fn compares_finally(replay: &Replay, old: &History) -> bool {
+    !old.was_resumed && replay.machine.halted().is_none()
+}
+
 impl Comparison<'_> {
     fn run(mut self, replay: &Replay, input: Text, args: Value) -> Result<Option<Difference>, StepError> {
         // If the run was cut short, requests beyond its end do not count as a difference.
-        let whole = replay.end.as_ref().filter(|end| !matches!(end.status, Status::Stopped(_) | Status::Waiting(_)));
+        let mut whole =
+            replay.end.as_ref().filter(|end| !matches!(end.status, Status::Stopped(_) | Status::Waiting(_)));
         let limits = Limits { max_cost: None, max_agents: u64::MAX, ..replay.limits };
-        let mut machine = Machine::new(self.program.clone());
+        let mut machine = Machine::new(self.program.clone()).with_run_id(replay.header().id.as_str().into());
+        if !compares_finally(replay, self.old) {
+            machine = machine.without_finally();
+            let is_in_finally = |cause: &Cause| {
+                let mut requests = self.old.entries.iter().map(|entry| &entry.request);
+                requests.any(|request| request.in_finally && request.address.starts_with(&cause.address))
+            };
+            whole = whole.filter(|end| !end.cause.as_ref().is_some_and(is_in_finally));
+        }
         let mut next = Some(Event::Start { input, args, limits });
         while let Some(event) = next {
             let just_resumed = matches!(event, Event::Resume { .. });

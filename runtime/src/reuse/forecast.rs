@@ -58,7 +58,7 @@ impl Reuse {
         let limits = Limits { max_agents: u64::MAX, max_cost: None, ..limits };
         let mut dry_run = DryRun {
             reuse: self.clone(),
-            machine: Machine::new(program.clone()),
+            machine: Machine::new(program.clone()).without_finally(),
             limits,
             forecast: Forecast::default(),
             real: VecDeque::new(),
@@ -144,10 +144,7 @@ impl DryRun {
                         self.runs(request, reason);
                     }
                 }
-                Effect::End(end) if self.reuse.repeats_failure(&end) => {
-                    self.reuse.on_event(Time::default(), RunEvent::Resumed(self.limits));
-                    self.step(Event::Resume { limits: self.limits })?;
-                }
+                Effect::End(_) if self.machine.repeats_failure() => self.step(Event::Resume { limits: self.limits })?,
                 Effect::Notice(notice) => self.reuse.on_event(Time::default(), RunEvent::Notice(&notice)),
                 Effect::End(_) => {}
             }

@@ -5,9 +5,7 @@ use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use planc_vm::{
-    Action, Address, CauseKind, End, Machine, Note, Notice, Outcome, Program, Request, StepId, Text, Value, Verified,
-};
+use planc_vm::{Action, Address, Machine, Note, Notice, Outcome, Program, Request, StepId, Text, Value, Verified};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::conditions::{Conditions, ProjectState, RerunReason};
@@ -15,6 +13,7 @@ use super::from::from_step;
 use super::order::Order;
 use super::readers::ReaderKeys;
 use super::recording::{EffortLimits, Recorded, Recording, Role};
+use crate::address::refers_to_step;
 use crate::environment::item_digest;
 use crate::journal::Finish;
 use crate::{Observer, RunEvent, RunId, Time};
@@ -42,10 +41,6 @@ pub struct Reuse {
     matched: BTreeMap<usize, (usize, Arc<Request>)>,
     /// The entry whose outcome is being delivered.
     delivering: Option<usize>,
-    /// The new run's final outcomes, each with whether it was reused.
-    finished: Vec<(Address, bool)>,
-    /// The length of `finished` at the last resume.
-    resumed_at: usize,
 }
 
 /// An outcome that answers a request of the fork.
@@ -69,7 +64,9 @@ impl Reuse {
     pub fn new(parent: RunId, old: Recording, program: &Verified, conditions: Conditions) -> Result<Self, NoSuchStep> {
         let none = vec![false; old.entries.len()];
         let after_from = conditions.from.as_ref().map_or_else(|| none.clone(), |step| from_step(&old, program, step));
-        if let Some(step) = conditions.from.clone().filter(|_| !after_from.contains(&true)) {
+        let is_in_finally =
+            |name: &str| old.finally.iter().any(|(address, step)| refers_to_step(name, address, *step, program));
+        if let Some(step) = conditions.from.clone().filter(|step| !after_from.contains(&true) && !is_in_finally(step)) {
             return Err(NoSuchStep { run: parent, step });
         }
         let old = Rc::new(old);
@@ -87,8 +84,6 @@ impl Reuse {
             reader_keys: ReaderKeys::default(),
             matched: BTreeMap::new(),
             delivering: None,
-            finished: Vec::new(),
-            resumed_at: 0,
         };
         for (index, _) in old.finished() {
             if let Some(candidates) = reuse.candidates_with(index) {
@@ -111,6 +106,9 @@ impl Reuse {
 
     /// Holds an open request of `machine` if one of the parent's outcomes may answer it.
     pub(crate) fn offer(&mut self, request: &Arc<Request>, machine: &Machine) -> Result<(), RerunReason> {
+        if request.in_finally {
+            return Err(RerunReason::New);
+        }
         let index = self.entry_for(request, machine).inspect_err(|_| self.on_executed(request))?;
         self.taken[index] = true;
         self.matched.insert(self.old.entries[index].finish_order, (index, request.clone()));
@@ -250,15 +248,6 @@ impl Reuse {
         Some((request, self.order.check_missing(index).err().unwrap_or(RerunReason::Changed)))
     }
 
-    /// Returns whether the fork failed only because it reused a failure. It then continues as a resume would.
-    pub(crate) fn repeats_failure(&self, end: &End) -> bool {
-        let Some(cause) = end.cause.as_ref().filter(|cause| cause.kind == CauseKind::Step) else { return false };
-        let since_resume = &self.finished[self.resumed_at..];
-        let failed_request =
-            since_resume.iter().rfind(|(address, _)| address.starts_with(&cause.address)).or(since_resume.last());
-        failed_request.is_some_and(|(_, reused)| *reused)
-    }
-
     /// Returns the parent's writers that have not been reused, although their changes are still in the files.
     pub(super) fn dropped_writers(&self) -> impl Iterator<Item = &Address> {
         self.order.missing_writers().filter(|writer| !self.is_undone(writer))
@@ -322,7 +311,6 @@ impl Reuse {
     }
 
     fn on_finished(&mut self, request: &Request, finish: &Finish) {
-        self.finished.push((request.address.clone(), finish.reused.is_some()));
         let index = match finish.reused {
             Some(_) => self.delivering.take().or_else(|| self.origin_of(request, finish)),
             None => {
@@ -343,7 +331,7 @@ impl Reuse {
 impl Observer for Reuse {
     fn on_event(&mut self, _: Time, event: RunEvent<'_>) {
         match event {
-            RunEvent::Resumed(_) => self.resumed_at = self.finished.len(),
+            _ if event.is_in_finally() => {}
             RunEvent::Notice(Notice { note: Note::DependenciesMet, address, value, .. }) => {
                 let indices = value.as_list().unwrap_or_default().iter().filter_map(Value::as_u64);
                 self.order.on_dependencies_met(address, indices);

@@ -15,6 +15,8 @@ use crate::{Observer, Run, RunEvent, Time};
 pub struct Recording {
     /// The entries in the order in which they started. A request that was cut off and repeated has two.
     pub(super) entries: Vec<Recorded>,
+    /// The requests of each `finally`. They are not entries, because a fork neither reuses nor compares them.
+    pub(super) finally: Vec<(Address, StepId)>,
     folder: Arc<Path>,
     latest: FxHashMap<Address, usize>,
     finished: usize,
@@ -92,6 +94,7 @@ impl Recording {
     pub fn of(run: &Run) -> Self {
         Self {
             entries: Vec::new(),
+            finally: Vec::new(),
             folder: run.folder.as_path().into(),
             latest: FxHashMap::default(),
             finished: 0,
@@ -157,6 +160,9 @@ impl Observer for Recording {
     fn on_event(&mut self, _: Time, event: RunEvent<'_>) {
         let started = self.entries.len();
         match event {
+            RunEvent::Started(request) if request.in_finally => {
+                self.finally.push((request.address.clone(), request.step))
+            }
             RunEvent::Started(request) => {
                 let digest = request.digest();
                 self.reader_keys.on_started(request);

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::{fmt, io};
 
 use planc_compiler::display::phrase::listed;
-use planc_vm::StepError;
+use planc_vm::{Address, StepError};
 
 use crate::branch::BranchError;
 use crate::config::{ConfigError, FileError, TrustRefusal};
@@ -63,6 +63,12 @@ pub enum SessionError {
          help: remove the value and let a command read `${0}`, or unset the variable if it is not a credential"
     )]
     CredentialInPlan(String),
+    #[error(
+        "run {run} has run the command `{command}`, which may have undone something that the plan set up\n\
+         help: repeat the set-up with `--from STEP`, or continue without it with `--force`; if the command changes \
+         nothing, give it `writes = false`"
+    )]
+    CleanedUp { run: RunId, command: Address },
     #[error("that run was simulated, so it cannot continue with real agents; start a new run with `planc run`")]
     SimulatedToReal,
     #[error("a real run cannot continue as a simulation; fork it with `--plan` or `--from` to simulate a copy")]
@@ -150,6 +156,8 @@ pub enum SessionNote {
     CommitsStay,
     /// The run's `plan`, or a `file` that it uses, has been edited since the run started.
     PlanChanged { file: String, plan: String },
+    /// The run was killed before its `finally` had finished.
+    FinallyInterrupted,
     /// The parent of a fork was interrupted during a merge.
     UnfinishedMerge(RunId),
     /// The parent of a fork cannot be read, so its remaining outcomes are not reused.
@@ -191,6 +199,9 @@ impl fmt::Display for SessionNote {
                 "note: {file} has changed, but the run keeps the plan that it started with; \
                  `--plan {plan}` continues with the new one"
             ),
+            Self::FinallyInterrupted => {
+                out.write_str("note: the run was interrupted in `finally`, which is finished first")
+            }
             Self::UnfinishedMerge(run) => {
                 write!(out, "note: run {run} was interrupted during a merge, which is first finished or taken back")
             }

@@ -76,7 +76,7 @@ impl<'a> CheckedRun<'a> {
                 // A run that has recorded no branch so far, such as one in format 1, does not start to.
                 config.head = config.head.filter(|_| replay.head.is_some());
                 let moved_head = config.head.clone().filter(|head| Some(head) != replay.head.as_ref());
-                let driver = Driver::resume(run, lock, *replay, limits, settings)?;
+                let driver = Driver::resume(run, lock, *replay, limits, settings)?.with_force(session.options.force);
                 if let Some(head) = moved_head {
                     driver.handle().record_head(head);
                 }

@@ -26,6 +26,8 @@ pub struct RunOptions {
     pub max_cost: Option<Budget>,
     /// How long to keep retrying during a rate limit or an outage.
     pub patience: Option<Duration>,
+    /// The time after which the run stops, which replaces the plan's. Zero means no limit.
+    pub timeout: Option<Duration>,
     /// Whether the project's own pipes, back ends and hooks take effect.
     pub trust: TrustMode,
     /// Answers to the plan's questions, each as `STEP=ACTION` or `STEP.FIELD=VALUE`.
@@ -34,7 +36,8 @@ pub struct RunOptions {
     pub moved_to: Option<PathBuf>,
     /// A branch to create from `HEAD`, on which a new run works in a checkout of its own.
     pub branch: Option<String>,
-    /// Whether to continue or undo a run although its tree is on another branch than it was last on.
+    /// Whether to continue or undo a run although its tree is on another branch than it was last on, and to
+    /// resume it although its `finally` may have undone what it set up.
     pub force: bool,
 }
 
@@ -98,6 +101,7 @@ impl RunOptions {
             max_agents: self.max_agents.or(earlier.max_agents),
             max_cost: self.max_cost.or(earlier.max_cost),
             patience_millis: patience_millis.or(earlier.patience_millis),
+            timeout_secs: self.timeout.map(whole_seconds).or(earlier.timeout_secs),
             no_project: match self.trust {
                 TrustMode::AsRecorded => earlier.no_project,
                 TrustMode::Trusted => false,
@@ -107,6 +111,11 @@ impl RunOptions {
             branch: earlier.branch,
         }
     }
+}
+
+/// Rounds a time up to whole seconds.
+fn whole_seconds(time: Duration) -> u64 {
+    time.as_secs().saturating_add(u64::from(time.subsec_nanos() > 0))
 }
 
 impl AgentChoice {

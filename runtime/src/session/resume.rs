@@ -82,6 +82,12 @@ impl Session {
         if EditLog::of(&run.folder).is_undone() && !self.options.force {
             return Err(UndoError::Undone(replay.header().id.clone()).into());
         }
+        if let Some(command) = replay.machine.cleanup_command().filter(|_| !self.options.force) {
+            return Err(SessionError::CleanedUp { run: replay.header().id.clone(), command: command.clone() });
+        }
+        if replay.machine.is_closing() {
+            self.note(SessionNote::FinallyInterrupted);
+        }
         let checkout = self.return_to_branch(&replay, &project, &settings)?;
         if let Some(checkout) = checkout.as_ref().filter(|checkout| checkout.is_new()) {
             self.note(SessionNote::CheckoutRestored { branch: checkout.name.to_string() });

@@ -117,6 +117,13 @@ fn report(outcome: &RunOutcome) -> ToolResult {
             if this client can; or they can type `planc resume {}` in a terminal.\n",
             outcome.id
         )),
+        Status::Failed | Status::Stopped(_) if outcome.end.cleanup_command.is_some() => {
+            Err(ToolError::RunIncomplete(format!(
+                "{text}The plan's `finally` may have undone what the plan set up, so `resume` is refused. The user \
+                can type `planc resume {}` with `--from STEP` or `--force` in a terminal.\n",
+                outcome.id
+            )))
+        }
         Status::Failed | Status::Stopped(_) => {
             Err(ToolError::RunIncomplete(format!("{text}Finished calls are kept: `resume` continues from here.\n")))
         }

@@ -78,6 +78,7 @@ impl Case {
             concurrency: own.concurrency.unwrap_or(lowered.concurrency),
             max_agents: own.max_agents.unwrap_or(lowered.max_agents),
             max_cost: own.max_cost.or(lowered.max_cost),
+            timeout_secs: own.timeout_secs.or(lowered.timeout_secs).filter(|&secs| secs > 0),
             ..lowered
         };
         Ok(Start { input: self.input.trim().into(), args, limits })

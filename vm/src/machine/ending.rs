@@ -10,6 +10,10 @@ pub(super) struct Ending {
 }
 
 impl Ending {
+    pub fn returned(output: Value) -> Self {
+        Self { status: Status::Done, output, cause: None }
+    }
+
     pub fn failed(cause: Cause) -> Self {
         Self { status: Status::Failed, output: Value::Null, cause: Some(cause) }
     }
@@ -21,6 +25,11 @@ impl Ending {
 
     pub fn is_stop(&self) -> bool {
         matches!(self.cause, Some(Cause { kind: CauseKind::Stop, .. }))
+    }
+
+    /// Returns whether a step has failed because of an outcome that came from an earlier run.
+    pub fn is_reused_failure(&self) -> bool {
+        matches!(self.cause, Some(Cause { kind: CauseKind::Step, is_reused: true, .. }))
     }
 
     pub fn message(&self) -> Value {

@@ -60,6 +60,17 @@ impl Machine {
                 self.log_note(id, note, &value);
                 self.notify(id, note.clone(), value);
             }
+            Instruction::Watch { errors } => {
+                let step = self.current_step(id);
+                self.fibers[id].log.begin_visit(*errors, step);
+            }
+            Instruction::Errors { errors } => self.read_errors(id, *errors)?,
+            Instruction::Finally { entry, run } => self.register_finally(id, *entry, *run),
+            Instruction::Skip { to } => {
+                if self.skips_call(id) {
+                    return Ok(Flow::Jump(*to));
+                }
+            }
             Instruction::Call(site) => return yields(self.request_call(id, site)),
             Instruction::Command(site) => return yields(self.request_command(id, site)),
             Instruction::Ask(site) => return yields(self.request_answer(id, site)),
@@ -121,15 +132,21 @@ impl Machine {
 
     fn return_value(&mut self, id: FiberId, expr: ExprId) -> Result<(), EvalError> {
         let value = self.value(id, expr)?;
-        match self.fibers[id].parent {
-            Some(parent) => {
-                // The join puts the value in a list, so it is charged like an element of any other list.
-                self.fuel.charge_value(&value)?;
-                self.on_child_returned(id, parent, value);
-            }
-            None => self.on_root_returned(value),
+        if self.fibers[id].parent.is_some() {
+            // The join puts the value in a list, so it is charged like an element of any other list.
+            self.fuel.charge_value(&value)?;
+        }
+        if let Some(ending) = self.intercept_ending(id, Ending::returned(value)) {
+            self.pass_value_on(id, ending.output);
         }
         Ok(())
+    }
+
+    pub(super) fn pass_value_on(&mut self, id: FiberId, value: Value) {
+        match self.fibers[id].parent {
+            Some(parent) => self.on_child_returned(id, parent, value),
+            None => self.on_root_returned(value),
+        }
     }
 
     fn fail(&mut self, id: FiberId, kind: CauseKind, message: ExprId, resume_at: Pc) -> Result<(), EvalError> {
@@ -157,7 +174,14 @@ impl Machine {
     pub(super) fn cause(&self, id: FiberId, kind: CauseKind, message: Text) -> Cause {
         let fiber = &self.fibers[id];
         let span = self.program.origins[fiber.pc.index()].span;
-        Cause { kind, message, address: fiber.step_address.clone(), label: fiber.label.clone(), span }
+        Cause {
+            kind,
+            message,
+            address: fiber.step_address.clone(),
+            label: fiber.label.clone(),
+            span,
+            is_reused: self.follows_reused_outcome,
+        }
     }
 
     fn on_eval_error(&mut self, id: FiberId, error: &EvalError) {
@@ -182,7 +206,8 @@ impl Machine {
     pub(super) fn abort_fiber(&mut self, mut id: FiberId, mut ending: Ending) {
         // A failure can pass through every enclosing fork, so this is a loop rather than recursion.
         while let Some(parent) = self.fibers[id].parent {
-            let Some(failure) = self.on_child_failed(id, parent, ending) else { return };
+            let Some(own) = self.intercept_ending(id, ending) else { return };
+            let Some(failure) = self.on_child_failed(id, parent, own) else { return };
             (id, ending) = (parent.fiber, failure);
         }
         self.state = State::Ended(ending);

@@ -1,9 +1,10 @@
 //! Fibers, which are the threads of a run, and the arena that holds them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Index, IndexMut};
 
 use super::failure_log::FailureLog;
+use super::finally_state::Finally;
 use super::fork_state::ForkState;
 use crate::ids::FiberId;
 use crate::{Address, Operation, Part, Pc, Slot, Text, Value};
@@ -23,6 +24,8 @@ pub(super) struct Fiber {
     /// How many fibers the run had created before this one. Unlike an id, a number is never used again.
     pub number: usize,
     pub parent: Option<Parent>,
+    /// The children that are alive, or have failed and are kept.
+    pub children: BTreeSet<FiberId>,
     /// The instruction that the fiber runs next or is suspended at.
     pub pc: Pc,
     /// The slots that this fiber has written. Its ancestors are suspended, so their slots are read in place.
@@ -34,6 +37,10 @@ pub(super) struct Fiber {
     /// This is present while the fiber waits for children, and after it has failed because of them.
     pub fork: Option<Box<ForkState>>,
     pub log: FailureLog,
+    /// This is present if the fiber runs a plan that has a `finally`.
+    pub finally: Option<Box<Finally>>,
+    /// Whether the fiber runs the `finally` of its parent.
+    pub is_finally: bool,
     /// The labels of the items that the fiber runs in, from the outermost.
     pub label: Option<Text>,
     /// Whether the fiber is a try that another will replace.
@@ -79,28 +86,38 @@ impl Fibers {
     pub fn add(&mut self, mut fiber: Fiber) -> FiberId {
         fiber.number = self.created;
         self.created += 1;
-        if let Some(id) = self.free.pop() {
-            self[id] = fiber;
-            return id;
+        let parent = fiber.parent;
+        let id = self.free.pop().unwrap_or(FiberId(self.arena.len() as u32));
+        match self.arena.get_mut(id.0 as usize) {
+            Some(place) => *place = fiber,
+            None => self.arena.push(fiber),
         }
-        self.arena.push(fiber);
-        FiberId(self.arena.len() as u32 - 1)
+        if let Some(parent) = parent {
+            self[parent.fiber].children.insert(id);
+        }
+        id
     }
 
     /// Removes a fiber together with its failed descendants.
     pub fn remove(&mut self, id: FiberId) {
         let fiber = std::mem::take(&mut self[id]);
         self.free.push(id);
-        if let Some(fork) = fiber.fork {
-            for (child, _) in fork.failures() {
-                self.remove(child);
-            }
+        if let Some(parent) = fiber.parent {
+            self[parent.fiber].children.remove(&id);
+        }
+        for child in fiber.children {
+            self.remove(child);
         }
     }
 
-    /// Returns every fiber except the root, with the link to its parent.
-    pub fn children(&self) -> impl Iterator<Item = (FiberId, Parent)> {
-        (0..).zip(&self.arena).filter_map(|(id, fiber)| Some((FiberId(id), fiber.parent?)))
+    /// Returns every fiber that runs a plan with a `finally`.
+    pub fn plans(&self) -> impl Iterator<Item = (FiberId, &Finally)> {
+        (0..).zip(&self.arena).filter_map(|(id, fiber)| Some((FiberId(id), fiber.finally.as_deref()?)))
+    }
+
+    /// Returns the ids of the fibers in [`Self::ancestry`].
+    pub fn lineage(&self, id: FiberId) -> impl Iterator<Item = FiberId> {
+        std::iter::successors(Some(id), |&id| self[id].parent.map(|parent| parent.fiber))
     }
 
     /// Returns a fiber followed by its ancestors, from the nearest to the root.

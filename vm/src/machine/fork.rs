@@ -6,7 +6,7 @@ use super::ending::Ending;
 use super::fiber::{Fiber, Parent};
 use super::fork_state::{ForkState, LaneState, NextChild};
 use crate::ids::FiberId;
-use crate::{CauseKind, EvalError, Fork, Instruction, Lane, Note, Part, Program, Spread, Value};
+use crate::{CauseKind, EvalError, Fork, Instruction, Lane, Note, Part, Program, Slot, Spread, Value};
 
 /// How deep forks may nest. The compiler's limits stay well below this.
 const MAX_DEPTH: usize = 1024;
@@ -37,7 +37,7 @@ impl Machine {
         let total = state.total();
         if let Some(need) = fork.min_successes.filter(|&need| need > total && total > 0) {
             self.refuse_fork(id, fork, format!("needs {need} successes, but has only {total} to run"));
-        } else if self.scheduler.check_agent_limit(starts) {
+        } else if self.scheduler.check_agent_limit(starts) || self.in_finally(id) {
             self.fibers[id].fork = Some(Box::new(state));
             self.on_fork_changed(id);
         } else {
@@ -159,12 +159,19 @@ impl Machine {
     }
 
     fn pass_flags_up(&mut self, child: FiberId, parent: Parent) {
-        let Instruction::Fork(fork) = &self.program.code[self.fibers[parent.fiber].pc.index()] else { return };
-        for &flag in fork.lanes.get(parent.lane).into_iter().flat_map(|lane| &lane.flags) {
-            if self.fibers[child].slots.get(&flag).is_some_and(Value::is_true) {
-                self.fibers[parent.fiber].slots.insert(flag, true.into());
-            }
+        for flag in self.raised_flags(child, child) {
+            self.store(parent.fiber, flag, true.into());
         }
+    }
+
+    /// Returns the flags of a child's lane that `writer` has set to true. That is the child itself or its `finally`.
+    pub(super) fn raised_flags(&self, child: FiberId, writer: FiberId) -> Vec<Slot> {
+        let Some(parent) = self.fibers[child].parent else { return Vec::new() };
+        let Instruction::Fork(fork) = &self.program.code[self.fibers[parent.fiber].pc.index()] else {
+            return Vec::new();
+        };
+        let flags = fork.lanes.get(parent.lane).into_iter().flat_map(|lane| &lane.flags);
+        flags.filter(|flag| self.fibers[writer].slots.get(flag).is_some_and(Value::is_true)).copied().collect()
     }
 
     /// Runs a failed fiber again from where it failed. If it failed because of its children, they are retried instead.

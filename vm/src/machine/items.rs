@@ -20,8 +20,12 @@ const EDGE_COST: usize = 8;
 impl Machine {
     /// Returns the item of each block around the open request at this address, from the innermost.
     pub fn items(&self, address: &Address) -> impl Iterator<Item = &Value> {
-        let fibers = self.scheduler.fiber(address).into_iter().flat_map(|id| self.fibers.ancestry(id));
-        fibers.filter_map(|fiber| {
+        self.scheduler.fiber(address).into_iter().flat_map(|id| self.items_of(id))
+    }
+
+    /// Returns the item of each block around a fiber, from the innermost.
+    pub(super) fn items_of(&self, id: FiberId) -> impl Iterator<Item = &Value> {
+        self.fibers.ancestry(id).filter(|fiber| !fiber.is_finally).filter_map(|fiber| {
             let parent = &self.fibers[fiber.parent?.fiber];
             let Instruction::Fork(fork) = &self.program.code[parent.pc.index()] else { return None };
             fork.lanes.iter().find_map(|lane| match &lane.spread {

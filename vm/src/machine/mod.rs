@@ -7,12 +7,14 @@
 //!    `scheduler`, which asks `budget` what a call may spend.
 //! 3. `fork` starts and joins child fibers, and keeps its counts in `fork_state`. `items` labels and retries the
 //!    children that run over a list, and `dependencies` orders them.
-//! 4. `absorb` records in a `failure_log` the failures that the run continues after.
+//! 4. `absorb` records in a `failure_log` the failures that the run continues after, and `child_logs` merges the logs.
+//! 5. `finally` runs the last steps of a plan that has ended or stopped. `so_far` collects what they can read.
 //!
 //! The other files each serve one feature, and can be skipped on a first reading.
 
 mod absorb;
 mod budget;
+mod child_logs;
 mod context_blocks;
 mod debugger;
 mod dependencies;
@@ -20,6 +22,8 @@ mod ending;
 mod execute;
 mod failure_log;
 mod fiber;
+mod finally;
+mod finally_state;
 mod fork;
 mod fork_state;
 mod items;
@@ -27,6 +31,7 @@ mod outcome;
 mod request;
 mod scheduler;
 mod session;
+mod so_far;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
@@ -40,8 +45,8 @@ use crate::ids::FiberId;
 use crate::pattern::PatternCache;
 use crate::reply::rows_outcome;
 use crate::{
-    Action, Address, CauseKind, Effect, End, Event, Halt, Limits, Outcome, Request, Slot, Status, Totals, Usage, Value,
-    Verified,
+    Action, Address, CauseKind, Effect, End, Event, Halt, Limits, Outcome, Request, Slot, Status, Text, Totals, Usage,
+    Value, Verified,
 };
 
 /// One run of a program. The same events always give the same effects.
@@ -57,7 +62,16 @@ pub struct Machine {
     spawning: Vec<FiberId>,
     /// The fibers that wait at a fork because its children would exceed `max_agents`.
     over_limit: Vec<FiberId>,
+    /// The plans that are done, but whose `finally` has skipped a call because the run has halted.
+    parked: Vec<FiberId>,
     scheduler: Scheduler,
+    run_id: Text,
+    ignores_finally: bool,
+    /// Whether a plan with a `finally` has begun.
+    has_finally: bool,
+    is_closing: bool,
+    /// Whether the latest final outcome since the last resume came from an earlier run.
+    follows_reused_outcome: bool,
     /// Whether the fibers are paused until a request for to-do rows has its outcome.
     awaits_rows: bool,
     /// Whether any call has had a usable reply.
@@ -105,7 +119,13 @@ impl Machine {
             ready: VecDeque::new(),
             spawning: Vec::new(),
             over_limit: Vec::new(),
+            parked: Vec::new(),
             scheduler,
+            run_id: "<RUN_ID>".into(),
+            ignores_finally: false,
+            has_finally: false,
+            is_closing: false,
+            follows_reused_outcome: false,
             awaits_rows: false,
             has_reply: false,
             early_attempts: BTreeMap::new(),
@@ -128,8 +148,9 @@ impl Machine {
             (Event::Start { .. }, _) => return Err(StepError::AlreadyStarted),
             (_, State::New) => return Err(StepError::NotStarted),
             (Event::Outcome { address, outcome, usage }, _) => self.receive(address, outcome, usage)?,
-            (Event::Halt(halt), State::Running) => self.scheduler.halt(halt),
-            (Event::Halt(_), _) => return Ok(Vec::new()),
+            (Event::Halt(_) | Event::Kill, _) if self.requests().next().is_none() => return Ok(Vec::new()),
+            (Event::Halt(halt), _) => self.scheduler.halt(halt),
+            (Event::Kill, _) => self.scheduler.kill(),
             (Event::Resume { limits }, _) => self.resume(limits),
         }
         self.run_until_idle(debugger);
@@ -179,6 +200,14 @@ impl Machine {
         self.scheduler.halted()
     }
 
+    /// Returns whether a fork of a run has failed only because it reused a failure. It has then run no `finally`, and
+    /// its driver must resume it.
+    pub fn repeats_failure(&self) -> bool {
+        matches!(&self.state, State::Ended(ending) if ending.is_reused_failure())
+            && self.halted().is_none()
+            && self.cleanup_command().is_none()
+    }
+
     pub fn totals(&self) -> Totals {
         self.scheduler.totals
     }
@@ -201,14 +230,33 @@ impl Machine {
         if !outcome.answers(&request.action) {
             return Err(StepError::WrongOutcome(address));
         }
-        self.awaits_rows &= !matches!(request.action, Action::Rows { .. });
+        let is_rows = matches!(request.action, Action::Rows { .. });
+        self.awaits_rows &= !is_rows;
+        // No resume follows that could repeat this request, so the `finally` fails, and those around it still run.
+        let must_finish = request.outlasts_halt() && !self.scheduler.is_killed();
+        let outcome = match outcome {
+            Outcome::Cut(why) if must_finish => Outcome::Failed(why.to_string().into()),
+            outcome => outcome,
+        };
         if let Some((fiber, request)) = self.scheduler.complete(&address, &outcome, usage) {
+            if !is_rows {
+                self.follows_reused_outcome = usage.reused.is_some();
+            }
+            if matches!(outcome, Outcome::Exit(_)) {
+                self.note_cleanup(fiber, &request);
+            }
             self.deliver(fiber, &request, outcome);
         }
         Ok(())
     }
 
     fn resume(&mut self, limits: Limits) {
+        self.awaits_rows = false;
+        self.follows_reused_outcome = false;
+        if self.is_closing {
+            return self.resume_closing(limits);
+        }
+        self.resume_plans();
         match &self.state {
             State::Ended(ending) if ending.status != Status::Failed => return,
             State::Ended(_) if self.every_call_failed() => {
@@ -217,7 +265,6 @@ impl Machine {
             State::Ended(_) => self.retry_fiber(FiberId::ROOT),
             State::New | State::Running | State::Paused => {}
         }
-        self.awaits_rows = false;
         self.ready.extend(self.over_limit.drain(..));
         self.scheduler.resume(limits);
         self.state = State::Running;
@@ -227,6 +274,7 @@ impl Machine {
     /// therefore keeps only a few fibers alive at a time.
     fn run_until_idle(&mut self, debugger: &mut impl Debugger) {
         let program = self.program.clone();
+        let mut has_refueled = false;
         loop {
             while !self.awaits_rows
                 && let Some(fiber) = self.ready.pop_front()
@@ -236,14 +284,29 @@ impl Machine {
             if self.awaits_rows {
                 return;
             }
-            if !(self.scheduler.has_capacity() && self.spawn_next(&program)) {
-                break;
+            if self.may_spawn() && self.spawn_next(&program) {
+                continue;
+            }
+            self.scheduler.dispatch(&mut self.effects);
+            if self.has_finally && self.make_way_for_finally() {
+                continue;
+            }
+            if self.requests().next().is_some() {
+                return;
+            }
+            if !(self.has_finally && self.close()) {
+                return self.emit_end();
+            }
+            // The plan may have ended for lack of fuel.
+            if !std::mem::replace(&mut has_refueled, true) {
+                self.fuel = Fuel::full();
             }
         }
-        self.scheduler.dispatch(&mut self.effects);
-        if self.scheduler.requests().next().is_none() {
-            self.emit_end();
-        }
+    }
+
+    /// Returns whether the fork on top of the stack may start a child. In a halted run, only a `finally` may.
+    fn may_spawn(&mut self) -> bool {
+        self.scheduler.has_capacity() && (self.halted().is_none() || (self.has_finally && self.prefer_finally_fork()))
     }
 
     fn emit_end(&mut self) {
@@ -255,7 +318,8 @@ impl Machine {
             }
         };
         let (totals, absorbed) = (self.scheduler.totals, self.absorbed());
-        self.effects.push(Effect::End(End { status, output, cause, totals, absorbed }));
+        let cleanup_command = self.cleanup_command().cloned();
+        self.effects.push(Effect::End(End { status, output, cause, totals, absorbed, cleanup_command }));
     }
 
     fn on_root_returned(&mut self, output: Value) {
@@ -263,7 +327,7 @@ impl Machine {
             let message = format!("every call failed, {} in all", self.scheduler.totals.failed);
             return self.fail_fiber(FiberId::ROOT, CauseKind::Step, message);
         }
-        self.state = State::Ended(Ending { status: Status::Done, output, cause: None });
+        self.state = State::Ended(Ending::returned(output));
     }
 
     /// Returns whether the plan needs at least one reply and has had only failures.

@@ -142,7 +142,16 @@ impl Machine {
     fn new_request(&self, id: FiberId, address: Address, action: Action) -> Result<Request, EvalError> {
         let (pc, step) = (self.fibers[id].pc, self.current_step(id));
         let tree = self.load(id, Slot::TREE).as_text().cloned().map(Address::try_from).transpose()?;
-        Ok(Request { address, label: self.fibers[id].label.clone(), step, pc, tree, restarts: 0, action })
+        Ok(Request {
+            address,
+            label: self.fibers[id].label.clone(),
+            step,
+            pc,
+            tree,
+            in_finally: self.in_finally(id),
+            restarts: 0,
+            action,
+        })
     }
 
     /// Allocates the address of the next attempt at a request that belongs to `owner`.

@@ -2,6 +2,7 @@
 //!
 //! It enforces four limits: the concurrency, one writer at a time in each tree, `max_cost` and `max_agents`. The first
 //! three can delay a request, and the last two halt the run. Requests start in the order in which they join the queue.
+//! A halted run starts only the requests of a `finally`, except for its calls.
 
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
@@ -53,6 +54,8 @@ pub(super) struct Scheduler {
     limits: Limits,
     budget: Budget,
     halt: Option<Halt>,
+    /// Whether not even the requests of a `finally` start.
+    is_killed: bool,
     /// These requests have started and have no outcome yet.
     open: BTreeMap<Address, Ticket>,
     /// These requests wait for capacity, and already hold any lock that they need.
@@ -63,6 +66,10 @@ pub(super) struct Scheduler {
     locks: BTreeMap<Option<Address>, VecDeque<Ticket>>,
     /// These requests were interrupted or deferred, and start again after a resume.
     suspended: Vec<Ticket>,
+    /// A halt has kept these requests from starting. They hold no lock, and start after a resume.
+    postponed: Vec<Ticket>,
+    /// The fibers of a `finally` whose calls a halt has cut off or kept from starting.
+    dropped_calls: Vec<FiberId>,
     /// The worktrees whose latest merge failed.
     unmerged: BTreeSet<Address>,
     /// The number of open requests that count toward the concurrency limit.
@@ -106,9 +113,21 @@ impl Scheduler {
         }
     }
 
+    pub fn kill(&mut self) {
+        self.is_killed = true;
+    }
+
+    pub fn is_killed(&self) -> bool {
+        self.is_killed
+    }
+
+    fn may_start(&self, ticket: &Ticket) -> bool {
+        !self.is_killed && (self.halt.is_none() || ticket.request.outlasts_halt())
+    }
+
     /// Returns whether the request of one more fiber would be within the concurrency limit.
     pub fn has_capacity(&self) -> bool {
-        self.halt.is_none() && self.outstanding < self.limits.concurrency
+        !self.is_killed && self.outstanding < self.limits.concurrency
     }
 
     /// Returns whether this many more agents may start, and halts the run if they may not.
@@ -155,20 +174,39 @@ impl Scheduler {
 
     /// Starts queued requests until a limit is reached.
     pub fn dispatch(&mut self, effects: &mut Vec<Effect>) {
-        if self.halt.is_none() {
-            for ticket in std::mem::take(&mut self.waits) {
-                self.start(ticket, effects);
-            }
+        for ticket in std::mem::take(&mut self.waits) {
+            if self.may_start(&ticket) { self.start(ticket, effects) } else { self.postponed.push(ticket) }
         }
         while let Some(mut ticket) = self.queue.pop_front() {
             let full = ticket.counts_toward_concurrency() && self.running >= self.limits.concurrency;
-            if self.halt.is_some() || full || (ticket.is_call() && !self.admit_call(&mut ticket)) {
+            if !self.may_start(&ticket) || full || (ticket.is_call() && !self.admit_call(&mut ticket)) {
                 return self.queue.push_front(ticket);
             }
             self.running += u32::from(ticket.counts_toward_concurrency());
             self.running_calls += u32::from(ticket.is_call());
             self.start(ticket, effects);
         }
+    }
+
+    /// Takes the requests that cannot start in a halted run out of the queue. Returns the fibers of a `finally` whose
+    /// calls are dropped, or `None` if the queue is unchanged.
+    pub fn set_aside(&mut self) -> Option<Vec<FiberId>> {
+        let is_clear = || self.dropped_calls.is_empty() && self.queue.iter().all(|ticket| self.may_start(ticket));
+        if self.halt.is_none() || self.is_killed || is_clear() {
+            return None;
+        }
+        let mut kept = VecDeque::new();
+        // Releasing a lock adds the next request that waits for it to the queue.
+        while let Some(ticket) = self.queue.pop_front() {
+            if self.may_start(&ticket) {
+                kept.push_back(ticket);
+                continue;
+            }
+            self.release(&ticket);
+            if ticket.request.in_finally { self.dropped_calls.push(ticket.fiber) } else { self.postponed.push(ticket) }
+        }
+        self.queue = kept;
+        Some(std::mem::take(&mut self.dropped_calls))
     }
 
     /// Counts a call against the limits and gives it its share of the budget. Returns false if the call must wait, or
@@ -213,11 +251,7 @@ impl Scheduler {
     pub fn complete(&mut self, address: &Address, outcome: &Outcome, usage: Usage) -> Option<(FiberId, Arc<Request>)> {
         let ticket = self.open.remove(address)?;
         self.running -= u32::from(ticket.counts_toward_concurrency());
-        self.outstanding -= u32::from(ticket.counts_toward_concurrency());
-        self.commands -= u32::from(ticket.is_command());
-        if ticket.needs_lock() {
-            self.unlock(&ticket.request.tree);
-        }
+        self.release(&ticket);
         if ticket.is_call() {
             self.running_calls -= 1;
             self.budget.settle(self.limits, address, ticket.share, outcome, usage);
@@ -238,8 +272,21 @@ impl Scheduler {
                 return Some((ticket.fiber, ticket.request));
             }
         }
-        self.suspended.push(ticket);
+        if ticket.request.in_finally && ticket.is_call() && !self.is_killed {
+            self.dropped_calls.push(ticket.fiber);
+        } else {
+            self.suspended.push(ticket);
+        }
         None
+    }
+
+    /// Undoes what [`Self::enqueue`] has counted and locked for a request.
+    fn release(&mut self, ticket: &Ticket) {
+        self.outstanding -= u32::from(ticket.counts_toward_concurrency());
+        self.commands -= u32::from(ticket.is_command());
+        if ticket.needs_lock() {
+            self.unlock(&ticket.request.tree);
+        }
     }
 
     fn count_outcome(&mut self, request: &Request, outcome: &Outcome, usage: Usage) {
@@ -289,6 +336,7 @@ impl Scheduler {
     pub fn resume(&mut self, limits: Limits) {
         self.limits = Limits { concurrency: limits.concurrency.max(1), ..limits };
         self.halt = None;
+        self.is_killed = false;
         self.running = 0;
         self.running_calls = 0;
         self.budget.resume();
@@ -304,5 +352,8 @@ impl Scheduler {
             self.enqueue(ticket.restarted());
         }
         self.queue.extend(waiting);
+        for ticket in std::mem::take(&mut self.postponed) {
+            self.enqueue(ticket);
+        }
     }
 }

@@ -100,6 +100,7 @@ impl Builder {
             success_flag: None,
             ballot: None,
             failure_outranks_done: true,
+            so_far: None,
             items: Default::default(),
             into: RESULT,
             on_failure: None,

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
-use planc_vm::{Debugger, Effect, Event, Machine, Request, StepError, Verified};
+use planc_vm::{Debugger, Effect, Event, Halt, Machine, Outcome, Request, StepError, Verified};
 
 use super::trace::{Response, Start, Trace, TraceEntry};
 
@@ -22,7 +22,7 @@ pub enum MockRunError<E> {
 /// Runs a program with `respond` in place of agents, commands, people and git.
 ///
 /// Requests finish in the order of their virtual times. Those that finish at the same time do so in the order in which
-/// they started.
+/// they started. The run's timeout cuts off those that would finish after it.
 pub fn run_mocked<E>(
     program: &Verified,
     start: Start,
@@ -30,10 +30,21 @@ pub fn run_mocked<E>(
 ) -> Result<Trace, MockRunError<E>> {
     let mut runner = Runner::new(program, &start);
     let mut entries = Vec::new();
+    let timeout = start.limits.timeout_secs.map(|secs| (Duration::from_secs(secs), Halt::Timeout { secs }));
+    if let Some((deadline, halt)) = timeout.clone() {
+        runner.pending.insert((deadline, usize::MAX), Event::Halt(halt));
+    }
     loop {
         match runner.next(&mut ())? {
             Effect::Request(request) => {
-                let response = respond(&request).map_err(MockRunError::Responder)?;
+                let mut response = respond(&request).map_err(MockRunError::Responder)?;
+                if let Some((deadline, halt)) = &timeout
+                    && runner.time.saturating_add(response.time) > *deadline
+                    && !request.outlasts_halt()
+                {
+                    let time = deadline.saturating_sub(runner.time);
+                    response = Response { time, ..Response::immediate(Outcome::Cut(halt.clone())) };
+                }
                 runner.answer(&request, &response);
                 entries.push(TraceEntry::Exchange(request, response));
             }

@@ -186,6 +186,8 @@ impl TranscriptWriter {
             Note::LoopExhausted => format!("{step} runs out of passes"),
             Note::Route { to } => format!("{step} -> {to}"),
             Note::TryDiscarded => format!("discard {address} and try again"),
+            Note::Skipped => format!("skip {address} after the stop"),
+            Note::Finally => format!("{address}: {}", notice.value),
             Note::FailureIgnored => format!("go on without {address}"),
             _ => return,
         };
@@ -197,6 +199,7 @@ impl TranscriptWriter {
         let (end, calls) = (&run.end, run.end.totals.calls);
         let why = match (&end.status, &end.cause) {
             (Status::Stopped(Halt::Budget { .. }), _) => " by max_cost".into(),
+            (Status::Stopped(Halt::Timeout { .. }), _) => " by timeout".into(),
             (Status::Stopped(Halt::Agents { .. }), _) => " by max_agents".into(),
             (_, Some(cause)) if cause.kind == CauseKind::Bound => format!(" by a bound, after {}", cause.address),
             (_, Some(cause)) => format!(" at {}", cause.address),

@@ -53,6 +53,10 @@ impl Listing<'_> {
             Instruction::Note { note, value } => {
                 ("note", format!("{} {}", describe(note), value.map(|value| self.expr(value)).unwrap_or_default()))
             }
+            Instruction::Watch { errors } => ("watch", self.slot(*errors).into()),
+            Instruction::Errors { errors } => ("errors", self.slot(*errors).into()),
+            Instruction::Finally { entry, run } => ("finally", format!("{} with {}", target(*entry), self.slot(*run))),
+            Instruction::Skip { to } => ("skip", format!("{} after a stop", target(*to))),
             Instruction::Call(site) => ("call", self.call(site)),
             Instruction::Command(site) => ("command", self.command(site)),
             Instruction::Ask(site) => ("ask", format!("{} of {}", self.expr(site.prompt), self.expr(site.choices))),
@@ -126,6 +130,7 @@ impl Listing<'_> {
         let flags: Vec<_> = fork.lanes.iter().flat_map(|lane| &lane.flags).collect();
         let settings = [
             setting("width", fork.width),
+            setting("so_far", fork.so_far.map(|slot| self.slot(slot))),
             setting("need", fork.min_successes),
             setting("counts", fork.success_flag.map(|flag| self.slot(flag))),
             setting("flags", (!flags.is_empty()).then(|| comma_separated(&flags, |&&slot| self.slot(slot).into()))),

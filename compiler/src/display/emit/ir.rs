@@ -17,7 +17,7 @@ fn plan(plan: &Plan) -> String {
         setting("concurrency", limits.concurrency),
         setting("max_agents", limits.max_agents),
         setting("max_cost", limits.max_cost),
-        setting("timeout", plan.timeout_secs.map(|timeout| timeout.value)),
+        setting("timeout", limits.timeout_secs),
     ]
     .concat();
     out.push('\n');

@@ -176,7 +176,7 @@ fn describe_limits(plan: &Plan, limits: Limits) -> String {
         vec![format!("{} at once", limits.concurrency), counted(limits.max_agents, "agent start")];
     describe_limits
         .extend(plan.graph.iter().filter_map(|graph| Some(counted(graph.max_transitions?.value, "transition"))));
-    describe_limits.extend(plan.timeout_secs.map(|timeout| phrase::time(timeout.value)));
+    describe_limits.extend(limits.timeout_secs.map(phrase::time));
     describe_limits.push(limits.max_cost.map_or("no cost limit".into(), |cost| cost.to_string()));
     describe_limits.join(", ")
 }

@@ -12,7 +12,7 @@ use planc_grammar::{Node, Value};
 use planc_vm::{Money, PlanLimits, QuestionKind, StopStatus};
 
 use self::condition::condition;
-use super::lowerer::{Lowerer, Outline, hole, key_span, limits, output_of};
+use super::lowerer::{Lowerer, Outline, hole, limits, output_of};
 use super::question::approve_or_stop;
 use crate::ir::*;
 use crate::keys::{Item, Table};
@@ -36,8 +36,11 @@ pub fn lower(lowerer: &mut Lowerer<'_, '_>, plan: &Table<'_>) -> Outline {
         finally,
         ensures: plan.get("ensures").map(|ensures| lowerer.expression(ensures)),
         untrusted: plan.list("untrusted").iter().filter_map(|source| untrusted(lowerer, source)).collect(),
-        timeout_secs: plan.seconds("timeout").map(|time| Spanned::new(time, key_span(plan, "timeout"))),
-        limits: PlanLimits { max_cost: plan.get("max_cost").and_then(|cost| budget(lowerer, cost)), ..limits(plan) },
+        limits: PlanLimits {
+            timeout_secs: plan.seconds("timeout"),
+            max_cost: plan.get("max_cost").and_then(|cost| budget(lowerer, cost)),
+            ..limits(plan)
+        },
     }
 }
 

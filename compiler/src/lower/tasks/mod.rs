@@ -24,8 +24,11 @@ pub fn lower(lowerer: &mut Lowerer<'_, '_>, plan: &Table<'_>) -> Outline {
         None => tasks.all(lowerer, plan.list("tasks")),
     };
     let rules = Rules { allows_subagents: limit("depth").is_none_or(|depth| depth > 1), ..Rules::of(Dialect::Tasks) };
-    let limits =
-        PlanLimits { concurrency: limit("at_once"), max_agents: limit("per_turn").map(u64::from), max_cost: None };
+    let limits = PlanLimits {
+        concurrency: limit("at_once"),
+        max_agents: limit("per_turn").map(u64::from),
+        ..PlanLimits::default()
+    };
     Outline::new(rules, body, limits)
 }
 

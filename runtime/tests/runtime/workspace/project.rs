@@ -119,6 +119,7 @@ pub fn request(address: &str, tree: Option<&str>, action: Action) -> Request {
         step,
         pc,
         tree: tree.map(|tree| tree.parse().unwrap()),
+        in_finally: false,
         restarts: 0,
         action,
     }

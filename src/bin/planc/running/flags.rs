@@ -58,6 +58,9 @@ pub struct RunFlags {
     /// The maximum number of calls and commands that run at the same time [default: 8]
     #[arg(long, value_name = "N", help_heading = LIMITS, value_parser = value_parser!(u32).range(1..))]
     pub concurrency: Option<u32>,
+    /// Stop the run after this time, such as 90s or 2h; 0 removes the plan's limit
+    #[arg(long, value_name = "TIME", help_heading = LIMITS, value_parser = parsers::duration)]
+    pub timeout: Option<Duration>,
     /// How long to keep retrying during a rate limit, such as 90s or 2h [default: 10m]
     #[arg(long, value_name = "TIME", help_heading = LIMITS, value_parser = parsers::duration)]
     pub patience: Option<Duration>,
@@ -74,6 +77,7 @@ impl RunFlags {
             max_agents: self.max_agents,
             max_cost: self.max_cost,
             patience: self.patience,
+            timeout: self.timeout,
             trust: self.project.trust_mode(),
             answers: self.answer.clone(),
             ..RunOptions::default()

@@ -162,7 +162,14 @@ impl<'a> FinalReport<'a> {
     }
 
     fn next_step(&self) -> Option<String> {
-        let resume = &self.resume;
+        let Some(command) = &self.outcome.end.cleanup_command else { return self.way_to_continue(&self.resume) };
+        let (command, resume) = (one_line(command.as_str()), &self.resume);
+        let redo = format!("`{command}` may have undone what the plan set up; to repeat that: {resume} --from STEP");
+        let ways = self.way_to_continue(&format!("{resume} --force"));
+        Some(ways.map_or(redo.clone(), |ways| format!("{redo}\n{ways}")))
+    }
+
+    fn way_to_continue(&self, resume: &str) -> Option<String> {
         Some(match (&self.outcome.end.status, self.outcome.end.cause.as_ref().map(|cause| cause.kind)) {
             (Status::Failed, _)
                 if self.outcome.plan.program().requires_reply && self.outcome.end.totals.all_failed() =>

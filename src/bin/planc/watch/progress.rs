@@ -148,6 +148,8 @@ impl Progress {
             Note::Branch { matched: true } => self.info(format_args!("{address}: the condition holds")),
             Note::Branch { matched: false } => self.info(format_args!("{address}: the condition does not hold")),
             Note::Guard { held: false } => self.info(format_args!("{named} is skipped")),
+            Note::Skipped => self.info(format_args!("{address} is skipped, because the run has stopped")),
+            Note::Finally => self.info(format_args!("{address} runs, with the status {value}")),
             Note::FailureIgnored => self.info(format_args!("{named} failed, and the plan continues")),
             Note::FanOut { done: 0, of } => self.info(format_args!("{address}: {of} in parallel")),
             _ => {}

@@ -44,6 +44,7 @@ static CASE: Keys = Keys::new(
             Type::POSITIVE,
             "How many calls and commands run at once. It overrides the plan's limit.",
         ),
+        Key::new("timeout", Type::TIME, "The virtual time after which the run stops. It overrides the plan's timeout."),
         REPLIES,
         Key::new("expect", Type::Table(&EXPECT), "What must be true of the run."),
     ],

@@ -90,6 +90,7 @@ fn case(table: &Table<'_>, report: &mut Report) -> Option<Case> {
         concurrency: table.count("concurrency"),
         max_agents: table.count("max_agents"),
         max_cost: table.number("max_cost").and_then(Money::from_dollars),
+        timeout_secs: table.get("timeout").and_then(Item::seconds),
     };
     Some(Case {
         input: table.shared("input").unwrap_or_default(),
