@@ -43,7 +43,7 @@ impl Plan {
         &self.compilation().findings
     }
 
-    /// Runs the plan in memory, and calls `agent` once for each call, one call at a time.
+    /// Runs the plan in memory, and calls `agent` once for each call, one call at a time. A wait takes no time.
     ///
     /// Any other request, such as a command or a question, ends the run with [`RunError::NotACall`]. Nothing is assumed
     /// to have passed or been approved. Use [`run_with`](Self::run_with) to answer those requests too.
@@ -54,6 +54,7 @@ impl Plan {
     ) -> Result<Trace, RunError> {
         self.drive(input.into(), |request| match &request.action {
             Action::Call(call) => Ok(agent(&AgentCall::new(&request.address, call)).into_reply()),
+            Action::Wait(_) => Ok(MockReply::default()),
             _ => Err(RunError::NotACall(request.address.clone())),
         })
     }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use planc_compiler::Compilation;
 use planc_vm::{Effect, End, Event, Fields, Limits, Machine, Program, Request, Verified};
 
+use crate::folders::Folders;
 use crate::journal::Clock;
 use crate::journal::{Head, Header, Journal, JournalError, Record, Settings, State, Tail};
 use crate::observer::WithoutInternal;
@@ -39,6 +40,7 @@ pub struct Replay {
     /// The questions that have no answer since the last resume.
     pub waiting: WaitingQuestions,
     pub(crate) clock: Clock,
+    pub(crate) folders: Folders,
     begun: bool,
 }
 
@@ -56,6 +58,7 @@ impl Replay {
         let machine = Machine::new(program.clone()).with_run_id(header.id.as_str().into());
         Ok(Self {
             head: header.head.clone(),
+            folders: Folders::new(&program, &Run::of_journal(path.into()), header, header.directory_with(&settings)),
             journal,
             compilation: Arc::new(compilation),
             waiting: WaitingQuestions::default(),
@@ -115,6 +118,12 @@ impl Replay {
         args
     }
 
+    /// Returns the run's folders under settings that may have moved its project.
+    pub(crate) fn folders_with(&self, settings: &Settings) -> Folders {
+        let (run, header) = (Run::of_journal(self.journal.path().into()), self.header());
+        Folders::new(&self.program, &run, header, header.directory_with(settings)).continuing(&self.folders)
+    }
+
     pub fn tail(&self) -> Tail {
         self.journal.tail()
     }
@@ -141,12 +150,14 @@ impl Replay {
             Record::Run(_) => {}
             Record::Head { head, .. } => self.head = Some(head),
             Record::Start { address, .. } => observer.on_event(at, RunEvent::Started(self.open_request(&address)?)),
-            Record::Finish(finish) => {
+            Record::Finish(mut finish) => {
+                self.folders.observe(&mut finish.outcome);
                 let request =
                     self.machine.request(&finish.address).ok_or_else(|| self.not_requested(&finish.address))?;
                 if request.digest() != finish.digest {
                     return Err(self.differs(format!("the request at `{}` has changed", finish.address)));
                 }
+                let request = &self.folders.as_shown(request, &finish);
                 (&mut self.waiting, &mut *observer).on_event(at, RunEvent::Finished(request, &finish));
                 self.step(finish.into(), observer)?;
             }
@@ -156,6 +167,7 @@ impl Replay {
             }
             Record::Kill { .. } => self.step(Event::Kill, observer)?,
             Record::Resume { limits, settings, .. } => {
+                self.folders = self.folders_with(&settings);
                 (self.limits, self.settings, self.end) = (limits, *settings, None);
                 (&mut self.waiting, &mut *observer).on_event(at, RunEvent::Resumed(limits));
                 self.step(Event::Resume { limits }, observer)?;
@@ -170,7 +182,7 @@ impl Replay {
 
     fn step(&mut self, event: Event, observer: &mut dyn Observer) -> Result<(), ReplayError> {
         for effect in self.machine.step(event).map_err(|error| self.differs(error.to_string()))? {
-            match effect {
+            match self.folders.expand_effect(effect) {
                 // A request is reported at its start record, which has the time.
                 Effect::Request(_) => {}
                 Effect::Notice(notice) => observer.on_event(self.clock.latest, RunEvent::Notice(&notice)),

@@ -32,7 +32,17 @@ pub enum PathRefusal {
 
 const SEPARATORS: [char; 2] = ['/', '\\'];
 
+/// The character that stands for a placeholder or a tag in an outline.
+const TEMPLATED: &str = "…";
+
 impl FileWrite {
+    /// Returns what is known of a write from the pieces of its path's template. `None` is a placeholder or a tag.
+    pub fn outline(pieces: impl Iterator<Item = Option<String>>) -> Self {
+        let path: String = pieces.map(|piece| piece.unwrap_or(TEMPLATED.into())).collect();
+        let literal_parts = path.split(SEPARATORS).filter(|part| !part.contains(TEMPLATED)).map(Text::from).collect();
+        Self { path: path.into(), literal_parts, text: Text::default() }
+    }
+
     /// Checks a path that is relative to the project or to `RUN_DIR`.
     pub fn check(&self, path: &str) -> Result<(), PathRefusal> {
         if path.contains(char::is_control) {

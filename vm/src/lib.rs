@@ -21,7 +21,7 @@
 //!
 //! The modules are best read in this order:
 //!
-//! 1. The data: `value`, `address`, `ids`, `agent`, `usage` and `property_order`.
+//! 1. The data: `value`, `address`, `ids`, `agent`, `folder`, `usage` and `property_order`.
 //! 2. The protocol with the driver: `request`, `file_write`, `event` and `effect`. `digest` fingerprints a request,
 //!    and `results` turns an outcome into the value that a plan sees. `absorbed` lists what went wrong without ending
 //!    the run.
@@ -43,6 +43,7 @@ mod eval;
 mod event;
 mod expr;
 mod file_write;
+mod folder;
 mod fuel;
 mod ids;
 mod instruction;
@@ -68,6 +69,7 @@ pub use eval::votes::majority;
 pub use event::*;
 pub use expr::*;
 pub use file_write::{FileWrite, PathRefusal};
+pub use folder::Folder;
 pub use ids::*;
 pub use instruction::*;
 pub use machine::{Debugger, Frame, Machine, StepError};
@@ -88,6 +90,7 @@ pub fn bytecode_id() -> String {
         include_str!("agent.rs"),
         include_str!("effect.rs"),
         include_str!("expr.rs"),
+        include_str!("folder.rs"),
         include_str!("ids.rs"),
         include_str!("instruction.rs"),
         include_str!("pattern.rs"),

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Expr, Instruction, Pattern, PlanLimits, Span, StepId, Text, Value};
+use crate::{Expr, Folder, Instruction, Pattern, PlanLimits, Span, StepId, Text, Value};
 
 /// A compiled plan. It must pass [`Program::verify`] before it can run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -30,17 +30,6 @@ pub struct Program {
     pub slots: Vec<Text>,
     /// The first entry stands for the plan itself, and a block comes before the steps in it.
     pub steps: Vec<Step>,
-}
-
-/// `RUN_DIR`, or the `PLAN_DIR` of a plan. The machine sees only its name, so no digest depends on its path.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Folder {
-    /// The text that stands for the path, such as `<RUN_DIR>`.
-    pub name: Text,
-    /// The plan's file that is in the folder. `RUN_DIR` has none.
-    pub plan_file: Option<Text>,
-    /// Whether the plan reads the name or mentions the folder's environment variable.
-    pub is_used: bool,
 }
 
 /// One of a plan's declared `args`.

@@ -39,6 +39,16 @@ pub trait Adapter: Send + Sync {
         Some(NO_MCP)
     }
 
+    /// Returns whether planc can see that the agent is at work before it replies.
+    fn shows_activity(&self) -> bool {
+        true
+    }
+
+    /// Returns the reason why this agent cannot read `RUN_DIR` although it has `read`, if there is one.
+    fn run_dir_mismatch(&self, _agent: &Agent) -> Option<&'static str> {
+        None
+    }
+
     /// Finds a project file whose hooks the program would run and cannot be told to skip.
     fn unavoidable_hooks(&self, _directory: &Path) -> Option<PathBuf> {
         None
@@ -127,9 +137,14 @@ impl Turn<'_> {
     }
 
     /// Returns the folders outside the working directory that the agent may read.
-    pub fn skill_folders(&self) -> impl Iterator<Item = &Path> {
-        let folders = self.call.skill_folders.iter().map(PathBuf::as_path);
+    pub fn read_only_folders(&self) -> impl Iterator<Item = &Path> {
+        let folders = self.call.read_only_folders.iter().map(PathBuf::as_path);
         folders.filter(|folder| self.tools().read && !folder.starts_with(&self.call.directory))
+    }
+
+    /// Returns `RUN_DIR` if the call needs it and the agent has tools for files.
+    pub fn run_dir(&self) -> Option<&Path> {
+        self.call.run_dir.as_deref().filter(|_| self.tools().read || self.tools().changes_files())
     }
 
     /// Returns the home directory as the program would see it.

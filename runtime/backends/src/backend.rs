@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Mutex;
 
-use planc_vm::Agent;
+use planc_vm::{Agent, CallSettings};
 
 use crate::adapter::{Adapter, MixedRules, ToolsMismatch};
 use crate::error::{MissingRequirement, ModelError, SetupError};
@@ -95,6 +95,18 @@ impl Backend {
             ToolsMismatch::Unsupported(reason) => Err(SetupError::UnsupportedTools { backend, agent, reason }),
             ToolsMismatch::Unenforced(_) if self.settings.accept_unenforced => Ok(()),
             ToolsMismatch::Unenforced(reason) => Err(SetupError::UnenforcedTools { backend, agent, reason }),
+        }
+    }
+
+    /// Checks that the back end can apply a step's `idle_timeout`, and let its agent read `RUN_DIR` if it has to.
+    pub fn check_call(&self, settings: &CallSettings, reads_run_dir: bool) -> Result<(), SetupError> {
+        let (backend, agent) = (|| self.name.clone(), &settings.agent);
+        if settings.idle_timeout.is_some() && !self.adapter.shows_activity() {
+            return Err(SetupError::NoActivity { backend: backend() });
+        }
+        match self.adapter.run_dir_mismatch(agent).filter(|_| reads_run_dir && agent.tools.read) {
+            Some(reason) => Err(SetupError::NoRunDir { backend: backend(), agent: agent.name.to_string(), reason }),
+            None => Ok(()),
         }
     }
 

@@ -34,9 +34,12 @@ pub struct Call {
     pub directory: PathBuf,
     /// Environment variables to remove for the agent, such as those that would point git away from a worktree.
     pub unset: Vec<Text>,
-    /// The folders of the call's skills, which an agent with `read` may read. They mean nothing to a worker.
+    /// Further folders that an agent with `read` may read, such as those of its skills. They mean nothing to a worker.
     #[serde(skip)]
-    pub skill_folders: Vec<PathBuf>,
+    pub read_only_folders: Vec<PathBuf>,
+    /// `RUN_DIR`, which the agent may read and write as far as its tools allow. It means nothing to a worker.
+    #[serde(skip)]
+    pub run_dir: Option<PathBuf>,
     pub budget: Option<Money>,
     /// Whether the project's own hooks and settings for the agent's program may take effect.
     pub trusted: bool,
@@ -68,7 +71,8 @@ impl Call {
             session: None,
             directory,
             unset: Vec::new(),
-            skill_folders: Vec::new(),
+            read_only_folders: Vec::new(),
+            run_dir: None,
             budget: None,
             trusted: false,
             piped: false,

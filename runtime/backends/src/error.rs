@@ -22,6 +22,16 @@ pub enum SetupError {
     Unavailable { backend: String, source: MissingRequirement },
     #[error("`{backend}` cannot use the model `{model}`: {source}")]
     Model { backend: String, model: String, source: ModelError },
+    #[error(
+        "`{backend}` shows no activity before its reply, so `idle_timeout` cannot be enforced\n\
+         help: use `timeout`, or another back end"
+    )]
+    NoActivity { backend: String },
+    #[error(
+        "`{backend}` cannot let agent `{agent}` read `RUN_DIR`: {reason}\n\
+         help: put the content of the file into the prompt, or use another back end"
+    )]
+    NoRunDir { backend: String, agent: String, reason: &'static str },
     #[error("`{backend}` cannot run agent `{agent}`: {reason}")]
     UnsupportedTools { backend: String, agent: String, reason: String },
     #[error(

@@ -36,6 +36,7 @@ impl Registry {
 async fn try_call(registry: &Registry, call: &Call, context: CallContext<'_>) -> Result<Response, Failure> {
     let backend = registry.backend_for(call.agent())?;
     backend.check_tools(call.agent())?;
+    backend.check_call(&call.settings, false)?;
     let servers = registry.servers_for(call.agent(), backend)?;
     backend.check_hooks(&call.directory, call.trusted)?;
     backend.check_rules(call.agent(), &call.directory, call.trusted)?;

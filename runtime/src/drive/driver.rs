@@ -11,6 +11,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::handle::{Message, RunHandle};
 use crate::environment::Environment;
+use crate::folders::Folders;
 use crate::journal::{Clock, FORMAT, Head, Header, Parent, Record, Settings, Writer};
 use crate::store::cannot;
 use crate::{CheckedInput, CompiledPlan, Lock, Replay, Reuse, Run, RunId, Store, StoreError, Time};
@@ -66,6 +67,7 @@ pub struct Driver {
     pub(super) is_forced: bool,
     pub(super) reuse: Option<Reuse>,
     pub(super) environment: Option<Arc<Environment>>,
+    pub(crate) folders: Arc<Folders>,
     pub(super) redactor: Arc<Redactor>,
     pub(super) handle: RunHandle,
     pub(super) inbox: UnboundedReceiver<Message>,
@@ -113,12 +115,14 @@ impl Driver {
     ) -> Result<Self, StoreError> {
         let journal = Writer::reopen(&run.journal, replay.tail()).map_err(|error| cannot_write(&run.journal, error))?;
         let header = Header { limits, settings, ..replay.header().clone() };
-        Ok(Self { clock: replay.clock, ..Self::new(run, lock, journal, &header, replay.machine) })
+        let folders = replay.folders_with(&header.settings).into();
+        Ok(Self { clock: replay.clock, folders, ..Self::new(run, lock, journal, &header, replay.machine) })
     }
 
     /// Returns a driver that works with the limits and settings of `header`.
     fn new(run: Run, lock: Lock, journal: Writer, header: &Header, machine: Machine) -> Self {
         let (handle, inbox) = RunHandle::new();
+        let folders = Folders::new(machine.program(), &run, header, header.directory_with(&header.settings)).into();
         Self {
             run,
             _lock: lock,
@@ -134,6 +138,7 @@ impl Driver {
             is_forced: false,
             reuse: None,
             environment: None,
+            folders,
             redactor: Arc::default(),
             handle,
             inbox,

@@ -179,7 +179,7 @@ impl<'a> EventLoop<'a> {
 
     fn step(&mut self, event: Event) -> Result<(), StepError> {
         for effect in self.driver.machine.step(event)? {
-            match effect {
+            match self.driver.folders.expand_effect(effect) {
                 Effect::Request(request) => {
                     self.record(&Record::Start { at: self.now, address: request.address.clone() });
                     self.emit(RunEvent::Started(&request));
@@ -367,7 +367,8 @@ impl<'a> EventLoop<'a> {
     fn finish(&mut self, request: &Arc<Request>, mut finish: Finish) -> Result<(), StepError> {
         finish.redact(&self.driver.redactor);
         self.report_redactions();
-        self.emit(RunEvent::Finished(request, &finish));
+        self.driver.folders.observe(&mut finish.outcome);
+        self.emit(RunEvent::Finished(&self.driver.folders.as_shown(request, &finish), &finish));
         let record = Record::Finish(finish);
         self.record(&record);
         let Record::Finish(finish) = record else { return Ok(()) };

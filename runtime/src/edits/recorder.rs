@@ -82,9 +82,23 @@ impl Recorder {
             state.active_writers += 1;
             match &mut state.open {
                 Some(open) => open.writers.extend(writer),
-                None => self.open_edit(state, writer)?,
+                None => self.open_edit(state, Vec::from_iter(writer))?,
             }
             Ok(())
+        })
+    }
+
+    /// Is called before a writer that will replace this file, so that its old content is recorded even if git ignores
+    /// it. An edit in progress is split, because the snapshot at its start may lack the file.
+    pub fn track(&self, file: &Path) -> Result<()> {
+        self.record(|state| {
+            let interrupted = state.open.take();
+            let writers = interrupted.as_ref().map(|open| open.writers.clone());
+            interrupted.map_or(Ok(()), |open| self.close_edit(state, open, None))?;
+            let snapshots = self.snapshots(state)?;
+            snapshots.include(&Vec::from_iter(file.strip_prefix(snapshots.root()).map(PathBuf::from)));
+            state.latest = None;
+            writers.map_or(Ok(()), |writers| self.open_edit(state, writers))
         })
     }
 
@@ -174,7 +188,7 @@ impl Recorder {
         Ok(state.snapshots.insert(snapshots))
     }
 
-    fn open_edit(&self, state: &mut State, writer: Option<Address>) -> Result<()> {
+    fn open_edit(&self, state: &mut State, writers: Vec<Address>) -> Result<()> {
         let has_paused = self.has_paused.swap(false, Ordering::Relaxed);
         let latest = state.latest.take().filter(|(_, expires)| !has_paused && Instant::now() < *expires);
         // The start is read from a file, because the times of files come from a coarser clock than the system's.
@@ -183,7 +197,7 @@ impl Recorder {
         let started = fs::metadata(&path).and_then(|file| file.modified()).at(&path)?;
         let before = latest.map_or_else(|| snapshots.take(), |(snapshot, _)| Ok(snapshot))?;
         let skipped = snapshots.skipped();
-        let open = OpenEdit { number: state.next_number, writers: Vec::from_iter(writer), started, before, skipped };
+        let open = OpenEdit { number: state.next_number, writers, started, before, skipped };
         state.heartbeat = Some(start_heartbeat(&path).at(&path)?);
         files::write_record(&self.file("open"), state.open.insert(open))
     }

@@ -39,12 +39,15 @@ impl LiveExecutor<'_> {
             PromptBuilder { live: self, step: request.step, call, on_octomind, directory: &location.directory, handle }
                 .prompt()
                 .await?;
-        let (session_recap, mut session) = (self.state.sessions.session_recap(call), call.session.clone());
+        let (mut session_recap, mut session) = (self.state.sessions.session_recap(call), call.session.clone());
+        self.folders.expand(&mut session_recap);
         if let Some(session) = session.as_mut().filter(|_| session_recap.is_some()) {
             session.token = None;
             let why = "gets a new agent session with the earlier turns, because the old run continued the original";
             handle.notify(LiveMessage::Info(format!("{} {why}", request.address)));
         }
+        let mut read_only_folders = self.config.skill_folders(request.step, &call.settings.skills);
+        read_only_folders.extend(self.plan_dirs_for(request, &location.directory));
         let ready = planc_backends::Call {
             run: self.id.as_str().into(),
             address: request.address.clone(),
@@ -57,7 +60,8 @@ impl LiveExecutor<'_> {
             session,
             unset: location.unset.iter().map(|&name| name.into()).collect(),
             budget: call.budget,
-            skill_folders: self.config.skill_folders(request.step, &call.settings.skills),
+            read_only_folders,
+            run_dir: self.run_dir_for(call)?,
             trusted: self.config.trusted,
             keeps_work: true,
             piped: !on_octomind
@@ -68,6 +72,10 @@ impl LiveExecutor<'_> {
                     .any(|pipe| pipe.from_octomind && pipe.applies_to(&call.settings.agent.name)),
             ..planc_backends::Call::new(call.settings.clone(), prompt.message, location.directory.clone())
         };
+        if workers.is_some() && self.folders.run_dir.to_str().is_some_and(|path| ready.message.contains(path)) {
+            let why = "names a path in `RUN_DIR`, which a worker on another machine cannot read";
+            handle.notify(LiveMessage::Warning(format!("the prompt of {} {why}", request.address)));
+        }
         let tools = AtomicU64::new(0);
         let on_activity = |activity| handle.notify(message(activity, request, &tools));
         let context = CallContext { folder: &self.folder, cancel: handle.cancel(), on_activity: &on_activity };

@@ -33,7 +33,9 @@ impl LiveExecutor<'_> {
         let job = self.job(&command.line)?.directory(&location.directory).run_id(self.id.as_str()).allow_background();
         let job = job
             .stdin(command.stdin.as_deref().unwrap_or_default())
-            .timeout(settings.timeout_secs.map(Duration::from_secs));
+            .timeout(settings.timeout_secs.map(Duration::from_secs))
+            .idle_timeout(settings.idle_timeout);
+        let job = self.with_folders(job, settings)?;
         let job = location.unset.iter().fold(job, |job, name| job.without_env(name));
         let job = command.env.iter().fold(job, |job, (name, value)| job.env(&**name, &**value));
         Ok(match job.run(handle.cancel()).await {

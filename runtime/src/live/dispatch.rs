@@ -13,6 +13,9 @@ use crate::{Completion, Executor, LiveMessage, Run, RunHandle};
 impl LiveExecutor<'_> {
     async fn dispatch(&self, request: &Arc<Request>, handle: &RunHandle) -> Result<Completion, Outcome> {
         self.prepare_trees(request).await?;
+        if let Action::Write(_) = request.action {
+            self.run_dir()?;
+        }
         match &request.action {
             Action::Call(call) => Ok(self.call(request, call, handle).await.unwrap_or_else(not_made)),
             // These futures are boxed so that the future of every call does not have to be as large as they are.
@@ -44,10 +47,15 @@ impl Executor for LiveExecutor<'_> {
             Ok(turn) => turn,
             Err(outcome) => return outcome.into(),
         };
-        let completion =
-            self.watched(request, handle, || self.dispatch(request, handle)).await.unwrap_or_else(Completion::from);
+        let expanded = self.folders.expand_request(request);
+        let mut completion =
+            self.watched(&expanded, handle, || self.dispatch(&expanded, handle)).await.unwrap_or_else(Completion::from);
         if !matches!(completion.outcome, Outcome::Cut(_) | Outcome::Deferred) {
             self.state.record_execution(request);
+            self.folders.contract(&mut completion.outcome);
+        }
+        if let Some(call) = &mut completion.call {
+            self.folders.contract(&mut call.sent);
         }
         completion
     }

@@ -14,6 +14,7 @@ use super::backoff::Backoff;
 use super::config::LiveConfig;
 use super::resume_state::ResumeState;
 use crate::edits::Recorder;
+use crate::folders::Folders;
 use crate::git::Checkpoint;
 use crate::journal::Head;
 use crate::workspace::{Workspace, WorkspaceSettings};
@@ -25,6 +26,7 @@ pub struct LiveExecutor<'a> {
     pub(super) program: Verified,
     pub(super) id: RunId,
     pub(super) folder: PathBuf,
+    pub(super) folders: Arc<Folders>,
     pub(super) workspace: Arc<Workspace>,
     pub(super) validator: SchemaValidator,
     pub(super) state: ResumeState,
@@ -69,7 +71,8 @@ impl<'a> LiveExecutor<'a> {
                 run_id: id.to_string(),
                 save_dir: config.save_dir.clone(),
             })
-            .with_test_command(config.test_command.clone()),
+            .with_test_command(config.test_command.clone())
+            .with_project(driver.folders.directory.clone()),
         );
         let backoff = Backoff::new(config.settings.patience());
         let validator = SchemaValidator::default();
@@ -78,6 +81,7 @@ impl<'a> LiveExecutor<'a> {
         Self {
             recorder: Recorder::new(&folder, &config.directory).into(),
             background: BackgroundProcesses::of_run(&folder),
+            folders: driver.folders.clone(),
             config,
             program,
             id,

@@ -10,6 +10,7 @@ mod command;
 mod config;
 mod dispatch;
 mod executor;
+mod folder_access;
 mod inherit;
 mod preflight;
 mod prompt;

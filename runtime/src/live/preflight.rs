@@ -2,7 +2,7 @@
 
 use planc_backends::{Backend, CallSite};
 use planc_compiler::Needs;
-use planc_vm::Metering;
+use planc_vm::{Instruction, Metering, Program, Text};
 
 use super::config::LiveConfig;
 use crate::journal::Agents;
@@ -16,20 +16,25 @@ pub enum PreflightProblem {
     #[error("{0}")]
     Backend(Box<dyn std::error::Error + Send + Sync>),
     #[error("`--model {0}=…` names an agent that the plan does not call")]
-    UnusedModel(planc_vm::Text),
+    UnusedModel(Text),
     #[error(
         "the plan runs the tests, but no `test_command` is configured\n\
          help: put a line such as `test_command = \"cargo test\"` in planc.toml"
     )]
     NoTestCommand,
+    #[error(
+        "the prompt of step `{0}` names `RUN_DIR` or `PLAN_DIR`, which a worker on another machine cannot read\n\
+         help: put the content of the file into the prompt, or use a path in the repository"
+    )]
+    FolderOnWorker(Text),
     #[error(transparent)]
     Repository(crate::git::Error),
 }
 
 impl LiveConfig {
     /// Returns every reason not to start.
-    pub fn preflight(&self, needs: &Needs) -> Vec<PreflightProblem> {
-        let agents = &self.settings.agents;
+    pub fn preflight(&self, plan: &CompiledPlan) -> Vec<PreflightProblem> {
+        let (agents, needs) = (&self.settings.agents, plan.needs());
         let backend_problems = match agents {
             Agents::Simulated => return Vec::new(),
             // Each worker checks its own back ends.
@@ -38,6 +43,9 @@ impl LiveConfig {
         };
         let mut problems: Vec<_> =
             backend_problems.into_iter().map(|problem| PreflightProblem::Backend(problem.into())).collect();
+        if !matches!(agents, Agents::Replies(_)) {
+            problems.extend(self.unsupported_calls(plan.program()));
+        }
         let unused =
             self.settings.models.keys().filter(|name| needs.calls.iter().all(|call| call.agent.name != **name));
         problems.extend(unused.cloned().map(PreflightProblem::UnusedModel));
@@ -48,6 +56,27 @@ impl LiveConfig {
         if needs.git || self.workers.is_some() {
             problems.extend(crate::git::check_repository(&self.directory).err().map(PreflightProblem::Repository));
         }
+        problems
+    }
+
+    /// Finds the steps whose `idle_timeout`, or whose use of a folder, cannot work where their calls go.
+    fn unsupported_calls(&self, program: &Program) -> Vec<PreflightProblem> {
+        let problem = |instruction: &Instruction, step: &Text| {
+            let Instruction::Call(site) = instruction else { return None };
+            let folders = program.folders_read_by(site.prompt);
+            if self.workers.is_some() {
+                return (!folders.is_empty()).then(|| PreflightProblem::FolderOnWorker(step.clone()));
+            }
+            let backend = self.registry.backend_for(&site.settings.agent).ok()?;
+            let names_run_dir = folders.iter().any(|folder| folder.plan_file.is_none());
+            let error = backend.check_call(&site.settings, names_run_dir).err()?;
+            Some(PreflightProblem::Backend(format!("step `{step}`: {error}").into()))
+        };
+        let code = program.code.iter().zip(&program.origins);
+        let mut problems: Vec<_> = code
+            .filter_map(|(instruction, origin)| problem(instruction, &program.steps[origin.step.index()].name))
+            .collect();
+        problems.dedup_by_key(|problem| problem.to_string());
         problems
     }
 

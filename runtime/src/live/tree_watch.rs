@@ -29,6 +29,11 @@ impl LiveExecutor<'_> {
             check_branch(directory, &head).map_err(setup_failure)?;
         }
         self.writers.update(|count| count + 1);
+        if let Action::Write(write) = &request.action
+            && let Some(file) = self.workspace.file_replaced_by(write)
+        {
+            self.record(handle, move |recorder| recorder.track(&file)).await;
+        }
         let writer = request.address.clone();
         self.record(handle, move |recorder| recorder.begin(Some(writer))).await;
         let result = work().await;

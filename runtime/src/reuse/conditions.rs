@@ -64,4 +64,6 @@ pub enum RerunReason {
     WorktreeChanged,
     #[error("it was answered before `{0}` changed")]
     AnsweredBefore(Address),
+    #[error("it waits after `{0}`, which has changed")]
+    WaitsAfter(Address),
 }

@@ -104,7 +104,7 @@ impl Comparison<'_> {
         while let Some(event) = next {
             let just_resumed = matches!(event, Event::Resume { .. });
             for effect in machine.step_without_journal(event)? {
-                if let Err(difference) = self.compare(effect, whole.is_some()) {
+                if let Err(difference) = self.compare(replay.folders.expand_effect(effect), whole.is_some()) {
                     return Ok(Some(difference));
                 }
             }

@@ -1,7 +1,7 @@
 //! Checks that what comes before a request in the fork is what came before its outcome in the parent.
 //!
 //! Every request depends on the writers before it. A question depends on all outcomes before it, because the person
-//! who answers has seen them. The items of a block do not depend on each other, except as their `after` says.
+//! who answers has seen them. So does a wait, because it separates them from what follows. The items of a block do not depend on each other, except as their `after` says.
 
 use std::cell::OnceCell;
 use std::cmp::Reverse;
@@ -51,7 +51,7 @@ impl Differences {
 pub(super) struct Order {
     old: Rc<Recording>,
     writers: Differences,
-    /// This is `None` if the parent has no answer to reuse.
+    /// This is `None` if the parent has no answer or wait to reuse.
     outcomes: Option<Differences>,
     added: usize,
     /// The parent's writers that the fork has reused, latest first.
@@ -73,7 +73,7 @@ impl Order {
         let mut order = Self {
             old: old.clone(),
             writers: Differences::default(),
-            outcomes: old.finished().any(|(_, entry)| entry.role == Role::Question).then(Differences::default),
+            outcomes: old.finished().any(|(_, entry)| entry.role.depends_on_all_outcomes()).then(Differences::default),
             added: 0,
             reused_writers: Writers::default(),
             latest_shared_writer: None,
@@ -144,7 +144,7 @@ impl Order {
 
     /// Applies a change to each kind that a request belongs to, with the address to which its effects are confined.
     fn update(&mut self, address: &Address, role: Role, change: impl Fn(&mut Differences, &Address)) {
-        if let Some(outcomes) = &mut self.outcomes {
+        if let Some(outcomes) = self.outcomes.as_mut().filter(|_| role != Role::Wait) {
             change(outcomes, address);
         }
         if role.can_write() {
@@ -164,7 +164,7 @@ impl Order {
             return Err(RerunReason::AfterDependency(dependency.clone()));
         }
         let added = self.outcomes_for(entry).and_then(|outcomes| outcomes.added_before(address));
-        added.map_or(Ok(()), |added| Err(RerunReason::AnsweredBefore(added)))
+        added.map_or(Ok(()), |added| Err(after_change(entry, added)))
     }
 
     /// Returns a reused writer that precedes `address` in the fork, but started after the entry in the parent.
@@ -183,11 +183,11 @@ impl Order {
             return Err(RerunReason::WithoutWriter(address_of(writer)));
         }
         let missing = self.outcomes_for(entry).and_then(|outcomes| outcomes.missing_before(index, &entry.address));
-        missing.map_or(Ok(()), |missing| Err(RerunReason::AnsweredBefore(address_of(missing))))
+        missing.map_or(Ok(()), |missing| Err(after_change(entry, address_of(missing))))
     }
 
     fn outcomes_for(&self, entry: &Recorded) -> Option<&Differences> {
-        self.outcomes.as_ref().filter(|_| entry.role == Role::Question)
+        self.outcomes.as_ref().filter(|_| entry.role.depends_on_all_outcomes())
     }
 
     /// Returns the addresses of the parent's writers that have not been reused, and that may have changed its files.
@@ -198,4 +198,8 @@ impl Order {
             |entry: &&Recorded| entry.role == Role::SharedWriter || entry.role == Role::Merge && !entry.failed;
         missing.filter(has_written).map(|entry| &entry.address)
     }
+}
+
+fn after_change(entry: &Recorded, changed: Address) -> RerunReason {
+    if entry.role == Role::Wait { RerunReason::WaitsAfter(changed) } else { RerunReason::AnsweredBefore(changed) }
 }

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use planc_vm::{Absorbed, Action, Address, Exit, Outcome, Part, Program, Reply, Request, StepId, Text, Validation};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -52,6 +53,7 @@ pub(super) enum Role {
     /// It changes no file.
     Reader,
     Question,
+    Wait,
     /// It can write to the user's tree.
     SharedWriter,
     /// It can write to a worktree.
@@ -63,6 +65,7 @@ impl Role {
     pub fn of(request: &Request) -> Self {
         match request.action {
             Action::Ask(_) => Self::Question,
+            Action::Wait(_) => Self::Wait,
             Action::Merge { .. } => Self::Merge,
             _ if !request.can_write() => Self::Reader,
             _ if request.tree.is_some() => Self::IsolatedWriter,
@@ -71,20 +74,26 @@ impl Role {
     }
 
     pub fn can_write(self) -> bool {
-        !matches!(self, Self::Reader | Self::Question)
+        !matches!(self, Self::Reader | Self::Question | Self::Wait)
+    }
+
+    pub fn depends_on_all_outcomes(self) -> bool {
+        matches!(self, Self::Question | Self::Wait)
     }
 }
 
-/// A request's timeout and turn limit. The digest omits them, because a success is valid whatever they are.
+/// A request's timeouts and turn limit. The digest omits them, because a success is valid whatever they are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct EffortLimits(Option<u64>, Option<u32>);
+pub(super) struct EffortLimits(Option<u64>, Option<Duration>, Option<u32>);
 
 impl EffortLimits {
     pub fn of(request: &Request) -> Self {
         match &request.action {
-            Action::Call(call) => Self(call.settings.timeout_secs, call.settings.agent.max_turns),
-            Action::Command(command) => Self(command.settings.timeout_secs, None),
-            _ => Self(None, None),
+            Action::Call(call) => {
+                Self(call.settings.timeout_secs, call.settings.idle_timeout, call.settings.agent.max_turns)
+            }
+            Action::Command(command) => Self(command.settings.timeout_secs, command.settings.idle_timeout, None),
+            _ => Self(None, None, None),
         }
     }
 }

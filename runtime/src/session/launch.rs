@@ -13,7 +13,7 @@ use crate::outcome::RunOutcome;
 use crate::plan::CompiledPlan;
 use crate::question::{QuestionHandler, Unattended};
 use crate::run_id::RunId;
-use crate::store::StoreError;
+use crate::store::{StoreError, create_run_dir};
 
 /// A run that has passed the preflight. Dropping it changes no journal.
 pub struct CheckedRun<'a> {
@@ -86,6 +86,10 @@ impl<'a> CheckedRun<'a> {
         if let Some(parent) = earlier.filter(|earlier| earlier != driver.run()) {
             BackgroundProcesses::of_run(&parent.folder).hand_over(&driver.run().folder).map_err(UndoError::from)?;
             recovery::inherit_edits(driver.run(), &parent, &config.directory)?;
+        }
+        // A fork gets its copy even if it reuses every outcome, since its result may name a file in it.
+        if let Some(parents) = driver.folders.parents_run_dir.as_ref().filter(|parents| parents.is_dir()) {
+            create_run_dir(&driver.folders.run_dir, Some(parents))?;
         }
         config.checkout = checkout.map(|checkout| checkout.persist().into());
         if let Some(line) = &agent_command {

@@ -25,7 +25,7 @@ impl<'a> PendingRun<'a> {
         let program = self.plan.program();
         let answers = Answers::parse(&self.session.options.answers, program).map_err(Box::new)?;
         let mut config = self.live_config(agent_command.clone()).await?;
-        let problems = config.preflight(self.plan.needs());
+        let problems = config.preflight(&self.plan);
         if !problems.is_empty() {
             return Err(SessionError::Preflight(problems));
         }

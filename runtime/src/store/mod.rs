@@ -3,10 +3,12 @@
 mod error;
 mod result;
 mod run;
+mod run_dir;
 mod runs;
 
 pub use error::StoreError;
 pub(crate) use error::cannot;
 pub use result::RunResult;
 pub use run::{Lock, Run, StopRequest};
+pub(crate) use run_dir::create_run_dir;
 pub use runs::Store;

@@ -24,7 +24,7 @@ use crate::git::{
 use crate::store::Run;
 use crate::workspace::facts::fact;
 use crate::workspace::save::{Saves, stays_inside};
-use crate::workspace::write::{Roots, write_once};
+use crate::workspace::write::{Roots, Target, WriteError, write_once};
 
 #[derive(Clone, Debug)]
 pub struct WorkspaceSettings {
@@ -291,11 +291,20 @@ impl Workspace {
         Ok(done_at(Some(&path)))
     }
 
+    /// Returns the existing file in the user's working tree that a write would replace.
+    pub(crate) fn file_replaced_by(&self, write: &FileWrite) -> Option<PathBuf> {
+        let target = self.resolve(write, &self.settings.cwd).ok()?;
+        (target.in_tree.is_some() && target.path.exists()).then_some(target.path)
+    }
+
+    fn resolve(&self, write: &FileWrite, tree: &Path) -> std::result::Result<Target, WriteError> {
+        let run_dir = Run::in_folder(self.settings.run_folder.clone()).run_dir();
+        Roots { tree, project: &self.project, run_dir: &run_dir }.resolve(write)
+    }
+
     fn write(&self, request: &Request, write: &FileWrite) -> Result<Outcome> {
         let (tree, folder) = (request.worktree_name(), &self.settings.run_folder);
-        let run_dir = Run::in_folder(folder.clone()).run_dir();
-        let roots = Roots { tree: &self.dir(tree)?, project: &self.project, run_dir: &run_dir };
-        let written = roots.resolve(write).and_then(|target| {
+        let written = self.resolve(write, &self.dir(tree)?).and_then(|target| {
             write_once(&folder.join("saves"), request.address.as_str(), &target.path, &write.text).map(|()| target)
         });
         let target = match written {

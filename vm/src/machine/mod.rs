@@ -213,7 +213,7 @@ impl Machine {
     }
 
     fn start(&mut self, input: Value, args: Value, limits: Limits) {
-        self.spawn_root(input, args);
+        self.spawn_root(self.program.escape_given(input), self.program.escape_given(args));
         self.scheduler.resume(limits);
         self.state = State::Running;
     }

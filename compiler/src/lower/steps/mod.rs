@@ -6,6 +6,7 @@ mod graph;
 mod items;
 mod keys;
 mod octomind;
+mod write;
 
 pub use keys::PLAN;
 use planc_grammar::{Node, Value};
@@ -114,10 +115,7 @@ fn step(lowerer: &mut Lowerer<'_, '_>, table: &Table<'_>) -> StepId {
             (Some("break"), Some(test)) => StepKind::Break(Box::new(condition(lowerer, test))),
             (Some("stop"), Some(message)) => stop(lowerer, table, message),
             (Some("wait"), Some(time)) => time.seconds().map_or(StepKind::Hole(inner), StepKind::Wait),
-            (Some("write"), Some(path)) => {
-                let (path, text) = (lowerer.template(path), lowerer.required_template(table, "text"));
-                StepKind::Write(Box::new(Write { path, text }))
-            }
+            (Some("write"), Some(path)) => write::write(lowerer, table, path),
             (Some("sequence"), _) if !inner.is_empty() => StepKind::Sequence(inner),
             _ => StepKind::Hole(inner),
         }

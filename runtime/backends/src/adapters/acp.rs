@@ -201,6 +201,11 @@ impl Client<'_, '_> {
     fn open_session(&mut self, agent: &Value) -> Next {
         let turn = self.state.turn;
         let mut params = json!({"cwd": turn.call.directory.to_string_lossy(), "mcpServers": mcp::for_acp(turn)});
+        if let Some(folder) = turn.run_dir()
+            && agent["agentCapabilities"]["sessionCapabilities"]["additionalDirectories"].is_object()
+        {
+            params["additionalDirectories"] = json!([folder.to_string_lossy()]);
+        }
         let needs_http = turn.servers.iter().any(|server| matches!(server.transport, Transport::Http { .. }));
         match turn.session {
             _ if needs_http && agent["agentCapabilities"]["mcpCapabilities"]["http"] != true => {

@@ -37,6 +37,10 @@ pub trait Cli: Default + Send + Sync + 'static {
         Some(NO_MCP)
     }
 
+    fn run_dir_mismatch(_agent: &Agent) -> Option<&'static str> {
+        None
+    }
+
     fn unavoidable_hooks(_directory: &Path) -> Option<PathBuf> {
         None
     }
@@ -128,6 +132,10 @@ impl<C: Cli> Adapter for C {
 
     fn mcp_mismatch(&self, _: &Agent, server: &GrantedServer<'_>) -> Option<&'static str> {
         C::mcp_mismatch(server)
+    }
+
+    fn run_dir_mismatch(&self, agent: &Agent) -> Option<&'static str> {
+        C::run_dir_mismatch(agent)
     }
 
     fn unavoidable_hooks(&self, directory: &Path) -> Option<PathBuf> {

@@ -50,6 +50,10 @@ impl Cli for Hotl {
         (needs_approval(agent) && !agent.tools.shell).then_some(ToolsMismatch::Unenforced(why))
     }
 
+    fn run_dir_mismatch(agent: &Agent) -> Option<&'static str> {
+        (!needs_approval(agent)).then_some("it denies a read-only agent every file outside the working directory")
+    }
+
     fn launch<'a>(&mut self, turn: &'a Turn<'a>, launch: &mut Launch<'a>) -> io::Result<()> {
         let (call, agent) = (turn.call, turn.call.agent());
         // A resumed session keeps the name of its predecessor, which makes the name ambiguous. Each call therefore
@@ -59,6 +63,12 @@ impl Cli for Hotl {
         launch.session = Some(name);
         launch.option("--fork-from", turn.session);
         launch.env("HOTL_PERMISSIONS", (!needs_approval(agent)).then_some("dontask"));
+        if let Some(runs) =
+            turn.run_dir().filter(|_| agent.tools.changes_files()).and_then(|dir| dir.ancestors().nth(2))
+        {
+            let runs = runs.display();
+            turn.note_once(format!("hotl can write to `RUN_DIR` only if its `[sandbox].writable` lists {runs}"));
+        }
         launch.env("HOTL_MODEL", turn.model);
         launch.env("HOTL_EFFORT", agent.effort.as_ref());
         launch.env("HOTL_MAX_TURNS", agent.max_turns);

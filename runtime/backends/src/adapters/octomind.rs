@@ -53,7 +53,12 @@ impl Cli for Octomind {
         let (call, agent) = (turn.call, turn.call.agent());
         launch.args(["run", "--format", "jsonl"]);
         // The sandbox would keep package managers from writing to their caches.
-        launch.args((agent.defined && !agent.tools.shell).then_some("--sandbox"));
+        if agent.defined && !agent.tools.shell {
+            launch.args(["--sandbox"]);
+            if agent.tools.edit && turn.run_dir().is_some() {
+                turn.note_once("Octomind's sandbox keeps an agent without `shell` from writing to `RUN_DIR`".into());
+            }
+        }
         launch.option("--name", turn.session.is_none().then(|| session::new_name(call)));
         launch.option("--resume", turn.session);
         launch.option("--model", turn.model);

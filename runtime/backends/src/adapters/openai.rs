@@ -90,6 +90,10 @@ impl Adapter for Openai {
         (agent.known_to_write() || (agent.defined && agent.tools.web)).then_some(ToolsMismatch::Unsupported(why))
     }
 
+    fn shows_activity(&self) -> bool {
+        false
+    }
+
     fn answer<'a>(&'a self, turn: &'a Turn<'a>) -> ReportFuture<'a> {
         let limit = turn.call.timeout().unwrap_or(Duration::MAX);
         let timed_out = move |_| Err(Failure::Step(format!("the server timed out after {limit:?}")));

@@ -31,9 +31,11 @@ impl Program {
     }
 }
 
-/// Gives the job the call's directory and timeout, and the configured environment.
+/// Gives the job the call's directory, timeouts and `RUN_DIR`, and the configured environment.
 pub fn configure_job<'a>(job: Job<'a>, turn: &Turn<'a>) -> Job<'a> {
     let job = job.directory(&turn.call.directory).timeout(turn.call.timeout()).run_id(&turn.call.run);
+    let job = job.idle_timeout(turn.call.settings.idle_timeout);
+    let job = turn.call.run_dir.iter().fold(job, |job, folder| job.env("PLANC_RUN_DIR", folder));
     let job = turn.call.unset.iter().fold(job, |job, name| job.without_env(&**name));
     turn.settings.env.iter().fold(job, |job, (name, value)| job.env(name, value))
 }
@@ -43,7 +45,9 @@ pub fn configure_job<'a>(job: Job<'a>, turn: &Turn<'a>) -> Job<'a> {
 pub fn forced_failure(program: &str, termination: Termination) -> Option<Failure> {
     match termination {
         Termination::Cancelled => Some(Failure::Cancelled),
-        Termination::TimedOut(_) | Termination::Overflowed => Some(Failure::Step(format!("{program} {termination}"))),
+        Termination::TimedOut(_) | Termination::Idle(_) | Termination::Overflowed => {
+            Some(Failure::Step(format!("{program} {termination}")))
+        }
         Termination::WantedTerminal => Some(Failure::Setup(format!("{program} {termination}"))),
         Termination::Exited(_) | Termination::Signalled(_) | Termination::StoppedByListener => None,
     }

@@ -23,6 +23,8 @@ pub enum Termination {
     /// It was killed by a signal that planc did not send.
     Signalled(i32),
     TimedOut(Duration),
+    /// It printed nothing for this long.
+    Idle(Duration),
     Cancelled,
     /// It wrote more than [`MAX_OUTPUT`].
     Overflowed,
@@ -38,6 +40,7 @@ impl fmt::Display for Termination {
             Self::Exited(code) => write!(out, "exited with code {code}"),
             Self::Signalled(signal) => write!(out, "was ended by signal {signal}"),
             Self::TimedOut(limit) => write!(out, "timed out after {limit:?}"),
+            Self::Idle(limit) => write!(out, "showed no activity for {limit:?}, and was ended"),
             Self::Cancelled => write!(out, "was cancelled"),
             Self::Overflowed => write!(out, "wrote more than the limit of {} MiB, and was ended", MAX_OUTPUT >> 20),
             Self::WantedTerminal => write!(out, "tried to use the terminal, as for a password, and was ended"),

@@ -52,12 +52,13 @@ impl<'a, 'b> Running<'a, 'b> {
     pub async fn finish(
         mut self,
         timeout: Option<Duration>,
+        idle_timeout: Option<Duration>,
         allows_background: bool,
         cancel: &CancelToken,
     ) -> Finished {
         let termination = tokio::select! {
             biased;
-            termination = self.pipes.serve_until_interrupted() => termination,
+            termination = self.pipes.serve_until_interrupted(idle_timeout) => termination,
             status = self.child.wait() => status.map_or(Termination::Exited(-1), termination_of),
             () = cancel.cancelled() => Termination::Cancelled,
             () = self.tree.stopped_for_terminal() => Termination::WantedTerminal,
@@ -98,7 +99,7 @@ impl<'a, 'b> Running<'a, 'b> {
         // A child may write while it cleans up, and must not block on a full pipe.
         let drain = async {
             while !self.pipes.capture.overflows() {
-                self.pipes.serve_until_interrupted().await;
+                self.pipes.serve_until_interrupted(None).await;
             }
             (self.pipes.stdout, self.pipes.stderr) = (None, None);
             pending().await
@@ -133,9 +134,14 @@ struct Pipes<'a, 'b> {
 }
 
 impl Pipes<'_, '_> {
-    async fn serve_until_interrupted(&mut self) -> Termination {
+    async fn serve_until_interrupted(&mut self, idle_timeout: Option<Duration>) -> Termination {
         loop {
-            if let Some(interruption) = self.serve_once().await {
+            let interruption = tokio::select! {
+                biased;
+                interruption = self.serve_once() => interruption,
+                limit = expiry(idle_timeout) => Some(Termination::Idle(limit)),
+            };
+            if let Some(interruption) = interruption {
                 return interruption;
             }
         }

@@ -45,6 +45,7 @@ pub struct Job<'a> {
     interactive: bool,
     allows_background: bool,
     timeout: Option<Duration>,
+    idle_timeout: Option<Duration>,
     run_id: &'a str,
 }
 
@@ -68,6 +69,7 @@ impl<'a> Job<'a> {
             interactive: false,
             allows_background: false,
             timeout: None,
+            idle_timeout: None,
             run_id: "",
         }
     }
@@ -111,6 +113,12 @@ impl<'a> Job<'a> {
         self
     }
 
+    /// Sets how long the child may print nothing on either stream.
+    pub fn idle_timeout(mut self, idle_timeout: Option<Duration>) -> Self {
+        self.idle_timeout = idle_timeout;
+        self
+    }
+
     /// Sets the run that the child belongs to, so that [`kill_orphans`](crate::process::kill_orphans) can find it.
     pub fn run_id(mut self, run_id: &'a str) -> Self {
         self.run_id = run_id;
@@ -143,7 +151,7 @@ impl<'a> Job<'a> {
         os::prepare();
         let child = self.start(&marker)?;
         let running = Running::new(child, marker, self.stdin, self.interactive, listener);
-        Ok(running.finish(self.timeout, self.allows_background, cancel).await)
+        Ok(running.finish(self.timeout, self.idle_timeout, self.allows_background, cancel).await)
     }
 
     fn start(&self, marker: &Marker) -> Result<Child, StartError> {

@@ -105,6 +105,7 @@ impl Observer for Dashboard {
                 let doing = match &request.action {
                     Action::Call(call) => one_line(&call.settings.agent.name),
                     Action::Ask(_) => "waits for an answer".into(),
+                    Action::Wait(time) => format!("waits for {}", humantime::format_duration(*time)),
                     _ => String::new(),
                 };
                 let name = one_line(&Labelled(&request.address, &request.label).to_string());

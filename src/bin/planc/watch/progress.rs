@@ -12,7 +12,7 @@ use planc_runtime::journal::Finish;
 use planc_runtime::{LiveMessage, Observer, RunEvent, RunId, Time, is_failure};
 use planc_vm::{Action, Note, Notice, Outcome, Request, Validation, Verified};
 
-use super::format::{UsageSuffix, for_shell, quote};
+use super::format::{UsageSuffix, for_shell, quote, request_text};
 use crate::output;
 use planc_tools::display::{HumanDuration, Labelled};
 
@@ -96,7 +96,9 @@ impl Progress {
             }
             (Outcome::Deferred, _) => self.info(format_args!("{} waits for an answer", request.address)),
             (Outcome::Done(_), Action::Merge { .. }) => self.ended(request, finish, None),
-            (Outcome::Done(path), Action::Save { .. }) => self.info(format_args!("{}: {path}", request.address)),
+            (Outcome::Done(path), Action::Save { .. } | Action::Write(_)) => {
+                self.info(format_args!("{}: {path}", request.address))
+            }
             (Outcome::Done(_), _) => {}
         }
     }
@@ -204,6 +206,9 @@ impl Observer for Progress {
                 if let Some(started) = &mut self.started {
                     started.push_back(request.clone());
                 }
+            }
+            RunEvent::Started(request) if matches!(request.action, Action::Wait(_)) => {
+                self.info(format_args!("{}: {}", request.address.without_operation(), request_text(request)));
             }
             RunEvent::Finished(request, finish) => {
                 if let Some(started) = &mut self.started

@@ -94,10 +94,14 @@ pub fn instructions(directory: &Path) -> Option<String> {
 pub fn additional(turn: &Turn<'_>, ignores_project: bool) -> Value {
     let (directory, tools) = (&turn.call.directory, turn.tools());
     let root = project::root(directory);
-    let directories = [(root != directory).then(|| root.to_owned()), tools.shell.then(std::env::temp_dir)];
+    let directories = [
+        (root != directory).then(|| root.to_owned()),
+        tools.shell.then(std::env::temp_dir),
+        turn.run_dir().map(Path::to_owned),
+    ];
     let directories: Vec<_> = directories.iter().flatten().map(|directory| directory.to_string_lossy()).collect();
     let mut settings = json!({"permissions": {"additionalDirectories": directories}});
-    let readable = turn.skill_folders().map(|folder| format!("Read({}/**)", absolute_pattern(folder)));
+    let readable = turn.read_only_folders().map(|folder| format!("Read({}/**)", absolute_pattern(folder)));
     settings["permissions"]["allow"] = readable.collect();
     for (folder, base) in project::restricting_folders(turn) {
         if folder == directory && !ignores_project {

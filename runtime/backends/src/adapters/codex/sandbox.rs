@@ -74,6 +74,7 @@ pub fn set_permissions(turn: &Turn<'_>, config: &Config, launch: &mut Launch<'_>
 fn writable_directories(turn: &Turn<'_>, config: &Config) -> Vec<PathBuf> {
     let root = project::root(&turn.call.directory);
     let mut directories = Vec::from_iter((root != turn.call.directory).then(|| root.to_owned()));
+    directories.extend(turn.run_dir().map(Path::to_owned));
     if turn.tools().shell {
         directories.extend(project::git_directories(root));
         directories

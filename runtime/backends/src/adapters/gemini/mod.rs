@@ -105,7 +105,7 @@ impl Cli for Gemini {
         }
         settings.set_policies(turn, launch)?;
         let root = Some(project::root(directory)).filter(|root| root != directory);
-        for folder in root.into_iter().chain(turn.skill_folders()) {
+        for folder in root.into_iter().chain(turn.read_only_folders()).chain(turn.run_dir()) {
             launch.option("--include-directories", Some(folder.display()));
         }
         launch.args(["--skip-trust"]);

@@ -120,7 +120,7 @@ impl Settings {
             prohibitions += &format!("{}mcpName = {}\n", rule(json!("*"), "deny", 999), json!(server));
         }
         // A folder that is included for reading could be written too.
-        for folder in turn.skill_folders() {
+        for folder in turn.read_only_folders() {
             let pattern = json!(format!("\"file_path\":\"{}", regex::escape(&folder.to_string_lossy())));
             prohibitions += &format!("{}argsPattern = {pattern}\n", rule(json!(TOOLS.edit), "deny", 999));
         }

@@ -79,8 +79,12 @@ fn layers(turn: &Turn<'_>) -> io::Result<Vec<Layer>> {
 fn permission(turn: &Turn<'_>, rules: &[Rule]) -> Table {
     let mut granted = TOOLS.allowed(turn.tools());
     let has_shell = turn.tools().shell;
-    let skills: Vec<_> = turn.skill_folders().map(|folder| folder.join("*").display().to_string()).collect();
-    granted.extend((has_shell || !skills.is_empty()).then_some("external_directory"));
+    let all_in = |folder: &Path| folder.join("*").display().to_string();
+    let outside: Vec<_> = turn.read_only_folders().chain(turn.run_dir()).map(all_in).collect();
+    // The rules for `edit` are matched against paths from the root of the repository.
+    let run_dir = turn.run_dir().and_then(|folder| pathdiff::diff_paths(folder, project::root(&turn.call.directory)));
+    let run_dir = run_dir.as_deref().map(all_in);
+    granted.extend((has_shell || !outside.is_empty()).then_some("external_directory"));
     let of_servers = turn
         .servers
         .iter()
@@ -93,9 +97,12 @@ fn permission(turn: &Turn<'_>, rules: &[Rule]) -> Table {
         let mut defaults = vec![("*", "allow")];
         match tool {
             "read" => defaults.extend(DEFAULT_READ_RULES),
-            "edit" if !has_shell && !skills.is_empty() => defaults.push(("../*", "deny")),
+            "edit" if !has_shell && !outside.is_empty() => {
+                defaults.push(("../*", "deny"));
+                defaults.extend(run_dir.as_deref().map(|files| (files, "allow")));
+            }
             "external_directory" if !has_shell => {
-                defaults = [("*", "deny")].into_iter().chain(skills.iter().map(|skill| (&**skill, "allow"))).collect();
+                defaults = [("*", "deny")].into_iter().chain(outside.iter().map(|files| (&**files, "allow"))).collect();
             }
             _ => {}
         }

@@ -1,5 +1,6 @@
 //! The default output of `show`: where a run came from, each of its calls, and its state.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use planc_compiler::display::phrase::{one_line, shortened};
@@ -41,6 +42,7 @@ pub fn of(run: &Run, replay: &Replay, history: &History) -> String {
 pub fn facts(run: &Run, replay: &Replay) -> Vec<(&'static str, String)> {
     let (header, state) = (replay.header(), replay.state(run));
     let simulated = if replay.settings.is_simulated() { ", simulated" } else { "" };
+    let has_files = |folder: &PathBuf| folder.read_dir().is_ok_and(|mut files| files.next().is_some());
     let facts = [
         ("run", header.id.to_string()),
         ("status", format!("{}{simulated}", state.word())),
@@ -55,6 +57,7 @@ pub fn facts(run: &Run, replay: &Replay) -> Vec<(&'static str, String)> {
             Some(header.args.json()).filter(|args| args != "{}").map(|args| shortened(&args, 200)).unwrap_or_default(),
         ),
         ("total", format!("{} · {}", HumanDuration(replay.elapsed()), totals_text(&replay.machine.totals()))),
+        ("files", Some(run.run_dir()).filter(has_files).map(|path| path.display().to_string()).unwrap_or_default()),
         ("journal", run.journal.display().to_string()),
     ];
     facts.into_iter().filter(|(_, fact)| !fact.is_empty()).collect()
@@ -63,7 +66,7 @@ pub fn facts(run: &Run, replay: &Replay) -> Vec<(&'static str, String)> {
 /// Returns whether to list an entry. A worktree operation is listed only if it changes files or fails.
 pub fn is_listed(entry: &Entry) -> bool {
     let went_well = entry.finish.as_ref().is_some_and(|finish| matches!(finish.outcome, Outcome::Done(_)));
-    entry.request.can_write() || !went_well
+    entry.request.can_write() || matches!(entry.request.action, Action::Wait(_)) || !went_well
 }
 
 /// Describes the outcome of an entry in a word or two.

@@ -82,9 +82,15 @@ impl RecordedOutcomes {
                 remaining.get_mut(&request.address.first_attempt()).and_then(|(_, responses)| responses.pop_front());
             let deferred = matches!(request.action, Action::Ask(_)).then(|| Response::immediate(Outcome::Deferred));
             let response = response.or(deferred).ok_or_else(|| RecordError::MissingOutcome(request.address.clone()))?;
-            let is_machine_specific =
-                matches!(request.action, Action::Save { .. } | Action::Keep | Action::Open | Action::Merge { .. })
-                    || (matches!(request.action, Action::Facts { .. }) && !with_facts);
+            let is_machine_specific = matches!(
+                request.action,
+                Action::Save { .. }
+                    | Action::Write(_)
+                    | Action::Wait(_)
+                    | Action::Keep
+                    | Action::Open
+                    | Action::Merge { .. }
+            ) || (matches!(request.action, Action::Facts { .. }) && !with_facts);
             match response.outcome {
                 Outcome::Done(_) if is_machine_specific => {
                     MockReply::default().to_response(request, &Default::default()).map_err(RecordError::from)

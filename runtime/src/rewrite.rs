@@ -1,0 +1,130 @@
+//! Applies a change to every text in the data that enters or leaves a run.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use planc_vm::{Fields, Halt, Outcome, Text, Validation, Value};
+
+use crate::input::CheckedInput;
+use crate::journal::{CallDetails, Finish};
+use crate::observer::LiveMessage;
+
+/// A function that borrows its argument if it leaves it unchanged.
+type Change<'a> = dyn Fn(&str) -> Cow<'_, str> + 'a;
+
+pub(crate) trait Rewrite {
+    fn rewrite(&mut self, change: &Change<'_>);
+}
+
+impl Rewrite for Text {
+    fn rewrite(&mut self, change: &Change<'_>) {
+        if let Cow::Owned(changed) = change(self) {
+            *self = changed.into();
+        }
+    }
+}
+
+impl<T: Rewrite> Rewrite for Option<T> {
+    fn rewrite(&mut self, change: &Change<'_>) {
+        if let Some(inner) = self {
+            inner.rewrite(change);
+        }
+    }
+}
+
+impl<T: Rewrite> Rewrite for [T] {
+    fn rewrite(&mut self, change: &Change<'_>) {
+        for item in self {
+            item.rewrite(change);
+        }
+    }
+}
+
+impl Rewrite for Fields {
+    fn rewrite(&mut self, change: &Change<'_>) {
+        for (mut key, mut value) in std::mem::take(self) {
+            key.rewrite(change);
+            value.rewrite(change);
+            self.insert(key, value);
+        }
+    }
+}
+
+impl Rewrite for Value {
+    fn rewrite(&mut self, change: &Change<'_>) {
+        match self {
+            Self::Null | Self::Bool(_) => {}
+            Self::Number(number) => {
+                if let Cow::Owned(changed) = change(&number.to_string()) {
+                    *self = changed.into();
+                }
+            }
+            Self::Text(text) => text.rewrite(change),
+            Self::List(items) => Arc::make_mut(items).rewrite(change),
+            Self::Record(fields) => Arc::make_mut(fields).rewrite(change),
+            Self::Annotated(annotated) => {
+                let annotated = Arc::make_mut(annotated);
+                annotated.data.rewrite(change);
+                annotated.text.rewrite(change);
+                annotated.fields.rewrite(change);
+            }
+        }
+    }
+}
+
+impl Rewrite for Validation {
+    fn rewrite(&mut self, change: &Change<'_>) {
+        match self {
+            Self::Valid(value) => value.rewrite(change),
+            Self::Invalid(violations) => violations.rewrite(change),
+        }
+    }
+}
+
+impl Rewrite for Outcome {
+    fn rewrite(&mut self, change: &Change<'_>) {
+        match self {
+            Self::Reply(reply) => {
+                reply.text.rewrite(change);
+                reply.validation.rewrite(change);
+            }
+            Self::Exit(exit) => {
+                exit.stdout.rewrite(change);
+                exit.output.rewrite(change);
+                exit.validation.rewrite(change);
+            }
+            Self::Answer(answer) => answer.fields.rewrite(change),
+            Self::Done(value) => value.rewrite(change),
+            Self::Failed(message) | Self::Cut(Halt::Setup(message) | Halt::Unavailable(message)) => {
+                message.rewrite(change)
+            }
+            Self::Cut(_) | Self::Deferred => {}
+        }
+    }
+}
+
+impl Rewrite for Finish {
+    fn rewrite(&mut self, change: &Change<'_>) {
+        self.outcome.rewrite(change);
+        if let Some(CallDetails { denied, sent, .. }) = self.call.as_deref_mut() {
+            denied.rewrite(change);
+            sent.rewrite(change);
+        }
+    }
+}
+
+impl Rewrite for CheckedInput {
+    fn rewrite(&mut self, change: &Change<'_>) {
+        self.text.rewrite(change);
+        self.args.rewrite(change);
+    }
+}
+
+impl Rewrite for LiveMessage {
+    fn rewrite(&mut self, change: &Change<'_>) {
+        let (Self::Tool { tool: text, .. } | Self::Info(text) | Self::Warning(text)) = self;
+        if let Cow::Owned(changed) = change(text) {
+            *text = changed;
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! The names that stand for `RUN_DIR` and `PLAN_DIR` in a run's values.
+//!
+//! The machine sees only the names, so no digest depends on where a run's files are. Its driver replaces them with the
+//! paths in each request, and the paths with them in each outcome. Text that merely looks like a name is escaped on its
+//! way in and restored on its way out, so it stays what it was.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{ExprId, Operand, Program, Slot, Text, Value};
+
+/// `RUN_DIR`, or the `PLAN_DIR` of a plan.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Folder {
+    /// The text that stands for the path.
+    pub name: Text,
+    /// A plan's file that is in the folder. `RUN_DIR` has none.
+    pub plan_file: Option<Text>,
+    /// The slot that holds the name, if a plan reads it.
+    pub slot: Option<Slot>,
+    /// Whether a plan reads the name or mentions the folder's environment variable.
+    pub is_used: bool,
+}
+
+impl Folder {
+    pub const RUN_DIR: &str = "<RUN_DIR>";
+    pub const PLAN_DIR: &str = "<PLAN_DIR>";
+
+    /// Returns the name for the folder of a used plan.
+    pub fn name_of_used(plan: &str) -> Text {
+        let plain = |c: char| if c.is_alphanumeric() || c == '_' { c } else { '-' };
+        format!("<PLAN_DIR={}>", plan.chars().map(plain).collect::<String>()).into()
+    }
+
+    /// Returns false if a text is certain to hold no name, escaped or not.
+    pub fn may_be_in(text: &str) -> bool {
+        text.contains("_DIR") && starts_of_names(text).next().is_some()
+    }
+
+    /// Puts one more `_` after the `<` of everything that looks like a name or an escaped one.
+    pub fn escape(text: &str) -> Cow<'_, str> {
+        replace_names(text, |_| Some((1, "<_")))
+    }
+
+    /// Reverses [`Self::escape`], and replaces each of the given names with its path.
+    pub fn expand<'t>(text: &'t str, paths: &[(Text, String)]) -> Cow<'t, str> {
+        replace_names(text, |rest| match rest.starts_with("<_") {
+            true => Some((2, "<")),
+            false => paths.iter().find(|(name, _)| rest.starts_with(&**name)).map(|(name, path)| (name.len(), &**path)),
+        })
+    }
+}
+
+fn starts_of_names(text: &str) -> impl Iterator<Item = usize> {
+    text.match_indices('<').map(|(start, _)| start).filter(|start| {
+        let word = text[start + 1..].trim_start_matches('_');
+        word.starts_with("RUN_DIR") || word.starts_with("PLAN_DIR")
+    })
+}
+
+/// `replacement` gets the text from the start of a name, and says how many bytes to replace, and with what.
+fn replace_names<'t, 'r>(text: &'t str, replacement: impl Fn(&str) -> Option<(usize, &'r str)>) -> Cow<'t, str> {
+    if !Folder::may_be_in(text) {
+        return text.into();
+    }
+    let (mut replaced, mut copied) = (String::new(), 0);
+    for start in starts_of_names(text) {
+        if let Some((length, with)) = replacement(&text[start..]).filter(|_| start >= copied) {
+            replaced.extend([&text[copied..start], with]);
+            copied = start + length;
+        }
+    }
+    (replaced + &text[copied..]).into()
+}
+
+impl Program {
+    /// Returns the folders whose names an expression reads directly, rather than from the value of a step.
+    pub fn folders_read_by(&self, expr: ExprId) -> Vec<&Folder> {
+        let (mut found, mut pending) = (Vec::new(), vec![expr]);
+        while let Some(expr) = pending.pop().filter(|_| self.folders.iter().any(|folder| folder.slot.is_some())) {
+            self.exprs[expr.index()].for_each_operand(|operand| match operand {
+                Operand::Expr(inner) => pending.push(inner),
+                Operand::Read(slot) => found.extend(self.folders.iter().find(|folder| folder.slot == Some(slot))),
+                _ => {}
+            });
+        }
+        found.dedup();
+        found
+    }
+
+    /// Escapes the run's input or its arguments.
+    pub(crate) fn escape_given(&self, given: Value) -> Value {
+        if self.folders.is_empty() {
+            return given;
+        }
+        let escaped = match given.as_text() {
+            Some(text) => Folder::may_be_in(text).then(|| Folder::escape(text).into_owned().into()),
+            None => match Folder::escape(&given.json()) {
+                Cow::Owned(json) => serde_json::from_str(&json).ok(),
+                Cow::Borrowed(_) => None,
+            },
+        };
+        escaped.unwrap_or(given)
+    }
+}
