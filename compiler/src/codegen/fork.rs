@@ -6,7 +6,7 @@ use super::assembler::Label;
 use super::generator::Generator;
 use super::slots::StepSlot;
 use crate::analysis::starts::certain_starts;
-use crate::ir::{Each, ForkOptions, StepId, StepKind};
+use crate::ir::{Body, Each, ForkOptions, StepId, StepKind};
 
 /// A lane of a fork before its code is generated.
 #[derive(Clone)]
@@ -52,17 +52,32 @@ impl Generator<'_> {
 
     /// Records for the enclosing block that one of its steps has succeeded, or has failed as `optional`. A fiber counts
     /// as a success if one of its steps succeeded, unless the step that gives it its value failed. A command that
-    /// is a whole branch or item must also pass.
+    /// is a whole branch or item must also pass. The steps of a sequence count as if they were in its place.
     pub(super) fn record_success(&mut self, id: StepId, succeeded: bool) {
-        let Some(block) = self.plan[id].parent else { return };
+        let plan = self.plan;
+        if succeeded && matches!(plan[id].kind, StepKind::Sequence(_)) {
+            return;
+        }
+        let (mut is_whole_fiber, mut gives_value) = (true, true);
+        let mut member = id;
+        let block = loop {
+            let Some(block) = plan[member].parent else { return };
+            let kind = &plan[block].kind;
+            if kind.body() != Body::Concurrent {
+                is_whole_fiber &= kind.steps().len() == 1;
+                gives_value &= plan.last_with_value(kind.steps()) == Some(member);
+            }
+            if kind.body() != Body::Sequence {
+                break block;
+            }
+            member = block;
+        };
         let Some(flag) = self.success_flag(block) else { return };
-        let kind = &self.plan[block].kind;
-        let is_whole_fiber = kind.as_each().is_none() || kind.steps().len() == 1;
         if succeeded && is_whole_fiber && matches!(self.plan[id].kind, StepKind::Command(_)) {
             let outcome = self.load_value(id);
             let pass = self.asm.get(outcome, CommandField::Pass.name());
             self.set(flag, pass);
-        } else if succeeded || self.plan.last_with_value(kind.steps()) == Some(id) {
+        } else if succeeded || gives_value {
             let value = self.asm.constant(succeeded);
             self.set(flag, value);
         }

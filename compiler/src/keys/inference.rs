@@ -43,6 +43,8 @@ fn score(keys: &'static Keys, shape: &'static Shape, entries: &[Entry<'_>], find
         let word = &*entry.key.text;
         let (key, points) = match keys.of(Some(shape)).find(|key| key.has_name(word)) {
             Some(key) => (key, 4),
+            // In `type = "loop"`, the value names the shape.
+            None if names_flag(shape, entry) => return Some(2),
             None if !find_typos || keys.all().any(|key| key.has_name(word)) => return None,
             None => (nearest_key(word, keys.of(Some(shape)))?.0, 3),
         };
@@ -50,10 +52,16 @@ fn score(keys: &'static Keys, shape: &'static Shape, entries: &[Entry<'_>], find
             (false, ..) => points,
             (true, true, _) => 3 * points,
             (true, false, Type::Word(_)) => -1000,
-            (true, false, _) => 0,
+            // This makes up for the flag that the shape lacks if the key is misspelled.
+            (true, false, _) => isize::from(!key.has_name(word)),
         })
     };
     entries.iter().filter_map(entry_score).sum::<isize>() - count_missing(shape, entries) as isize
+}
+
+fn names_flag(shape: &Shape, entry: &Entry<'_>) -> bool {
+    let is_named = |key: &Key| entry.node.text().is_some_and(|text| text.as_str() == key.name);
+    shape.keys.iter().any(|key| key.is_discriminant && matches!(key.kind, Type::Flag) && is_named(key))
 }
 
 /// Returns the keys that a block lacks and that its last step has but does not accept. In TOML, they were written below
