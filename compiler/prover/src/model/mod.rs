@@ -1,0 +1,18 @@
+//! A program as a sequential transition system.
+//!
+//! `fibers` gives each slot of each fiber a variable, and `graph` connects the instructions, with the children of a fork
+//! running one after another. `effects` says what each transition requires and assigns, with the help of `requests`,
+//! `forks` and `finally`. `expressions`, `selectors` and `functions` evaluate expressions symbolically.
+
+mod effects;
+mod expressions;
+mod fibers;
+mod finally;
+mod forks;
+mod functions;
+mod graph;
+mod requests;
+mod selectors;
+
+pub(crate) use self::effects::{Effect, Precision};
+pub(crate) use self::graph::{EdgeId, FinallyStep, ForkStep, Graph, PlanEnding, Point, Transition};

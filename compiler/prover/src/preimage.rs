@@ -1,0 +1,73 @@
+//! The states from which a transition can lead into a set of states.
+
+use std::rc::Rc;
+
+use crate::Map;
+use crate::logic::{Formula, Limited, Logic, Substitution, Term, Var};
+use crate::model::{EdgeId, Effect, Graph, Precision, Transition};
+use crate::theory::Theory;
+
+/// The deepest atom that is kept. A loop that computes could otherwise make new atoms without end.
+const MAX_ATOM_DEPTH: u64 = 14;
+
+/// The tables that the searches for one program share.
+pub(crate) struct Semantics<'a> {
+    pub theory: Theory<'a>,
+    effects: Map<(EdgeId, bool), Rc<Effect>>,
+}
+
+impl<'a> Semantics<'a> {
+    pub fn new(graph: &Graph<'a>) -> Self {
+        Self { theory: Theory::new(Logic::new(&graph.program.patterns)), effects: Map::default() }
+    }
+
+    pub fn effect(&mut self, graph: &Graph<'a>, id: EdgeId, precision: Precision) -> Limited<Rc<Effect>> {
+        let key = (id, precision == Precision::Exact);
+        if let Some(known) = self.effects.get(&key) {
+            return Ok(known.clone());
+        }
+        let effect = graph.effect(&mut self.theory.logic, id, precision)?;
+        Ok(self.effects.entry(key).or_insert(Rc::new(effect)).clone())
+    }
+
+    /// Returns a superset of the states from which an edge can lead to a state in `after`.
+    pub fn preimage(
+        &mut self,
+        graph: &Graph<'a>,
+        id: EdgeId,
+        after: Formula,
+        precision: Precision,
+    ) -> Limited<Formula> {
+        let (edge, logic) = (graph[id], &mut self.theory.logic);
+        let (mut after, vars) = (after, logic.vars(after));
+        let executed = graph.fibers.executed(edge.pc);
+        if edge.from == edge.pc.into() && vars.binary_search(&executed).is_ok() {
+            let executed = logic.var(executed);
+            after = Substitution::new(logic, [(executed, Term::TRUE)]).formula(logic, after)?;
+        }
+        if graph.is_irrelevant(id, &vars, precision) {
+            return Ok(after);
+        }
+        let effect = self.effect(graph, id, precision)?;
+        let logic = &mut self.theory.logic;
+        let unset = vars.iter().filter(|_| edge.transition == Transition::Start).map(|&var| (var, Term::MISSING));
+        let assigned = effect.assignments.iter().copied().filter(|(var, _)| vars.binary_search(var).is_ok());
+        let replacements: Vec<_> = unset.chain(assigned).map(|(var, value)| (logic.var(var), value)).collect();
+        let mut before = Substitution::new(logic, replacements).formula(logic, after)?;
+        before = logic.and(before, effect.guard)?;
+        if before == after {
+            return Ok(before);
+        }
+        if let Some((list, is_used)) = effect.items.filter(|_| logic.vars(before).contains(&Var::ITEM)) {
+            before = self.theory.eliminate_item(before, list, is_used)?;
+        }
+        before = self.theory.eliminate_unknown(before)?;
+        before = self.theory.eliminate_outcome(before, &effect.described)?;
+        let logic = &mut self.theory.logic;
+        let support = logic.support(before);
+        // Atoms without variables are about values that are not interpreted, and could be either true or false.
+        let is_dropped = |&atom: &_| logic.atom_depth(atom) > MAX_ATOM_DEPTH || logic.atom_vars(atom).is_empty();
+        let dropped: Vec<_> = support.iter().copied().filter(is_dropped).collect();
+        logic.exists(before, &dropped)
+    }
+}
