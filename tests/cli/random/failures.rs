@@ -19,7 +19,7 @@ enum Failure {
     Merge,
 }
 
-/// Returns the visits whose last attempt at a call, a command or a merge failed.
+/// Returns the visits whose last attempt at a call, a command or a merge failed, outside discarded tries.
 fn injected_failures(run: &Run) -> BTreeSet<(Address, Failure)> {
     let actions: BTreeMap<_, _> = run.requests().map(|request| (&request.address, &request.action)).collect();
     let mut failures = BTreeSet::new();
@@ -40,7 +40,13 @@ fn injected_failures(run: &Run) -> BTreeSet<(Address, Failure)> {
             _ => failures.remove(&(visit, kind)),
         };
     }
+    failures.retain(|(address, _)| !is_in_discarded_try(run, address));
     failures
+}
+
+fn is_in_discarded_try(run: &Run, address: &Address) -> bool {
+    let around: Vec<_> = std::iter::successors(Some(address.clone()), Address::parent).collect();
+    run.machine.discarded_tries().any(|discarded| around.contains(discarded))
 }
 
 /// A plan and the plan that its `use` steps run.
@@ -135,7 +141,10 @@ proptest! {
             prop_assert_eq!(listed.count(), 1, "{} in {:?}", address, absorbed);
             prop_assert!(sources.place(&address).is_none_or(|place| place.allows(failure)), "{failure:?} at {address}");
         }
-        let ran_out = |effect: &&Effect| matches!(effect, Effect::Notice(notice) if notice.note == Note::LoopExhausted);
+        let ran_out = |effect: &&Effect| match effect {
+            Effect::Notice(notice) => notice.note == Note::LoopExhausted && !is_in_discarded_try(&run, &notice.address),
+            _ => false,
+        };
         prop_assert_eq!(run.effects.iter().filter(ran_out).count(), absorbed.exhausted.len());
         for exhausted in &absorbed.exhausted {
             prop_assert!(sources.place(&exhausted.address).is_none_or(|place| place.allows_exhaustion()), "{exhausted:?}");
@@ -163,7 +172,7 @@ proptest! {
 fn runs_of_steps_plans_are_done_after_every_kind_of_failure() {
     let mut runner = proptest::test_runner::TestRunner::new(config(1));
     let mut seen = BTreeSet::new();
-    for seed in 0..1500 {
+    for seed in 0..6000 {
         let sample = samples().new_tree(&mut runner).unwrap().current();
         let (run, sources) = (World { seed }.run(&sample.program, 4, 0), Sources::of(&sample));
         if run.end().status == Status::Done {

@@ -203,7 +203,28 @@ impl PlanGenerator<'_> {
             }
         }
         self.known.truncate(before);
+        self.add_item_options(&mut block);
         self.with_limits(block)
+    }
+
+    /// `fail_fast` is left out, because its effect may depend on the order of completion.
+    fn add_item_options(&mut self, block: &mut Json) {
+        if self.choices.one_in(3) {
+            block["retries"] = (1 + self.choices.below(2)).into();
+        }
+        if self.choices.one_in(3) {
+            block["label"] = "item {{item_index}}".into();
+        }
+        if block["merge"] != "pick" && self.choices.one_in(3) {
+            let earlier = |id: usize| (0..id).filter(|_| self.choices.one_in(2)).collect::<Vec<_>>();
+            let mut tasks: Vec<_> = (0..3).map(earlier).enumerate().collect();
+            tasks.rotate_left(self.choices.below(3));
+            block["each"] = tasks.into_iter().map(|(id, after)| json!({"id": id, "after": after})).collect();
+            (block["id"], block["after"]) = ("item.id".into(), "item.after".into());
+            if let Some(Json::String(prompt)) = block["run"][0].get_mut("prompt") {
+                prompt.push_str(" {{deps}}");
+            }
+        }
     }
 
     fn rounds_or_matches(&mut self, name: &str, enclosing: Enclosing) -> Json {

@@ -1,8 +1,8 @@
 //! The disassembler.
 
 use planc_vm::{
-    CallSite, CommandLine, CommandSite, Expr, ExprId, Fork, Instruction, Note, Pc, Program, Slot, Spread, TurnSite,
-    WorktreeOp,
+    CallSite, CommandLine, CommandSite, Expr, ExprId, Fork, Instruction, ItemLabel, ItemOptions, Note, Pc, Program,
+    Slot, Spread, TurnSite, WorktreeOp,
 };
 
 use super::format::{comma_separated, flag, json_string, json_value, setting};
@@ -137,7 +137,21 @@ impl Listing<'_> {
             setting("accept", fork.ballot.as_ref().map(|ballot| ballot.accept.json())),
             setting("first", fork.ballot.as_ref().map(|ballot| ballot.initial_voters)),
         ];
-        format!("[{lanes}]{}", settings.concat())
+        format!("[{lanes}]{}{}", settings.concat(), self.item_options(&fork.items))
+    }
+
+    fn item_options(&self, items: &ItemOptions) -> String {
+        let label = if let ItemLabel::Template(label) = items.label { Some(self.expr(label)) } else { None };
+        [
+            setting("label", label),
+            setting("id", items.order.map(|order| self.expr(order.id))),
+            setting("after", items.order.map(|order| self.expr(order.after))),
+            setting("retries", items.retries.map(|retries| retries.limit)),
+            setting("discard", items.retries.map(|retries| target(retries.discard))),
+            setting("unmerged", items.unmerged_flag.map(|flag| self.slot(flag))),
+            setting("fail_fast", items.fail_fast.then_some(true)),
+        ]
+        .concat()
     }
 
     fn slot(&self, slot: Slot) -> &str {
