@@ -24,7 +24,7 @@ pub use nearest::{NearestMatch, nearest, nearest_keyword};
 pub use problem::{Problem, ProblemKind, join_phrases};
 pub use source_map::{Quoting, SourceMap};
 pub use span::{Name, Span, Spanned};
-pub use syntax::{Access, Expr, ExprKind, Part, Placeholder, Selector, Template};
+pub use syntax::{Access, Expr, ExprKind, Markup, Part, Placeholder, Selector, Shape, Tag, TagKind, Template};
 pub use term_count::TermCount;
 pub use text::Text;
 pub use tree::{Document, Entry, Key, List, Node, Table, Value};

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::{Function, Name, Operator, Span, Spanned};
+use crate::{Function, Name, Operator, Problem, Span, Spanned};
 
-/// Text with placeholders.
+/// Text with placeholders and tags. The parts between a tag and its end tag follow it in the same list, because only
+/// name resolution can tell whether the tags are the plan's or text.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Template {
     pub parts: Vec<Part>,
@@ -13,22 +14,77 @@ pub struct Template {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Part {
-    /// Literal text. It includes any braces that do not contain a selector.
+    /// Literal text. It includes any braces that cannot be the plan's, whatever its names are.
     Text(Spanned<Arc<str>>),
-    Placeholder(Placeholder),
+    Placeholder(Box<Placeholder>),
+    Tag(Box<Tag>),
+}
+
+/// What a placeholder and a tag share: how they are written, and what decides whether they are the plan's.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Markup {
+    /// The first name that it reads.
+    pub name: Option<Name>,
+    pub shape: Shape,
+    /// Whether it directly follows a `$`, as in `${{ github.sha }}`.
+    pub after_dollar: bool,
+    /// The original text with its braces. It is sent unchanged if it is not the plan's.
+    pub typed: Arc<str>,
+    /// The span, including the braces.
+    pub span: Span,
+    /// What is wrong with it if it is the plan's. These problems have not been reported.
+    pub problems: Vec<Problem>,
+}
+
+/// What the content of a placeholder or a tag looks like.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    Selector,
+    /// A valid expression, or a likely attempt at one.
+    Expression,
+    /// A valid expression that calls a function and reads no name.
+    ConstantCall,
+    /// Any other valid expression that reads no name.
+    Constant,
+    /// Prose, code of another language, or a tag without an expression.
+    Other,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Placeholder {
-    pub selector: Selector,
+    pub expr: Expr,
     /// Whether it ends in a question mark, as in `{{x?}}`.
     pub optional: bool,
-    /// Whether it directly follows a `$`, as in `${{ github.sha }}`.
-    pub after_dollar: bool,
-    /// The original text with its braces. It is sent unchanged if the selector names nothing.
-    pub typed: Arc<str>,
-    /// The span, including the braces.
-    pub span: Span,
+    /// Whether it begins with three dots, as in `{{...files}}`.
+    pub spreads: bool,
+    pub markup: Markup,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Tag {
+    pub kind: TagKind,
+    /// For a tag that continues or ends a block, the index of the part that opens the block.
+    pub opener: Option<usize>,
+    /// The text that the tag replaces. For a tag that is alone on its line, this is the whole line.
+    pub extent: Arc<str>,
+    pub markup: Markup,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum TagKind {
+    If(Expr),
+    Elif(Expr),
+    Else,
+    For {
+        variable: Name,
+        list: Expr,
+    },
+    /// `endif` or `endfor`.
+    End,
+    /// A `raw` without its `endraw`. A complete pair becomes text.
+    UnclosedRaw,
+    /// A tag of another template language that reads a name, such as `set`.
+    Unsupported,
 }
 
 /// A name and a path into its value, such as `name.field[0][*][?filter]`.
@@ -98,9 +154,62 @@ impl Template {
     }
 
     pub fn placeholders(&self) -> impl Iterator<Item = &Placeholder> {
-        self.parts.iter().filter_map(|part| match part {
-            Part::Placeholder(placeholder) => Some(placeholder),
-            Part::Text(_) => None,
-        })
+        self.parts.iter().filter_map(|part| if let Part::Placeholder(found) = part { Some(&**found) } else { None })
+    }
+
+    /// Returns the markup of every placeholder and tag.
+    pub fn markup(&self) -> impl Iterator<Item = &Markup> {
+        self.parts.iter().filter_map(Part::markup)
+    }
+}
+
+impl Part {
+    pub fn markup(&self) -> Option<&Markup> {
+        match self {
+            Self::Text(_) => None,
+            Self::Placeholder(placeholder) => Some(&placeholder.markup),
+            Self::Tag(tag) => Some(&tag.markup),
+        }
+    }
+
+    pub fn expr(&self) -> Option<&Expr> {
+        match self {
+            Self::Text(_) => None,
+            Self::Placeholder(placeholder) => Some(&placeholder.expr),
+            Self::Tag(tag) => match &tag.kind {
+                TagKind::If(expr) | TagKind::Elif(expr) | TagKind::For { list: expr, .. } => Some(expr),
+                TagKind::Else | TagKind::End | TagKind::UnclosedRaw | TagKind::Unsupported => None,
+            },
+        }
+    }
+
+    /// Returns what the part gives if it is not the plan's.
+    pub fn as_text(&self) -> &Arc<str> {
+        match self {
+            Self::Text(text) => &text.value,
+            Self::Placeholder(placeholder) => &placeholder.markup.typed,
+            Self::Tag(tag) => &tag.extent,
+        }
+    }
+}
+
+impl Placeholder {
+    /// Returns the selector, if that is all that the placeholder holds.
+    pub fn selector(&self) -> Option<&Selector> {
+        if let ExprKind::Select(selector) = &self.expr.kind { Some(selector) } else { None }
+    }
+}
+
+impl Tag {
+    /// Returns whether the tag needs an earlier one that opens its block.
+    pub fn continues_block(&self) -> bool {
+        matches!(self.kind, TagKind::Elif(_) | TagKind::Else | TagKind::End)
+    }
+}
+
+impl Markup {
+    /// Returns whether there is white space inside the braces. Octomind and oceancode treat such braces as text.
+    pub fn has_spaces(&self) -> bool {
+        self.typed.contains([' ', '\t'])
     }
 }

@@ -1,6 +1,6 @@
 //! Measures the size of a parsed template or expression.
 
-use crate::{Access, Expr, ExprKind, Selector, Template};
+use crate::{Access, Expr, ExprKind, Part, Selector, Template};
 
 /// Counts names, fields, indices, operators and literal values.
 pub trait TermCount {
@@ -9,7 +9,13 @@ pub trait TermCount {
 
 impl TermCount for Template {
     fn term_count(&self) -> usize {
-        self.placeholders().map(|placeholder| placeholder.selector.term_count()).sum()
+        self.parts.iter().map(Part::term_count).sum()
+    }
+}
+
+impl TermCount for Part {
+    fn term_count(&self) -> usize {
+        self.markup().map_or(0, |markup| markup.problems.len() + self.expr().map_or(1, Expr::term_count))
     }
 }
 

@@ -55,6 +55,12 @@ impl<'a> Text<'a> {
         self.source_map().span(range)
     }
 
+    /// Returns the source text of a span inside this string, with its escapes as they are written.
+    pub(crate) fn written(&self, span: Span) -> Option<&'a str> {
+        let offset = |at: u32| at.checked_sub(self.span.start).map(|offset| offset as usize);
+        self.written.get(offset(span.start)?..offset(span.end)?)
+    }
+
     pub fn source_map(&self) -> SourceMap {
         SourceMap::new(&self.value, self.written, self.span, self.quoting)
     }

@@ -126,6 +126,14 @@ def large_replies(size: int) -> Command:
     return run_chain(3, "--agent-command", f"cat >/dev/null; yes 'a line of a reply' | head -c {size}000")
 
 
+@timed("a loop in a template, elements", 10_000)
+def template_loop(size: int) -> Command:
+    rows = write("rows.json", {"rows": [{"name": f"row-{index}", "open": index % 2} for index in range(size)]})
+    body = "{{loop.index}} of {{ len(args.rows) }}: {{row.name}}{% if row.open %} is open{% endif %}\n"
+    step = {"name": "list", "command": "wc -l", "stdin": "{% for row in unique(args.rows) %}" + body + "{% endfor %}"}
+    return planc("run", write("plan.json", {"name": "rows", "steps": [step]}), "--args", f"@{rows}")
+
+
 @timed("test, cases", 100)
 def cases(size: int) -> Command:
     replies = {"judge": ["Mend this.", "VERDICT: APPROVED"], "*": "ok"}

@@ -24,6 +24,7 @@ mod reports;
 mod running;
 mod sandbox;
 mod stdlib;
+mod templates;
 #[cfg(feature = "temporal")]
 mod temporal;
 mod worktrees;

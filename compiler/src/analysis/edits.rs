@@ -33,7 +33,8 @@ pub(crate) fn edits_directly(analysis: &PlanAnalysis<'_>, id: StepId) -> bool {
 /// A path that starts in `RUN_DIR` stays there, because a run refuses one that contains `..`.
 fn is_in_run_dir(analysis: &PlanAnalysis<'_>, id: StepId, path: &Template) -> bool {
     let [Part::Placeholder(first), Part::Text(rest), ..] = &path.parts[..] else { return false };
-    let resolution = analysis.scopes.resolve(&first.selector.root.value, Moment::Start(id).point());
+    let resolution =
+        first.selector().and_then(|found| analysis.scopes.resolve_name(&found.root, Moment::Start(id).point()));
     resolution == Some(Resolution::RunDir) && rest.value.starts_with('/')
 }
 

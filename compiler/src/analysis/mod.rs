@@ -16,6 +16,8 @@ pub mod scope;
 pub mod starts;
 mod stops;
 pub mod targets;
+pub mod template_blocks;
+mod templates;
 pub(crate) mod turns;
 pub mod types;
 pub(crate) mod worst_case;

@@ -119,7 +119,7 @@ impl Needs {
     fn add_call(&mut self, plan: &Plan, plan_id: PlanId, id: StepId, call: &Call) {
         let agent = call.agent.agent.clone();
         let blocks = || plan.ancestors(id).filter_map(|block| plan[block].kind.as_each());
-        let is_fixed = |model: &&Template| model.placeholders().next().is_none();
+        let is_fixed = |model: &&Template| model.markup().next().is_none();
         let models = match blocks().next().map(|each| &each.over) {
             Some(ItemSource::Copies { models, .. }) if !models.is_empty() => models.clone(),
             _ => call.model.iter().filter(is_fixed).map(|model| Written(model).to_string().into()).collect(),

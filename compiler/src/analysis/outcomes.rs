@@ -1,7 +1,7 @@
 //! Determines which commands and questions have an outcome that the plan looks at.
 //!
 //! Each read is a demand for a part of a step's value. A worklist passes the demands backwards, through the values of
-//! blocks, through `item` and through `value` steps, until they reach the commands and questions that they are about.
+//! blocks, through `item`, the loops of templates and `value` steps, until they reach the commands and questions that they are about.
 //! A demand does not leave its plan, so a used plan behaves the same wherever it is used.
 
 use std::collections::{BTreeSet, VecDeque};
@@ -125,7 +125,17 @@ impl<'a> Search<'_, 'a> {
                     self.expr(list, Point::Before(block), &[&[Part::AnyElement], path].concat());
                 }
             }
-            Some(Resolution::Input | Resolution::Args | Resolution::Iteration(_) | Resolution::Diff)
+            Some(Resolution::Element(id)) => {
+                let found = &self.scopes.templates[id];
+                self.expr(found.list, found.point, &[&[Part::AnyElement], path].concat());
+            }
+            Some(
+                Resolution::Position(_)
+                | Resolution::Input
+                | Resolution::Args
+                | Resolution::Iteration(_)
+                | Resolution::Diff,
+            )
             | Some(Resolution::ItemIndex(_) | Resolution::Fact(_) | Resolution::RunDir | Resolution::PlanDir)
             | Some(Resolution::Run | Resolution::Output | Resolution::Computed)
             | None => {}
@@ -214,7 +224,7 @@ impl<'a> Search<'_, 'a> {
                 match &expr.kind {
                     _ if path.len() > MAX_PATH => {}
                     ExprKind::Path(base, _) => self.expr(base, point, &path),
-                    _ => self.name(self.scopes.resolve(&selector.root.value, point), &path),
+                    _ => self.name(self.scopes.resolve_name(&selector.root, point), &path),
                 }
             }
             ExprKind::Binary(Operator::Default, ..) => self.operands(expr, point, path),

@@ -31,8 +31,8 @@ pub struct PlanAnalysis<'a> {
 
 impl<'a> PlanAnalysis<'a> {
     pub(super) fn new(id: PlanId, plan: &'a Plan) -> Self {
-        let scopes = Scopes::new(plan);
-        let sites = sites(plan);
+        let mut scopes = Scopes::new(plan);
+        let sites = sites(plan, &mut scopes);
         let reads = reads(&sites, &scopes);
         let (targets, references) = resolve_targets(plan, &scopes);
         let flow = Flow::new(plan, &references);

@@ -1,10 +1,12 @@
 //! Finds every place where a plan reads a name, and resolves the name.
 
 use crate::analysis::scope::{Point, Resolution, Scopes};
+use crate::analysis::template_blocks::BranchId;
+use crate::analysis::templates::own_parts;
 use crate::ir::{
     Access, ArgumentForm, Call, Command, CommandLine, Condition, Data, Expr, ExprKind, Function, ItemOptions,
-    ItemSource, LatestReader, Merge, Name, Operator, Placeholder, Plan, Selector, Span, Spanned, StepId, StepKind,
-    Template, TextTest, Todo,
+    ItemSource, LatestReader, Markup, Merge, Name, Operator, Part, Placeholder, Plan, Selector, Shape, Span, Spanned,
+    StepId, StepKind, TagKind, Template, TextTest, Todo,
 };
 
 /// When a setting is evaluated. This is more precise than a [`Point`], which only determines the scope.
@@ -51,6 +53,10 @@ impl Moment {
 pub struct Site<'a> {
     pub moment: Moment,
     pub content: Content<'a>,
+    /// The placeholder whose expression this is.
+    pub placeholder: Option<&'a Placeholder>,
+    /// The innermost branch of a template's `if` that contains the expression.
+    pub branch: Option<BranchId>,
 }
 
 impl Site<'_> {
@@ -62,6 +68,7 @@ impl Site<'_> {
 
 #[derive(Clone, Copy, Debug)]
 pub enum Content<'a> {
+    /// A template. Only its braces that stay text are read here. Each of its expressions is a site of its own.
     Template(&'a Template),
     Expr(&'a Expr, Purpose),
     Test(&'a TextTest, Purpose),
@@ -84,12 +91,18 @@ pub enum Purpose {
     Dependencies,
     /// The value is stated to be true, by `assert` or `ensures`. That does not change what the plan does.
     Assertion,
+    /// The value is the test of a template's `if` or `elif`.
+    TagTest,
+    /// The value is the list of a template's `for`.
+    TagList,
+    /// The value is a whole element of a command's list.
+    Argument,
     Value,
 }
 
 impl Purpose {
     pub fn is_condition(self) -> bool {
-        matches!(self, Self::Choice | Self::Exit(_))
+        matches!(self, Self::Choice | Self::Exit(_) | Self::TagTest)
     }
 }
 
@@ -126,7 +139,8 @@ impl Presence {
 /// How a read is written.
 #[derive(Clone, Copy, Debug)]
 pub enum Form<'a> {
-    Placeholder(&'a Placeholder),
+    /// The read is all that a placeholder holds, or is the first name in braces that stay text.
+    Placeholder(&'a Markup),
     Expression,
     /// The read is in the filter at index `access` of an earlier read's path. A field of the element takes precedence.
     Filter {
@@ -165,8 +179,9 @@ impl Read<'_> {
 }
 
 /// Returns every setting that can read names: those of the steps, then those of the edges, `output` and `ensures`.
-pub(super) fn sites(plan: &Plan) -> Vec<Site<'_>> {
-    let mut collector = SiteCollector { plan, found: Vec::with_capacity(plan.steps.len()), moment: Moment::Output };
+pub(super) fn sites<'a>(plan: &'a Plan, scopes: &mut Scopes<'a>) -> Vec<Site<'a>> {
+    let mut collector =
+        SiteCollector { plan, scopes, found: Vec::with_capacity(plan.steps.len()), moment: Moment::Output };
     for (id, _) in plan.all() {
         collector.step(id);
     }
@@ -194,10 +209,11 @@ pub(super) fn reads<'a>(sites: &[Site<'a>], scopes: &Scopes<'_>) -> Vec<Read<'a>
     for (index, site) in sites.iter().enumerate() {
         (collector.site, collector.moment) = (index, site.moment);
         match site.content {
-            Content::Template(template) => template.placeholders().for_each(|found| {
-                collector.selector(&found.selector, Form::Placeholder(found), Presence::optional_if(found.optional))
-            }),
-            Content::Expr(expr, _) => collector.expr(expr, Form::Expression, Presence::Required),
+            Content::Template(template) => collector.text_braces(template),
+            Content::Expr(expr, _) => match site.placeholder {
+                Some(placeholder) => collector.placeholder(placeholder),
+                None => collector.expr(expr, Form::Expression, Presence::Required),
+            },
             Content::Test(TextTest { output: Some(name), .. }, _) => {
                 collector.add(name, &[], Form::Tested, Presence::Required)
             }
@@ -219,19 +235,35 @@ pub(super) fn latest_readers(plan: &Plan, sites: &[Site<'_>]) -> impl Iterator<I
     tests.chain(steps).chain(result)
 }
 
-struct SiteCollector<'a> {
+struct SiteCollector<'a, 's> {
     plan: &'a Plan,
+    scopes: &'s mut Scopes<'a>,
     found: Vec<Site<'a>>,
     moment: Moment,
 }
 
-impl<'a> SiteCollector<'a> {
+impl<'a> SiteCollector<'a, '_> {
     fn add(&mut self, content: Content<'a>) {
-        self.found.push(Site { moment: self.moment, content });
+        self.found.push(Site { moment: self.moment, content, placeholder: None, branch: None });
     }
 
     fn templates(&mut self, templates: impl IntoIterator<Item = &'a Template>) {
-        templates.into_iter().for_each(|template| self.add(Content::Template(template)));
+        templates.into_iter().for_each(|template| self.template(template, Purpose::Value));
+    }
+
+    /// `if_alone` is the purpose of a placeholder that is the whole template.
+    fn template(&mut self, template: &'a Template, if_alone: Purpose) {
+        self.add(Content::Template(template));
+        for (part, branch) in own_parts(template, self.moment.point(), self.scopes) {
+            let Some(expr) = part.expr() else { continue };
+            let (purpose, placeholder) = match part {
+                Part::Placeholder(found) if template.parts.len() == 1 => (if_alone, Some(&**found)),
+                Part::Placeholder(found) => (Purpose::Value, Some(&**found)),
+                Part::Tag(tag) if matches!(tag.kind, TagKind::For { .. }) => (Purpose::TagList, None),
+                Part::Tag(_) | Part::Text(_) => (Purpose::TagTest, None),
+            };
+            self.found.push(Site { moment: self.moment, content: Content::Expr(expr, purpose), placeholder, branch });
+        }
     }
 
     fn condition(&mut self, condition: &'a Condition, purpose: Purpose) {
@@ -322,7 +354,7 @@ impl<'a> SiteCollector<'a> {
 
     fn command(&mut self, command: &'a Command) {
         if let CommandLine::Argv { arguments, .. } = &command.line {
-            self.templates(arguments);
+            arguments.iter().for_each(|argument| self.template(argument, Purpose::Argument));
         }
         self.templates(command.stdin.iter().chain(command.env.iter().map(|(_, value)| value)));
     }
@@ -347,7 +379,7 @@ struct ReadCollector<'a, 's> {
 impl<'a> ReadCollector<'a, '_> {
     fn add(&mut self, name: &'a Name, path: &'a [Spanned<Access>], form: Form<'a>, presence: Presence) {
         let is_optional = presence == Presence::Optional;
-        let resolution = self.scopes.resolve(&name.value, self.moment.point());
+        let resolution = self.scopes.resolve_name(name, self.moment.point());
         self.found.push(Read {
             name,
             path,
@@ -360,13 +392,31 @@ impl<'a> ReadCollector<'a, '_> {
         });
     }
 
+    /// Adds an unresolved read for each pair of braces that stays text, because its name may be a mistake.
+    fn text_braces(&mut self, template: &'a Template) {
+        for part in &template.parts {
+            let Some(markup @ Markup { name: Some(name), .. }) = part.markup() else { continue };
+            let is_later_tag = matches!(part, Part::Tag(tag) if tag.continues_block());
+            if markup.shape == Shape::Other || is_later_tag || self.scopes.owns(markup, self.moment.point()) {
+                continue;
+            }
+            let (read, selector) =
+                (self.found.len(), if let Part::Placeholder(found) = part { found.selector() } else { None });
+            let path = selector.filter(|_| !markup.after_dollar).map_or(&[][..], |selector| &selector.path);
+            self.add(name, path, Form::Placeholder(markup), Presence::Optional);
+            self.found[read].resolution = None;
+        }
+    }
+
+    fn placeholder(&mut self, placeholder: &'a Placeholder) {
+        let form =
+            if placeholder.selector().is_some() { Form::Placeholder(&placeholder.markup) } else { Form::Expression };
+        self.expr(&placeholder.expr, form, Presence::optional_if(placeholder.optional));
+    }
+
     fn selector(&mut self, selector: &'a Selector, form: Form<'a>, presence: Presence) {
         let read = self.found.len();
         self.add(&selector.root, &selector.path, form, presence);
-        // A placeholder that does not resolve is plain text, including its filters.
-        if matches!(form, Form::Placeholder(_)) && self.found[read].resolution.is_none() {
-            return;
-        }
         self.filters(read, selector);
     }
 

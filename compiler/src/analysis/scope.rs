@@ -1,7 +1,8 @@
 //! The symbol table of a plan, and the scoping rules that say what a name resolves to at each point.
 
+use super::template_blocks::{LoopId, POSITION, TemplateBlocks};
 use crate::Map;
-use crate::ir::{Body, Each, ItemSource, Plan, StepId, StepKind};
+use crate::ir::{AfterDollar, Body, Each, ItemSource, Markup, Name, Part, Plan, Shape, StepId, StepKind, Template};
 
 /// The largest number of steps with one name that are told apart. The limit keeps a query constant in time.
 const MAX_DEFINITIONS: usize = 32;
@@ -34,7 +35,7 @@ pub const FACTS: [&str; 12] = [
 ];
 
 /// A position in a plan, as far as it determines which names are in scope.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Point {
     /// The step is starting. This covers its `if`, its prompt, and a block's `each` or `condition`.
     Before(StepId),
@@ -71,6 +72,10 @@ pub enum Resolution {
     /// The change in the current item's worktree.
     Diff,
     Fact(&'static str),
+    /// The current element of this loop in a template.
+    Element(LoopId),
+    /// The position of that element.
+    Position(LoopId),
     /// Not a name, but the value of an expression that a path follows.
     Computed,
     /// How the run has ended, which `finally` reads.
@@ -94,6 +99,7 @@ impl Resolution {
             | Self::Found(id) => Some(id),
             Self::Input | Self::Args | Self::Diff | Self::Fact(_) => None,
             Self::Run | Self::Output | Self::RunDir | Self::PlanDir | Self::Computed => None,
+            Self::Element(_) | Self::Position(_) => None,
         }
     }
 
@@ -112,6 +118,7 @@ pub struct Scopes<'a> {
     redefinitions: Map<StepId, Vec<StepId>>,
     /// For each step, the first step with its name. A step without a name maps to itself.
     first_definitions: Vec<StepId>,
+    pub templates: TemplateBlocks<'a, Point>,
 }
 
 impl<'a> Scopes<'a> {
@@ -126,7 +133,7 @@ impl<'a> Scopes<'a> {
             }
             first_definitions.push(first);
         }
-        Self { plan, steps, redefinitions, first_definitions }
+        Self { plan, steps, redefinitions, first_definitions, templates: TemplateBlocks::new() }
     }
 
     /// Returns the step that stores the value of `id`. Where names may be reused, that is the first with its name.
@@ -165,6 +172,41 @@ impl<'a> Scopes<'a> {
     /// Resolves the root of a selector. Inside a filter, a field of the element takes precedence over the result.
     pub fn resolve(&self, name: &str, point: Point) -> Option<Resolution> {
         self.resolve_with(name, self.step(name), point)
+    }
+
+    /// Works like [`Self::resolve`] for a name in the source, where the loops of a template can hide other names.
+    pub fn resolve_name(&self, name: &Name, point: Point) -> Option<Resolution> {
+        let found = self.loop_names(point, name.span.start).find(|(word, _)| **word == *name.value);
+        found.map(|(_, resolution)| resolution).or_else(|| self.resolve(&name.value, point))
+    }
+
+    /// Returns the names that the loops of a template define at an offset, innermost first.
+    pub fn loop_names(&self, point: Point, offset: u32) -> impl Iterator<Item = (&'a str, Resolution)> {
+        let names =
+            |id| [(&*self.templates[id].variable.value, Resolution::Element(id)), (POSITION, Resolution::Position(id))];
+        self.templates.loops_around(point, offset).flat_map(names)
+    }
+
+    /// Returns whether braces are the plan's and not text, which depends on the first name that they read.
+    pub fn owns(&self, markup: &Markup, point: Point) -> bool {
+        let Some(name) = &markup.name else { return markup.shape == Shape::ConstantCall };
+        let is_text = markup.after_dollar
+            && match self.plan.rules.after_dollar {
+                AfterDollar::Text => true,
+                AfterDollar::PlaceholderIfBare => markup.typed.len() != name.value.len() + "{{}}".len(),
+                AfterDollar::Placeholder => false,
+            };
+        !is_text && self.resolve_name(name, point).is_some()
+    }
+
+    /// Works like [`Self::owns`] for a part of a template. All the tags of a block follow the one that opens it.
+    pub fn owns_part(&self, template: &Template, part: &Part, point: Point) -> bool {
+        let deciding = match part {
+            Part::Tag(tag) if tag.opener.is_none() && tag.continues_block() => return false,
+            Part::Tag(tag) => tag.opener.map_or(part, |opener| &template.parts[opener]),
+            Part::Text(_) | Part::Placeholder(_) => part,
+        };
+        deciding.markup().is_some_and(|markup| self.owns(markup, point))
     }
 
     /// `step` is the step that has this name, if there is one.

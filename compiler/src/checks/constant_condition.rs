@@ -5,7 +5,7 @@ use planc_vm::Value;
 use super::analysis::pattern_facts::PatternFacts;
 use super::context::CheckContext;
 use crate::analysis::flow::Availability;
-use crate::analysis::reads::{Content, Moment, Purpose};
+use crate::analysis::reads::{Content, Moment, Purpose, Site};
 use crate::analysis::scope::Resolution;
 use crate::analysis::types::{Kinds, Lookup};
 use crate::diagnostics::report::Sink;
@@ -16,6 +16,12 @@ use crate::{Code, Finding, Map};
 pub(super) fn check(cx: &CheckContext<'_>, sink: &mut Sink<'_>) {
     let mut checker = ConditionChecker { cx, patterns: Map::default() };
     for (index, site) in cx.sites.iter().enumerate() {
+        if let Content::Expr(expr, purpose) = site.content
+            && let Some(finding) = default_with_or(cx, expr, site, purpose)
+        {
+            sink.add(finding);
+            continue;
+        }
         let (span, purpose, finding) = match site.content {
             Content::Test(test, purpose) => (
                 test.span,
@@ -71,21 +77,45 @@ impl<'a> ConditionChecker<'a, '_> {
                 ExprKind::Literal(json) => self.check_pattern(json.as_str()?, right.span),
                 _ => None,
             },
-            ExprKind::Select(_) => always_true_value(self.cx, expr, moment),
+            ExprKind::Select(_) => always_true_value(self.cx, expr, moment, purpose),
             _ => None,
         }
     }
 }
 
+/// Checks for `a || 'text'`, which gives a default in other languages.
+fn default_with_or(cx: &CheckContext<'_>, expr: &Expr, site: &Site<'_>, purpose: Purpose) -> Option<Finding> {
+    let in_operands = || expr.operands().find_map(|operand| default_with_or(cx, operand, site, purpose));
+    let ExprKind::Binary(Operator::Or, left, right) = &expr.kind else { return in_operands() };
+    let kinds = |side: &Expr| cx.types.expr(cx.id, side, site.moment.point(), None).kinds().present();
+    let is_value =
+        matches!(right.kind, ExprKind::Literal(_)) || (site.placeholder.is_some() && !purpose.is_condition());
+    // `x == 'a' || 'b'` is another mistake. In a longer chain, the left side is itself a `||`.
+    let is_test = || {
+        kinds(left) == Kinds::BOOL
+            && (purpose.is_condition() || !matches!(left.kind, ExprKind::Binary(Operator::Or, ..)))
+    };
+    if !is_value || kinds(right).overlap(Kinds::BOOL) || is_test() {
+        return in_operands();
+    }
+    let gap = Span::new(left.span.end, right.span.start);
+    let start = gap.start + cx.sources.text(gap)?.find("||")? as u32;
+    let operator = Span::new(start, start + 2);
+    let finding = constant(operator, format!("`||` gives true or false, and never `{}`", Written(&**right)))
+        .label("this does not give a default")
+        .help("for a default, write `??`");
+    Some(finding.edit(operator, "??", !purpose.is_condition() && kinds(left) != Kinds::BOOL))
+}
+
 /// A list or a record is true even when it is empty, or says `pass: false`.
-fn always_true_value(cx: &CheckContext<'_>, expr: &Expr, moment: Moment) -> Option<Finding> {
+fn always_true_value(cx: &CheckContext<'_>, expr: &Expr, moment: Moment, purpose: Purpose) -> Option<Finding> {
     let ExprKind::Select(selector) = &expr.kind else { return None };
     let (plan, flow) = (cx.plan, cx.flow);
     let always_runs = |id: StepId| {
         plan[id].guard.is_none() && !plan[id].optional && flow.branches(id).on_match && flow.branches(id).on_no_match
     };
     let (found, resolution) =
-        (cx.types.of(cx.id, selector, moment.point()), cx.scopes.resolve(&selector.root.value, moment.point())?);
+        (cx.types.of(cx.id, selector, moment.point()), cx.scopes.resolve_name(&selector.root, moment.point())?);
     let may_be_null = match resolution {
         Resolution::Step(id) | Resolution::Previous(id) => {
             !always_runs(id)
@@ -93,11 +123,14 @@ fn always_true_value(cx: &CheckContext<'_>, expr: &Expr, moment: Moment) -> Opti
                 || flow.availability(id, moment) != Availability::Ready
                 || (moment.step().is_some_and(|reader| plan.is_in_finally(reader)) && !plan.is_in_finally(id))
         }
+        Resolution::Element(_) => true,
         _ => false,
     };
     let text = Written(expr);
     let (label, help) = match (found.kinds(), found.field("pass")) {
         _ if may_be_null || plan.rules.fields_map_over_lists => return None,
+        // This is reported as an error.
+        (Kinds::LIST, _) if purpose == Purpose::TagTest => return None,
         (Kinds::LIST, _) if found.elements()?.kinds() == Kinds::BOOL => {
             ("a list is true whatever its elements are", format!("write `all({text})` or `any({text})`"))
         }

@@ -11,7 +11,7 @@ use crate::analysis::types::Types;
 use crate::analysis::{PlanAnalysis, Plans};
 use crate::diagnostics::wording::Wording;
 use crate::display::phrase;
-use crate::ir::{Call, Placeholder, Plan, PlanId, Span, StepId, StepKind, UnresolvedPlaceholder};
+use crate::ir::{Call, Markup, Plan, PlanId, Span, StepId, StepKind, UnresolvedPlaceholder};
 
 /// A read-only view of one plan. It holds no findings and no budget, so one check cannot affect another through it.
 pub(super) struct CheckContext<'a> {
@@ -94,10 +94,10 @@ impl<'a> CheckContext<'a> {
     }
 
     /// Returns whether unresolved braces belong to another language, as in `${{ github.sha }}` or `import { test }`.
-    pub fn is_foreign(&self, placeholder: &Placeholder) -> bool {
+    pub fn is_foreign(&self, placeholder: &Markup) -> bool {
         placeholder.after_dollar
             || (self.plan.rules.unresolved_placeholder == UnresolvedPlaceholder::StaysAsTyped
-                && has_spaces(placeholder))
+                && placeholder.has_spaces())
     }
 
     /// Returns whether a step or an edge has a key whose meaning is unknown. It may be a setting that seems missing.
@@ -106,9 +106,4 @@ impl<'a> CheckContext<'a> {
         let from_table = &keys[keys.partition_point(|key| key.span.start < table.start)..];
         from_table.iter().take_while(|key| table.touches(key.span.start)).any(|key| !key.is_typo)
     }
-}
-
-/// Octomind and oceancode treat braces with spaces inside them as text.
-pub(super) fn has_spaces(placeholder: &Placeholder) -> bool {
-    placeholder.typed.contains([' ', '\t'])
 }

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use super::analysis::malformed_placeholders::{Malformation, MalformedPlaceholder};
 use super::analysis::unresolved_reads::{Cause, UnresolvedRead};
 use super::context::CheckContext;
-use crate::analysis::reads::Form;
+use crate::analysis::reads::{Content, Form};
 use crate::diagnostics::report::Sink;
-use crate::display::phrase::placeholder;
-use crate::ir::{Braces, Placeholder, Span};
+use crate::display::phrase::{one_line, placeholder, shortened};
+use crate::ir::{Braces, Markup, Part, Shape, Span, TagKind};
 use crate::{Code, Finding};
 
 pub(super) fn check(
@@ -22,7 +22,12 @@ pub(super) fn check(
         if let (Cause::Literal, Form::Placeholder(found)) = (cause, read.form)
             && seen.insert((read.site, &read.name.value))
         {
-            sink.add(unresolved(cx, found));
+            sink.add(unresolved(cx, found, &read.name.value));
+        }
+    }
+    for site in cx.sites {
+        if let Content::Template(template) = site.content {
+            sink.extend(template.parts.iter().filter_map(|part| without_name(cx, part)));
         }
     }
     sink.extend(malformed.iter().map(|found| wrong_braces(cx, found)));
@@ -32,16 +37,39 @@ fn sent_as_typed(span: Span, what: &str) -> Finding {
     Finding::warning(Code::LiteralPlaceholder, span, format!("{what} will be sent as typed"))
 }
 
-fn unresolved(cx: &CheckContext<'_>, found: &Placeholder) -> Finding {
+fn unresolved(cx: &CheckContext<'_>, found: &Markup, name: &str) -> Finding {
+    if !found.after_dollar {
+        return stays_text(cx, found).label(format!("nothing is called `{name}`"));
+    }
+    sent_as_typed(found.span, &format!("`${}`", found.typed))
+        .label("`${{` always begins text")
+        .help(format!("for a `$` and then the value, write `{{{{\"$\"}}}}{}`", found.typed))
+        .note("if the text is intended, put it between `{% raw %}` and `{% endraw %}`")
+}
+
+fn without_name(cx: &CheckContext<'_>, part: &Part) -> Option<Finding> {
+    match part {
+        Part::Tag(tag) if tag.kind == TagKind::UnclosedRaw => Some(
+            sent_as_typed(tag.markup.span, "this tag").label("it is never closed").help("end it with `{% endraw %}`"),
+        ),
+        Part::Tag(tag) if tag.continues_block() => None,
+        _ => {
+            let markup = part.markup().filter(|markup| markup.shape == Shape::Constant)?;
+            Some(stays_text(cx, markup).label("this reads none of the plan's names"))
+        }
+    }
+}
+
+fn stays_text(cx: &CheckContext<'_>, found: &Markup) -> Finding {
     let remedy = match cx.plan.rules.braces {
         // Single braces have no quoted form.
         Braces::Single => "add the comment `# planc: allow literal-placeholder`".into(),
-        Braces::Double | Braces::Strict => {
+        _ if found.shape != Shape::Selector => "put it between `{% raw %}` and `{% endraw %}`".into(),
+        Braces::Double | Braces::Extended | Braces::Strict => {
             format!("write `{}`", placeholder(cx.plan, format_args!("{:?}", found.typed)))
         }
     };
-    sent_as_typed(found.span, &format!("`{}`", found.typed))
-        .label(format!("nothing is called `{}`", found.selector.root.value))
+    sent_as_typed(found.span, &format!("`{}`", shortened(&one_line(&found.typed), 100)))
         .help(format!("if that is intended, {remedy}"))
 }
 

@@ -13,6 +13,8 @@ mod empty_on_first_pass;
 mod even_votes;
 mod finally_steps;
 mod forward_reference;
+mod invalid_template;
+mod list_as_argument;
 mod literal_placeholder;
 mod loose_sentinel;
 mod misplaced_fresh;
@@ -71,6 +73,7 @@ pub(crate) fn run(plans: &Plans, sources: &Sources, host: &dyn Host, mode: Mode,
         let cx = CheckContext::new(plan, plans, &types, sources);
         let names = UnresolvedNames::new(&cx, mode.lowering_failed);
         duplicate_name::check(&cx, sink);
+        invalid_template::check(&cx, sink);
         unknown_step::check(&cx, &names, sink);
         use_arguments::check(&cx, sink);
         finally_steps::check(&cx, sink);
@@ -118,6 +121,7 @@ fn check_values(cx: &CheckContext<'_>, sink: &mut Sink<'_>) {
     empty_on_first_pass::check(cx, &maybe_unset, sink);
     constant_condition::check(cx, sink);
     untrimmed_output::check(cx, sink);
+    list_as_argument::check(cx, sink);
     open_schema::check(cx, sink);
 }
 

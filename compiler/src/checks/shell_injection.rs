@@ -1,11 +1,11 @@
 //! Reports a placeholder in text that a shell or an interpreter will run as code.
 
-use super::analysis::interpreters::{inline_code, stdin_interpreter, stdin_interpreter_of_line};
+use super::analysis::interpreters::{command_start, inline_code, stdin_interpreter, stdin_interpreter_of_line};
 use super::context::CheckContext;
 use crate::analysis::scope::Point;
 use crate::diagnostics::report::Sink;
 use crate::display::phrase::Written;
-use crate::ir::{Body, Braces, Command, CommandLine, Placeholder, Template};
+use crate::ir::{Body, Braces, Command, CommandLine, Markup, Shape, Template};
 use crate::{Code, Finding};
 
 const DANGER: &str = "whoever controls that text can run any command";
@@ -20,17 +20,17 @@ pub(super) fn check(cx: &CheckContext<'_>, sink: &mut Sink<'_>) {
 }
 
 fn check_command(cx: &CheckContext<'_>, command: &Command, point: Point, sink: &mut Sink<'_>) {
-    let is_read = |found: &&Placeholder| {
+    let is_read = |found: &&Markup| {
         // Where a placeholder has one pair of braces, `${name}` is a shell variable.
         let is_shell_variable = found.after_dollar && cx.plan.rules.braces == Braces::Single;
-        !is_shell_variable && cx.scopes.resolve(&found.selector.root.value, point).is_some()
+        !is_shell_variable && found.shape != Shape::Other && cx.scopes.owns(found, point)
     };
-    let mut report = |scripts: &[Template], message: String, label: &str, advice: &dyn Fn(&Placeholder) -> String| {
-        for found in scripts.iter().flat_map(Template::placeholders).filter(is_read) {
+    let mut report = |markup: Vec<&Markup>, message: String, label: &str, advice: &dyn Fn(&Markup) -> String| {
+        for found in markup.into_iter().filter(is_read) {
             sink.add(Finding::error(Code::ShellInjection, found.span, &message).label(label).help(advice(found)));
         }
     };
-    let pass_safely = |found: &Placeholder| match point {
+    let pass_safely = |found: &Markup| match point {
         Point::Within(_) => "make this command the item's first step, which can take `env`".into(),
         _ => (cx.wording.pass_to_command)(&variable(found), &found.typed),
     };
@@ -38,7 +38,7 @@ fn check_command(cx: &CheckContext<'_>, command: &Command, point: Point, sink: &
     let stdin_runner = match &command.line {
         CommandLine::Shell { line, braces } => {
             let label = "this is never filled in, because the shell would run its value as code";
-            report(std::slice::from_ref(braces), "a shell line cannot hold a placeholder".into(), label, &pass_safely);
+            report(braces.markup().collect(), "a shell line cannot hold a placeholder".into(), label, &pass_safely);
             command.stdin.as_ref().and_then(|_| stdin_interpreter_of_line(line))
         }
         CommandLine::Argv { program, arguments } => {
@@ -47,23 +47,34 @@ fn check_command(cx: &CheckContext<'_>, command: &Command, point: Point, sink: &
             if let Some(code) = inline_code(&words) {
                 let scripts = arguments.get(code.words.start - 1..code.words.end - 1).unwrap_or_default();
                 // The environment does not reach another host.
-                let advice = |found: &Placeholder| match code.runner.ends_with("ssh") {
+                let advice = |found: &Markup| match code.runner.ends_with("ssh") {
                     true => "pass it as the `stdin` of a remote command that reads it as data".into(),
                     false => pass_safely(found),
                 };
-                report(scripts, runs_as_code(&code.runner), DANGER, &advice);
+                report(inserted(scripts), runs_as_code(&code.runner), DANGER, &advice);
+            }
+            if let Some(program) = command_start(&words).and_then(|start| arguments.get(start.checked_sub(1)?)) {
+                let spreads = program.placeholders().filter(|found| found.spreads).map(|found| &found.markup);
+                report(spreads.collect(), "the program to run cannot come from a placeholder".into(), DANGER, &|_| {
+                    "name the program before the list".into()
+                });
             }
             command.stdin.as_ref().and_then(|_| stdin_interpreter(&words))
         }
         CommandLine::Tests => None,
     };
     if let Some(runner) = stdin_runner {
-        report(command.stdin.as_slice(), runs_as_code(&runner), DANGER, &|_| {
+        report(inserted(command.stdin.as_slice()), runs_as_code(&runner), DANGER, &|_| {
             format!("give `{runner}` its code as an argument or a file, and have that code read `stdin` as data")
         });
     }
 }
 
-fn variable(placeholder: &Placeholder) -> String {
-    format!("PLAN_{}", placeholder.selector.root.value.to_uppercase().replace('-', "_"))
+/// Returns the placeholders of some templates. A tag inserts only the plan's own text.
+fn inserted(templates: &[Template]) -> Vec<&Markup> {
+    templates.iter().flat_map(Template::placeholders).map(|found| &found.markup).collect()
+}
+
+fn variable(placeholder: &Markup) -> String {
+    format!("PLAN_{}", placeholder.name.as_ref().map_or("value", |name| &name.value).to_uppercase().replace('-', "_"))
 }

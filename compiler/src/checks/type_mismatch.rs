@@ -12,7 +12,7 @@ use crate::analysis::types::{AccessError, Kinds, Lookup, Type};
 use crate::diagnostics::report::Sink;
 use crate::diagnostics::work_budget::WorkBudget;
 use crate::display::phrase::{Written, counted, listed, quoted};
-use crate::ir::{Access, Data, Expr, ExprKind, Function, Operator, Part, Span, StepId, StepKind, Use};
+use crate::ir::{Access, Braces, Data, Expr, ExprKind, Function, Operator, Part, Span, StepId, StepKind, Use};
 use crate::{Code, Finding, nearest};
 
 pub(super) fn check(cx: &CheckContext<'_>, paths: &PathErrors, sink: &mut Sink<'_>) {
@@ -27,7 +27,12 @@ pub(super) fn check(cx: &CheckContext<'_>, paths: &PathErrors, sink: &mut Sink<'
             Purpose::Items => operands.items(expr),
             Purpose::ItemId => operands.require_kinds(expr, Kinds::TEXT | Kinds::NUMBER, "id"),
             Purpose::Dependencies => operands.require_kinds(expr, Kinds::LIST, "after"),
-            Purpose::Choice | Purpose::Exit(_) | Purpose::Assertion | Purpose::Value => None,
+            Purpose::TagList => operands.require_kinds(expr, Kinds::LIST, "for"),
+            Purpose::TagTest => operands.list_as_test(expr, None),
+            Purpose::Argument if site.placeholder.is_some_and(|found| found.spreads) => {
+                operands.require_kinds(expr, Kinds::LIST, "...")
+            }
+            Purpose::Choice | Purpose::Exit(_) | Purpose::Assertion | Purpose::Argument | Purpose::Value => None,
         });
     }
     for (read, access, element) in paths.filters() {
@@ -96,7 +101,14 @@ fn invalid_access(cx: &CheckContext<'_>, error: &PathError) -> Option<Finding> {
                     finding.suggestion(Span::new(end, end), "[*]")
                 }
                 _ if matches!(&**field, "length" | "len" | "size" | "count") => {
-                    finding.help(format!("for its length, write `len({base})` in an expression"))
+                    let finding = finding.help(format!("for its length, write `len({base})` in an expression"));
+                    let is_last = index + 1 == read.path.len() && cx.plan.rules.braces == Braces::Extended;
+                    let is_projected =
+                        read.path.iter().any(|one| matches!(one.value, Access::Every | Access::Filter(_)));
+                    match cx.sources.text(Span::new(span.start, end)).filter(|_| is_last && !is_projected) {
+                        Some(list) => finding.fix(span, format!("len({list})")),
+                        None => finding,
+                    }
                 }
                 _ => finding.note(format!("it is a {list}")),
             })
@@ -179,6 +191,27 @@ impl OperandChecker<'_, '_> {
     fn items(&self, list: &Expr) -> Option<Finding> {
         let wanted = if self.cx.plan.rules.each_accepts_count { Kinds::LIST | Kinds::NUMBER } else { Kinds::LIST };
         self.require_kinds(list, wanted, "each")
+    }
+
+    /// An empty list is false in Jinja and true in planc. `negation` is the span of a `!` with this as its operand.
+    fn list_as_test(&self, test: &Expr, negation: Option<Span>) -> Option<Finding> {
+        match &test.kind {
+            ExprKind::Not(inner) => self.list_as_test(inner, Some(test.span).filter(|_| negation.is_none())),
+            ExprKind::Binary(Operator::And | Operator::Or, ..) => {
+                test.operands().find_map(|side| self.list_as_test(side, None))
+            }
+            _ if self.type_of(test).kinds().present() != Kinds::LIST => None,
+            _ => {
+                let comparison = if negation.is_some() { "== 0" } else { "> 0" };
+                let finding = mismatch(test.span, format!("the list `{}` cannot be the test of a tag", Written(test)))
+                    .label("a list is true even when it is empty")
+                    .help(format!("write `len({}) {comparison}`", Written(test)));
+                let (span, list) = (negation.unwrap_or(test.span), self.cx.sources.text(test.span)?);
+                // After a second `!`, the comparison would need parentheses.
+                let is_safe = self.cx.sources.text(Span::new(span.start - 1, span.start)) != Some("!");
+                Some(finding.edit(span, format!("len({list}) {comparison}"), is_safe))
+            }
+        }
     }
 
     /// Returns a finding for the first argument that cannot have a kind that its parameter accepts.

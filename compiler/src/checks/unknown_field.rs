@@ -1,13 +1,16 @@
 //! Reports a field that a value cannot have, or that is a misspelling of one that it has.
 
+use planc_grammar::is_identifier;
+
 use super::analysis::declarations::find_declaration;
+use super::analysis::subtraction::with_spaces;
 use super::analysis::uncertain_fields::{FieldStatus, Origin, UncertainField};
 use super::context::CheckContext;
 use crate::diagnostics::report::Sink;
 use crate::diagnostics::work_budget::WorkBudget;
 use crate::display::phrase::listed;
 use crate::ir::{StepId, StepKind};
-use crate::{Code, Finding, Map};
+use crate::{Code, Finding, Fix, Map};
 
 pub(super) fn check(cx: &CheckContext<'_>, fields: &[UncertainField<'_>], sink: &mut Sink<'_>) {
     let mut by_plain_call: Map<StepId, Vec<&UncertainField<'_>>> = Map::default();
@@ -46,10 +49,25 @@ fn finding(cx: &CheckContext<'_>, field: &UncertainField<'_>) -> Finding {
         _ => format!("{base} has no field `{name}`"),
     };
     let finding = Finding::error(Code::UnknownField, field.name.span, message).label("no such field");
+    let is_in_brackets = cx.sources.text(field.name.span).is_some_and(|written| written.starts_with('['));
+    if let Some(at) = field.subtraction.filter(|_| !is_in_brackets) {
+        return with_spaces(finding, field.name, at);
+    }
     if field.known_fields.is_empty() {
         return finding;
     }
-    finding.help(format!("its fields are {}", listed(&field.known_fields, "and"))).suggest(field.similar_field())
+    let finding = finding.help(format!("its fields are {}", listed(&field.known_fields, "and")));
+    let mut finding = finding.suggest(field.similar_field());
+    finding.fix = finding.fix.take().and_then(|fix| match field.origin {
+        Origin::Selector(_) if is_in_brackets => {
+            let written = cx.sources.text(field.name.span)?;
+            let is_plain = written.matches(name).count() == 1 && !fix.text.contains(['"', '\'', '\\']);
+            is_plain.then(|| Fix { text: written.replace(name, &fix.text), ..fix })
+        }
+        Origin::Selector(_) if !is_identifier(&fix.text) => None,
+        _ => Some(fix),
+    });
+    finding
 }
 
 /// However many fields are read from a plain-text reply, the one mistake is the missing schema.

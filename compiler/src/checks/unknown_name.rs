@@ -1,6 +1,7 @@
 //! Reports a placeholder, selector or condition whose name resolves to nothing.
 
 use super::analysis::declarations::suggest_name;
+use super::analysis::subtraction::with_spaces;
 use super::analysis::target_errors::hidden_step_finding;
 use super::analysis::unresolved_names::UnresolvedNames;
 use super::analysis::unresolved_reads::{BuiltIn, Cause, UnresolvedRead};
@@ -8,10 +9,11 @@ use super::context::CheckContext;
 use crate::analysis::flow::Availability;
 use crate::analysis::reads::{Content, Form, Read};
 use crate::analysis::scope::Resolution;
+use crate::analysis::template_blocks::POSITION;
 use crate::diagnostics::report::Sink;
 use crate::diagnostics::work_budget::WorkBudget;
 use crate::display::phrase::{listed, placeholder};
-use crate::ir::{Span, StepId, StepKind};
+use crate::ir::{Span, Spanned, StepId, StepKind};
 use crate::{Code, Finding, nearest};
 
 pub(super) fn check(
@@ -30,6 +32,7 @@ pub(super) fn check(
                 finding.also_at(similar_alias(cx, read).as_slice(), "this item has a similar name")
             }
             Cause::Undefined => undefined(cx, read, &budget).also_at(&names.other_uses(read.name), "also named here"),
+            Cause::Subtraction(at) => with_spaces(unknown(read), Spanned::new(&read.name.value, read.name.span), at),
             Cause::Literal => continue,
         });
     }
@@ -56,7 +59,9 @@ fn undefined(cx: &CheckContext<'_>, read: &Read<'_>, budget: &WorkBudget) -> Fin
         Resolution::Args => cx.expects_args(),
         resolution => !resolution.is_from_host(),
     };
-    let names = cx.scopes.visible(read.point()).filter(|&(_, resolution)| is_useful(resolution)).map(|(name, _)| name);
+    let locals = cx.scopes.loop_names(read.point(), read.name.span.start).filter(|(name, _)| *name != POSITION);
+    let names = locals.chain(cx.scopes.visible(read.point()).filter(|&(_, resolution)| is_useful(resolution)));
+    let names = names.map(|(name, _)| name);
     let finding = unknown(read).help(format!("here you can read {}", listed(names, "and")));
     match read.form {
         Form::Placeholder(found) => {

@@ -63,6 +63,7 @@ fn steps_with_faulty_reads(
         Cause::Hidden(id) => Some(Resolution::Step(id)),
         Cause::Typo(similar) => cx.scopes.resolve(similar.word, read.point()),
         Cause::Misplaced(_) | Cause::Undefined | Cause::Literal => None,
+        Cause::Subtraction(at) => cx.scopes.resolve(&read.name.value[..at], read.point()),
     });
     let mut steps = Vec::new();
     for resolution in misnamed.chain(malformed.iter().map(|found| found.intended)) {
@@ -74,7 +75,7 @@ fn steps_with_faulty_reads(
         if let StepKind::Command(command) = &step.kind
             && let CommandLine::Shell { braces, .. } = &command.line
         {
-            steps.extend(braces.placeholders().filter_map(|found| cx.scopes.step(&found.selector.root.value)));
+            steps.extend(braces.markup().filter_map(|found| cx.scopes.step(&found.name.as_ref()?.value)));
         }
     }
     // The value of an unknown key is not lowered, so any further mention of a step's name may be a read.

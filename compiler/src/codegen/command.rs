@@ -71,7 +71,7 @@ impl Generator<'_> {
             CommandLine::Tests => vm::CommandLine::Tests,
             CommandLine::Argv { program, arguments } => {
                 let mut words = vec![self.asm.constant(program.value.clone())];
-                words.extend(arguments.iter().map(|argument| self.template(argument, moment)));
+                words.extend(self.arguments(arguments, moment));
                 vm::CommandLine::Argv(words)
             }
         };

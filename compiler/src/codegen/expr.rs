@@ -1,4 +1,4 @@
-//! Compiles templates, expressions and conditions to the machine's expressions.
+//! Compiles expressions and conditions to the machine's expressions.
 
 use planc_vm::{self as vm, ExprId, Function as F, Root, Select, Slot, Tolerance, Value};
 
@@ -7,9 +7,9 @@ use super::generator::Generator;
 use super::slots::{Register, StepSlot};
 use crate::analysis::reads::{Moment, Presence};
 use crate::analysis::scope::Resolution;
+use crate::analysis::template_blocks::{LoopId, POSITION};
 use crate::ir::{
-    Access, ArgumentForm, Condition, Data, Expr, ExprKind, FieldPath, Function, Name, Operator, Part, Selector, Span,
-    Template,
+    Access, ArgumentForm, Condition, Expr, ExprKind, FieldPath, Function, Name, Operator, Placeholder, Selector, Span,
 };
 
 /// Where an expression is evaluated.
@@ -29,7 +29,7 @@ impl From<Moment> for Context {
 
 /// What becomes of a selected value.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Usage {
+pub(super) enum Usage {
     Value,
     /// The value is rendered into a text, where a tolerated miss is empty instead of null.
     Text,
@@ -40,42 +40,14 @@ pub(super) fn field_path(path: &FieldPath) -> Value {
 }
 
 impl Generator<'_> {
-    pub(super) fn template(&mut self, template: &Template, moment: Moment) -> ExprId {
-        let parts: Vec<_> = template.parts.iter().map(|part| self.part(part, moment, Usage::Text)).collect();
-        match (&template.parts[..], &parts[..]) {
-            ([Part::Text(_)], [only]) => *only,
-            _ => self.asm.expr(vm::Expr::Concat(parts.into())),
+    /// Returns the expression for the value of a placeholder.
+    pub(super) fn placeholder(&mut self, placeholder: &Placeholder, moment: Moment, usage: Usage) -> ExprId {
+        let context = Context { presence: Presence::optional_if(placeholder.optional), ..moment.into() };
+        if let Some(selector) = placeholder.selector() {
+            return self.selector(selector, context, context.presence, usage);
         }
-    }
-
-    fn part(&mut self, part: &Part, moment: Moment, usage: Usage) -> ExprId {
-        match part {
-            Part::Text(text) => self.asm.constant(text.value.clone()),
-            Part::Placeholder(placeholder)
-                if self.unit.resolutions.get(&placeholder.selector.root, moment).is_none() =>
-            {
-                self.asm.constant(placeholder.typed.clone())
-            }
-            Part::Placeholder(placeholder) => {
-                let presence = Presence::optional_if(placeholder.optional);
-                self.selector(&placeholder.selector, moment.into(), presence, usage)
-            }
-        }
-    }
-
-    pub(super) fn data(&mut self, data: &Data, moment: Moment) -> ExprId {
-        let built = match data {
-            Data::Expr(expr) => return self.expr(expr, moment),
-            Data::Template(template) => match &template.parts[..] {
-                [only] => return self.part(only, moment, Usage::Value),
-                _ => return self.template(template, moment),
-            },
-            Data::List(items) => vm::Expr::List(items.iter().map(|item| self.data(item, moment)).collect()),
-            Data::Record(fields) => vm::Expr::Record(
-                fields.iter().map(|(name, field)| (name.value.clone(), self.data(field, moment))).collect(),
-            ),
-        };
-        self.asm.expr(built)
+        let value = self.operand(&placeholder.expr, context);
+        if usage == Usage::Text { self.asm.apply(F::Text, [value]) } else { value }
     }
 
     /// Compiles a condition. A text test that names no step reads the slot `subject`.
@@ -278,6 +250,12 @@ impl Generator<'_> {
         Some(self.asm.register(Register::Fact(fact)))
     }
 
+    /// Returns the slot for the element of a template's loop.
+    pub(super) fn element_slot(&mut self, id: LoopId) -> Slot {
+        let name = &self.unit.analysis.scopes.templates[id].variable.value;
+        *self.loop_elements.entry(id).or_insert_with(|| self.asm.slot(name.clone()))
+    }
+
     fn slot_of(&mut self, resolution: Resolution, moment: Moment) -> Slot {
         match resolution {
             Resolution::Step(id) | Resolution::Previous(id) | Resolution::Found(id) => self.value(id),
@@ -289,6 +267,10 @@ impl Generator<'_> {
             Resolution::Output => self.asm.register(Register::Output),
             Resolution::RunDir => self.asm.register(Register::RunDir),
             Resolution::PlanDir => self.asm.register(Register::PlanDir),
+            Resolution::Element(id) => self.element_slot(id),
+            Resolution::Position(id) => {
+                *self.loop_positions.entry(id).or_insert_with(|| self.asm.slot(POSITION.into()))
+            }
             // No name resolves to this, so the slot is never set.
             Resolution::Computed => self.asm.slot("%computed".into()),
             Resolution::Args => self.parameters.args,

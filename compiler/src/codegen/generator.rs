@@ -10,6 +10,7 @@ use super::slots::{Register, StepSlot};
 use super::trees::Freshness;
 use crate::Map;
 use crate::analysis::targets::References;
+use crate::analysis::template_blocks::LoopId;
 use crate::analysis::{PlanAnalysis, Resolutions};
 use crate::ir::{Plan, PlanId, Span, StepId};
 use crate::optimize::Optimizations;
@@ -68,6 +69,9 @@ pub(super) struct Generator<'a> {
     /// plans without [`Rules::role_is_own_agent`](crate::ir::Rules::role_is_own_agent).
     pub last_role: Text,
     pub reads_input: bool,
+    /// The slots for the element of each loop in a template, and for its position if that is read.
+    pub loop_elements: Map<LoopId, Slot>,
+    pub loop_positions: Map<LoopId, Slot>,
     /// Whether the code belongs to the `finally` of this plan, or of a plan that uses it.
     pub in_finally: bool,
     /// Whether the step that uses this plan [is repeated](crate::analysis::turns::is_repeated).
@@ -129,6 +133,8 @@ impl<'a> Generator<'a> {
             pending: PendingReads::default(),
             last_role: Text::default(),
             reads_input: false,
+            loop_elements: Map::default(),
+            loop_positions: Map::default(),
             in_finally: false,
             is_repeated: false,
             ensures: Vec::new(),

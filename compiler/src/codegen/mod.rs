@@ -22,6 +22,7 @@ mod route;
 mod slots;
 mod statement;
 mod step;
+mod template;
 mod trees;
 mod worktree;
 

@@ -58,6 +58,7 @@ codes! {
     RecursiveUse "recursive-use",
     ConstantCondition "constant-condition",
     UntrimmedOutput "untrimmed-output",
+    ListAsArgument "list-as-argument",
     LooseSentinel "loose-sentinel",
     UnpromptedSentinel "unprompted-sentinel",
     ObserverCanWrite "observer-can-write",

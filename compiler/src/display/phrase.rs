@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use planc_grammar::Precedence;
 
-use crate::ir::{Access, CommandLine, Condition, Dialect, Expr, ExprKind, Operator, Part, Plan, Selector, Template};
+use crate::ir::{Access, CommandLine, Condition, Dialect, Expr, ExprKind, Operator, Plan, Selector, Template};
 
 /// Displays a part of the IR in the plan's own syntax.
 pub struct Written<'a, T: ?Sized>(pub &'a T);
@@ -76,10 +76,7 @@ impl Display for Written<'_, Selector> {
 
 impl Display for Written<'_, Template> {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        self.0.parts.iter().try_for_each(|part| match part {
-            Part::Text(text) => out.write_str(&text.value),
-            Part::Placeholder(placeholder) => out.write_str(&placeholder.typed),
-        })
+        self.0.parts.iter().try_for_each(|part| out.write_str(part.as_text()))
     }
 }
 

@@ -12,8 +12,8 @@ mod value;
 pub use id::*;
 pub use plan::*;
 pub use planc_grammar::{
-    Access, ArgumentForm, Braces, Expr, ExprKind, Function, Name, Operator, Part, Placeholder, Selector, Span, Spanned,
-    Template,
+    Access, ArgumentForm, Braces, Expr, ExprKind, Function, Markup, Name, Operator, Part, Placeholder, Selector, Shape,
+    Span, Spanned, Tag, TagKind, Template,
 };
 pub use properties::*;
 pub use rules::*;

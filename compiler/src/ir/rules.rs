@@ -18,7 +18,7 @@ pub enum Dialect {
 impl Dialect {
     pub const fn braces(self) -> Braces {
         match self {
-            Self::Steps => Braces::Double,
+            Self::Steps => Braces::Extended,
             Self::Phases => Braces::Strict,
             Self::Tasks => Braces::Single,
         }
@@ -42,6 +42,8 @@ pub struct Rules {
     pub ignores_added_keys: bool,
     /// How placeholders are delimited.
     pub braces: Braces,
+    /// What a placeholder that directly follows a `$` is.
+    pub after_dollar: AfterDollar,
     /// Whether an `each` accepts a number N, and then runs for 1 to N.
     pub each_accepts_count: bool,
     /// Whether that number may have a fraction of zero, as in `2.0`.
@@ -117,6 +119,15 @@ pub enum UnresolvedPlaceholder {
     StaysAsTyped,
 }
 
+/// The meaning of braces such as `${{ name }}`, if the name is the plan's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AfterDollar {
+    Text,
+    /// A bare name without spaces is a placeholder, and anything else is text.
+    PlaceholderIfBare,
+    Placeholder,
+}
+
 impl Rules {
     /// Returns the rules of a dialect in the current edition.
     pub const fn of(dialect: Dialect) -> Self {
@@ -128,6 +139,7 @@ impl Rules {
             labels_items: true,
             ignores_added_keys: false,
             braces: dialect.braces(),
+            after_dollar: AfterDollar::Text,
             each_accepts_count: true,
             counts_with_floats: true,
             unresolved_placeholder: UnresolvedPlaceholder::ErrorIfBare,
@@ -163,6 +175,7 @@ impl Rules {
         match dialect {
             Dialect::Steps => steps,
             Dialect::Phases => Self {
+                after_dollar: AfterDollar::Placeholder,
                 has_input: false,
                 has_host_facts: false,
                 has_index_and_directories: false,
@@ -177,6 +190,7 @@ impl Rules {
                 ..steps.tolerating_failures()
             },
             Dialect::Tasks => Self {
+                after_dollar: AfterDollar::Placeholder,
                 has_block_names: false,
                 has_host_facts: false,
                 has_index_and_directories: false,
@@ -196,6 +210,7 @@ impl Rules {
     /// Returns these rules for a plan that uses only Octomind's keys, and therefore runs as it does there.
     pub const fn for_plain_octomind(self) -> Self {
         Self {
+            after_dollar: AfterDollar::PlaceholderIfBare,
             exhausted_loop_fails: false,
             expands_context_in_input: true,
             own_budget_allows_unknown_cost: true,
@@ -225,6 +240,8 @@ impl Rules {
     pub const fn in_edition(self, edition: Edition) -> Self {
         match edition {
             Edition::V1 => Self {
+                braces: if matches!(self.braces, Braces::Extended) { Braces::Double } else { self.braces },
+                after_dollar: AfterDollar::Placeholder,
                 has_index_and_directories: false,
                 labels_items: false,
                 ignores_added_keys: true,

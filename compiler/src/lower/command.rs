@@ -74,7 +74,8 @@ impl Lowerer<'_, '_> {
         let words = item.list().unwrap_or_default();
         let program = words.first().and_then(Item::name).unwrap_or(Name::new("".into(), item.span()));
         let templated = words.first().and_then(Item::text).and_then(|text| {
-            grammar::template(text, Braces::Double, &mut Vec::new()).placeholders().next().map(|first| first.span)
+            let braces = if self.braces() == Braces::Extended { Braces::Extended } else { Braces::Double };
+            grammar::template(text, braces, &mut Vec::new()).markup().next().map(|first| first.span)
         });
         if let Some(span) = templated {
             let finding =
@@ -87,7 +88,7 @@ impl Lowerer<'_, '_> {
     }
 
     fn braces_in_commands(&self) -> Braces {
-        if self.dialect == crate::ir::Dialect::Tasks { Braces::Single } else { Braces::Double }
+        if self.braces() == Braces::Strict { Braces::Double } else { self.braces() }
     }
 
     fn variable(&mut self, name: &Name, value: &Item<'_>) -> (Name, Template) {

@@ -186,14 +186,18 @@ impl<'r, 's> Lowerer<'r, 's> {
         Step::unnamed(name, span)
     }
 
+    pub(super) fn braces(&self) -> Braces {
+        Rules::of(self.dialect).in_edition(self.context.edition).braces
+    }
+
     pub fn parse_template(&mut self, text: &grammar::Text<'_>) -> Template {
-        let braces = self.dialect.braces();
+        let braces = self.braces();
         let template =
             self.counted(text.span(), |this| this.parse(|problems| grammar::template(text, braces, problems)));
         let template = template.unwrap_or(Template::empty(text.span()));
-        template
-            .placeholders()
-            .for_each(|placeholder| self.context.patterns.check_selector(&placeholder.selector, self.context.report));
+        for expr in template.parts.iter().filter_map(Part::expr) {
+            self.context.patterns.check_expression(expr, self.context.report);
+        }
         template
     }
 

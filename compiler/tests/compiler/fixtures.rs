@@ -9,7 +9,7 @@ pub struct Case {
     pub text: &'static str,
 }
 
-pub const TOPICS: [(&str, &str); 8] = [
+pub const TOPICS: [(&str, &str); 9] = [
     ("names", include_str!("findings/names.txt")),
     ("targets", include_str!("findings/targets.txt")),
     ("availability", include_str!("findings/availability.txt")),
@@ -18,6 +18,7 @@ pub const TOPICS: [(&str, &str); 8] = [
     ("conditions", include_str!("findings/conditions.txt")),
     ("blocks", include_str!("findings/blocks.txt")),
     ("safety", include_str!("findings/safety.txt")),
+    ("templates", include_str!("findings/templates.txt")),
 ];
 
 pub fn cases(topic: &str) -> impl Iterator<Item = Case> {

@@ -16,3 +16,4 @@ mod mutations;
 mod outcomes;
 mod rendering;
 mod summaries;
+mod templates;

@@ -18,6 +18,32 @@ fn fatal_steps(steps: &str, edition: Edition) -> Vec<String> {
 const COMMAND: &str = "{ name: c, command: make }";
 
 #[test]
+fn a_look_at_an_outcome_is_followed_through_templates_and_computed_lists() {
+    let reads = [
+        "{% for r in b %}{{r.@}}{% endfor %}",
+        "{% for r in b %}{% if r.@ %}x{% endif %}{% endfor %}",
+        "{% for some in chunk(b, 2) %}{% for r in some %}{{r.@}}{% endfor %}{% endfor %}",
+        "{{ unique(b + b)[*].@ }}",
+        "{{ (b[-1] ?? args.x).@ }}",
+    ];
+    let is_looked_at = |prompt: &str| {
+        let steps = format!("{{ name: b, each: 2, run: [{COMMAND}] }}, {{ name: later, prompt: '{prompt}' }}");
+        fatal_steps(&steps, Edition::V2).is_empty()
+    };
+    for read in reads {
+        assert!(is_looked_at(&read.replace('@', "pass")), "{read}");
+        assert!(!is_looked_at(&read.replace('@', "stdout")), "{read}");
+    }
+    for text in [
+        "{% raw %}{{b[0].pass}}{% endraw %}",
+        "{{ other ?? b[0].pass }}",
+        "{% for b in args.x %}{{b[0].pass}}{% endfor %}",
+    ] {
+        assert!(!is_looked_at(text), "{text}");
+    }
+}
+
+#[test]
 fn a_command_must_pass_unless_the_plan_looks_at_its_outcome() {
     let each = "{ name: b, each: 2, run: [@] }";
     let pair = "{ name: b, parallel: true, join: list, run: [{ name: x, prompt: x }, @] }";

@@ -1,39 +1,18 @@
 //! Splits an expression into tokens. Spellings from other languages, such as `and`, are reported and then accepted.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::habits::Habits;
 use super::help::functions_help;
 use super::scan::{Inline, after_string, identifier};
+use super::token::{Token, TokenKind};
 use crate::problem::excerpt;
 use crate::{Function, MAX_DEPTH, Operator, Precedence, Problem, ProblemKind, Span};
 
 /// This is far more than a person writes, and few enough to parse quickly.
 const MAX_TOKENS: usize = 20_000;
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Token {
-    pub kind: TokenKind,
-    pub span: Span,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum TokenKind {
-    Word(Arc<str>),
-    Literal(Arc<Value>),
-    Function(Function),
-    Operator(Operator),
-    /// One of `! . * ? , ( ) [ ]`.
-    Punctuation(char),
-}
-
-impl TokenKind {
-    pub fn ends_operand(&self) -> bool {
-        matches!(self, Self::Word(_) | Self::Literal(_) | Self::Punctuation(')' | ']'))
-    }
-}
 
 /// Returns the operator with the longest spelling that `matches` accepts, and that spelling.
 fn find_operator(matches: impl Fn(&str) -> bool) -> Option<(Operator, &'static str)> {
@@ -133,6 +112,10 @@ impl<'l> Lexer<'l> {
         let (after_operand, after_dot) =
             (previous.is_some_and(TokenKind::ends_operand), previous == Some(&TokenKind::Punctuation('.')));
         let word = &rest[..identifier(rest)];
+        let habits = Habits { inline: self.inline, text: self.text, at: self.at, kind: self.kind };
+        if let Some(problem) = habits.find(&self.tokens, word) {
+            return Err(problem.into());
+        }
         let spells = |text: &str| {
             if word.is_empty() { rest.starts_with(text) } else { word.eq_ignore_ascii_case(text) }
         };

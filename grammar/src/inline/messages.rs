@@ -1,7 +1,7 @@
 //! Explains why the expression parser stopped at a token.
 
 use super::help::{LITERAL_BRACES, SELECTORS, functions_help, operators_help};
-use super::lexer::{Token, TokenKind};
+use super::token::{Token, TokenKind};
 use crate::problem::excerpt;
 use crate::{Problem, ProblemKind, Span};
 

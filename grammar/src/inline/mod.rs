@@ -1,11 +1,16 @@
 //! Parses the small languages inside strings: templates, selectors, field paths and expressions.
 
+mod blocks;
+mod habits;
 mod help;
 mod lexer;
+mod markup;
 mod messages;
 mod parser;
 mod scan;
+mod tag;
 mod template;
+mod token;
 
 use std::ops::Range;
 

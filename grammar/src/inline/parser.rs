@@ -19,9 +19,9 @@ use chumsky::input::Stream;
 use chumsky::prelude::{Boxed, IterParser, Parser, any, choice, end, extra, recursive, select, via_parser};
 use serde_json::Value;
 
-use super::lexer::{self, Token, TokenKind};
 use super::scan::Inline;
-use super::{help, messages};
+use super::token::{Token, TokenKind};
+use super::{help, lexer, messages};
 use crate::problem::excerpt;
 use crate::{
     Access, ArgumentForm, Expr, ExprKind, Function, MAX_DEPTH, Name, Operator, Precedence, Problem, ProblemKind,

@@ -10,6 +10,7 @@ pub struct Inline<'t> {
     /// Whether selectors are limited to the forms that every template has: no index from the end, no field in
     /// brackets, and no arithmetic in a filter.
     pub is_basic: bool,
+    source: &'t Text<'t>,
     source_map: SourceMap,
 }
 
@@ -29,11 +30,16 @@ pub fn identifier(text: &str) -> usize {
 
 impl<'t> Inline<'t> {
     pub fn new(text: &'t Text<'_>) -> Self {
-        Self { text, is_basic: false, source_map: text.source_map() }
+        Self { text, is_basic: false, source: text, source_map: text.source_map() }
     }
 
     pub fn span(&self, range: Range<usize>) -> Span {
         self.source_map.span(range)
+    }
+
+    /// Returns the source text of a span. A fix that is built from it needs no escapes of its own.
+    pub fn written(&self, span: Span) -> Option<&'t str> {
+        self.source.written(span)
     }
 
     pub fn name(&self, range: Range<usize>) -> Name {

@@ -1,6 +1,6 @@
 //! Tests of templates, expressions and field paths.
 
-use planc_grammar::{Access, Braces, Expr, ExprKind, Part, Problem, Selector, Text};
+use planc_grammar::{Access, Braces, Expr, ExprKind, Markup, Part, Problem, Selector, Shape, TagKind, Text};
 
 use crate::{BASE, describe, written};
 
@@ -50,15 +50,35 @@ fn expressions(sources: &[&str]) -> String {
     each(sources, |source, text, problems| show(source, &planc_grammar::expression(text, problems)))
 }
 
+fn show_markup(source: &str, markup: &Markup) -> String {
+    assert_eq!(&*markup.typed, written(source, markup.span));
+    let name = markup.name.as_ref().filter(|_| markup.shape != Shape::Selector);
+    let name = name.map(|name| format!(" [{:?} from {}]", markup.shape, written(source, name.span)));
+    let problems = describe(source, &markup.problems);
+    name.unwrap_or_default() + if problems.is_empty() { "" } else { "\n" } + &problems
+}
+
 fn templates(braces: Braces, sources: &[&str]) -> String {
     each(sources, |source, text, problems| {
         let parts = planc_grammar::template(text, braces, problems).parts.into_iter().map(|part| match part {
             Part::Text(text) => format!("‹{}›", text.value),
             Part::Placeholder(found) => {
-                assert_eq!(&*found.typed, written(source, found.span));
-                let marks = [(found.optional, "?"), (found.after_dollar, " after $")]
-                    .map(|(on, mark)| if on { mark } else { "" });
-                show_selector(source, &found.selector) + &marks.concat()
+                let marks =
+                    [(found.spreads, " spread"), (found.optional, "?"), (found.markup.after_dollar, " after $")]
+                        .map(|(on, mark)| if on { mark } else { "" });
+                show(source, &found.expr) + &marks.concat() + &show_markup(source, &found.markup)
+            }
+            Part::Tag(tag) => {
+                let kind = match &tag.kind {
+                    TagKind::If(test) => format!("if {}", show(source, test)),
+                    TagKind::Elif(test) => format!("elif {}", show(source, test)),
+                    TagKind::For { variable, list } => {
+                        format!("for {} in {}", written(source, variable.span), show(source, list))
+                    }
+                    plain => format!("{plain:?}"),
+                };
+                let opener = tag.opener.map(|opener| format!(" of {opener}")).unwrap_or_default();
+                format!("<{kind}{opener}>{}", show_markup(source, &tag.markup))
             }
         });
         parts.collect::<Vec<_>>().join(" ")
@@ -174,6 +194,27 @@ fn placeholders() {
     let all = [Braces::Double, Braces::Strict, Braces::Single]
         .map(|braces| format!("{braces:?}\n{}", templates(braces, &sources)));
     snapshot!(all.join("\n"));
+}
+
+#[test]
+fn expressions_and_tags() {
+    snapshot!(templates(
+        Braces::Extended,
+        &[
+            "{{ len(a) + 1 }} {{a[-1]?}} {{...a ?? []}} {{ 'x' + a ?? '}}' }} {{ a ?? {\"b\": {}} }}",
+            "{% if a %}1{% elif !b %}2{% else %}3{% endif %}",
+            "{%for x in a.b%}{% if x %}{{x}}{% endif %}{%endfor%}",
+            "{% raw %}{{a}} {% if b %}{% endraw %} {% raw %}{{c}}",
+            "{{.Name}} {{a: 1}} {{\"a\": b}} {{ 'x' }} {{1}} {{}} ${{ a || b }} {% block a %} {%s} {{ f(a=b) }}",
+            "{{ 7 * 7 }} {{ round(2.5) }} {{ range .Items }} {{first draft}}",
+            "{{ a ?? '{{b}}' }}",
+            "{% if a %}{% for x in b %}{% endif %}{% endfor %}",
+            "{% if a %}{% else %}{% elif b %}{% end %}",
+            "{% for k, v in a %}{% else %}{% endfor %}",
+            "{% if a %}{% case b %}{% else %}{% endcase %}{% endif %}",
+            "{% set x = a %} {{#each a}} {{ a | upper }} {{ a if b else c }} {{ a ? b : c }}",
+        ]
+    ));
 }
 
 #[test]

@@ -97,6 +97,20 @@ fn braces_that_never_close_are_text() {
 }
 
 #[test]
+fn unfinished_expressions_and_tags_take_linear_time() {
+    let units = ["{", "{{a[", "{{ a ", "{{\"", "{%", "{% raw %}", "{% if a %}{% endfor %}", "{% for a"];
+    let texts = units.map(|unit| unit.repeat(20_000));
+    for text in
+        texts.into_iter().chain(["\\\"", " ", "(", "a | d(1) "].map(|unit| format!("{{{{{}}}}}", unit.repeat(50_000))))
+    {
+        let mut problems = Vec::new();
+        let parts = template(&Text::file(&text, 0), Braces::Extended, &mut problems).parts;
+        assert_eq!(problems, []);
+        assert!(parts.iter().map(|part| part.as_text().len()).sum::<usize>() <= text.len());
+    }
+}
+
+#[test]
 fn recovery_is_bounded_and_marks_the_tree_as_unreliable() {
     let text: String = (0..200).map(|index| format!("k{index}: a: b\n")).collect();
     let problems = parse(&text, Format::Yaml, 0).problems;

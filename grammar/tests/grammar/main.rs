@@ -14,6 +14,7 @@ mod errors;
 mod inline;
 mod limits;
 mod source_map;
+mod templates;
 
 use std::fmt::Write;
 

@@ -15,12 +15,24 @@ libfuzzer_sys::fuzz_target!(|source: &str| {
     planc_grammar::selector(&text, &mut problems);
     planc_grammar::field_paths(&text, &mut problems);
 
-    for braces in [Braces::Double, Braces::Strict, Braces::Single] {
-        for part in planc_grammar::template(&text, braces, &mut problems).parts {
+    for braces in [Braces::Double, Braces::Extended, Braces::Strict, Braces::Single] {
+        let parts = planc_grammar::template(&text, braces, &mut problems).parts;
+        for (index, part) in parts.iter().enumerate() {
             match part {
                 Part::Text(text) => assert!(!written(text.span).is_empty() || source.contains('\r')),
-                Part::Placeholder(found) => assert_eq!(written(found.selector.root.span), &*found.selector.root.value),
+                Part::Tag(tag) => assert!(tag.opener.is_none_or(|at| at < index && matches!(parts[at], Part::Tag(_)))),
+                Part::Placeholder(_) => {}
             }
+            let Some(markup) = part.markup() else { continue };
+            written(markup.span);
+            if let Some(name) = &markup.name {
+                assert_eq!(written(name.span), &*name.value);
+            }
+            problems.extend(markup.problems.iter().cloned());
+        }
+        // Only a quoted string and a raw block give other text than they are written with.
+        if !source.contains('"') && !source.contains("raw") {
+            assert_eq!(parts.iter().map(|part| &**part.as_text()).collect::<String>(), text.as_str());
         }
     }
     for problem in problems {

@@ -1,10 +1,11 @@
 //! Hover texts: the documentation of a key, or the type of a name and the step that produces it.
 
 use gen_lsp_types::{Contents, Hover, MarkupContent, MarkupKind, TextDocumentPositionParams};
+use planc_compiler::analysis::reads::Content;
 use planc_compiler::analysis::scope::{Point, Resolution};
 use planc_compiler::display::phrase::Written;
 use planc_compiler::display::summary;
-use planc_compiler::ir::{Access, Name, Selector, Span, StepId, StepKind};
+use planc_compiler::ir::{Access, Expr, ExprKind, Name, PlanId, Selector, Span, StepId, StepKind};
 use planc_compiler::keys::Key;
 
 use crate::lsp::cursor::{self, CursorTarget};
@@ -15,7 +16,7 @@ use crate::lsp::view::PlanView;
 pub fn at(document: &OpenPlan<'_>, params: TextDocumentPositionParams) -> Option<Hover> {
     let offset = document.offset(params.position);
     PlanView::with(document, |view| {
-        let (span, text) = read(view, offset).or_else(|| step(view, offset)).or_else(|| key(view, offset))?;
+        let (span, text) = [read, builtin, variable, step, key].iter().find_map(|describe| describe(view, offset))?;
         Some(Hover { contents: Contents::MarkupContent(markdown(text)), range: Some(view.positions.range(span)) })
     })
 }
@@ -27,9 +28,15 @@ pub fn markdown(value: String) -> MarkupContent {
 /// Describes a selector, up to and including the access under the cursor.
 fn read(view: &PlanView<'_>, offset: u32) -> Option<(Span, String)> {
     let reads = &view.analysis().reads;
-    let read = reads.iter().rfind(|read| read.span().touches(offset))?;
+    let read = reads
+        .iter()
+        .rfind(|read| read.span().touches(offset) && read.base.is_none_or(|base| offset >= base.span.end))?;
     let length = read.path.iter().take_while(|access| access.span.start <= offset).count();
     let own = Selector { root: read.name.clone(), path: read.path[..length].to_vec() };
+    if read.base.is_some() {
+        let found = view.types().start_of(PlanId::ROOT, read, None).follow(&own.path);
+        return Some((own.span(), code_block(&format!("{}: {found}", Written(&own)))));
+    }
     let field_of = |mut selector: Selector| match selector.path.pop()?.value {
         Access::Field(name) => {
             let owner = view.type_of(&selector, read.point());
@@ -51,6 +58,31 @@ fn read(view: &PlanView<'_>, offset: u32) -> Option<(Span, String)> {
         .map(|text| format!("{}\n\n", escape_markdown(&text)));
     let heading = code_block(&format!("{}: {}", Written(&own), view.type_of(&selector, read.point())));
     Some((own.span(), format!("{heading}{}{origin}", description.unwrap_or_default())))
+}
+
+/// Describes the function or the operator under the cursor.
+fn builtin(view: &PlanView<'_>, offset: u32) -> Option<(Span, String)> {
+    let is_at_cursor = |expr: &&Expr| expr.span.touches(offset);
+    let whole = view.analysis().sites.iter().find_map(|site| match site.content {
+        Content::Expr(expr, _) => Some(expr).filter(is_at_cursor),
+        _ => None,
+    });
+    let expr = std::iter::successors(whole, |expr| expr.operands().find(is_at_cursor)).last()?;
+    let (usage, signature) = match expr.kind {
+        ExprKind::Apply(function, _) => (function.usage(), function.signature()),
+        ExprKind::Binary(operator, ..) => (operator.usage(), operator.signature()),
+        _ => return None,
+    };
+    Some((expr.span, code_block(&usage) + signature.doc))
+}
+
+/// Describes the variable of a template's loop, where it is declared.
+fn variable(view: &PlanView<'_>, offset: u32) -> Option<(Span, String)> {
+    let blocks = &view.analysis().scopes.templates;
+    let found = blocks.loops().iter().find(|found| found.variable.span.touches(offset))?;
+    let meaning = Resolution::Element(blocks.loop_after(found.point, found.body.start)?);
+    let kind = view.types().of_resolution(PlanId::ROOT, meaning, found.point);
+    Some((found.variable.span, code_block(&format!("{}: {kind}", found.variable.value)) + &origin(view, meaning)))
 }
 
 /// Returns a Markdown sentence that says where a value comes from.
@@ -75,6 +107,11 @@ pub fn origin(view: &PlanView<'_>, meaning: Resolution) -> String {
         }
         Resolution::Iteration(id) => format!("The current iteration of {}, counted from 1.", step(id)),
         Resolution::Found(id) => format!("Everything that {} has found so far.", step(id)),
+        Resolution::Element(id) => {
+            let list = Written(view.analysis().scopes.templates[id].list).to_string();
+            format!("The current element of {}.", escape_markdown(&list))
+        }
+        Resolution::Position(_) => "The position in the innermost `for`. Its `index` counts from 1.".into(),
         Resolution::Computed => "A computed value.".into(),
         Resolution::Input => "The run's input.".into(),
         Resolution::Args => "From the run's arguments.".into(),
@@ -100,7 +137,7 @@ fn step(view: &PlanView<'_>, offset: u32) -> Option<(Span, String)> {
             let heading = code_block(&format!("{name}: {}", view.type_of(&selector, Point::Within(*block))));
             return Some((occurrence.span, heading + &origin(view, Resolution::Item(*block))));
         }
-        Symbol::Argument(_) => return None,
+        Symbol::Argument(_) | Symbol::Variable(_) => return None,
     };
     let declared = view.plan.all().find(|(_, step)| step.name.span == occurrence.span).map(|(id, _)| id);
     let id = declared.or(view.analysis().scopes.step(name))?;

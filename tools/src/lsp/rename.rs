@@ -1,9 +1,11 @@
-//! Renames a step, an argument or an item, unless that could change what the plan means.
+//! Renames a step, an argument, an item or a loop variable, unless that could change what the plan means.
 
 use std::collections::HashMap;
 
 use gen_lsp_types::{Range, RenameParams, TextDocumentPositionParams, WorkspaceEdit};
 use planc_compiler::analysis::scope::FACTS;
+use planc_compiler::analysis::template_blocks::POSITION;
+use planc_compiler::ir::Name;
 use planc_compiler::{Code, Severity};
 
 use crate::lsp::cursor::{self, CursorTarget, NameRole};
@@ -77,7 +79,7 @@ fn check_all_found(document: &OpenPlan<'_>, view: &PlanView<'_>, all: &[Occurren
         // This is an argument, or a step that a YAML alias repeats.
         _ => true,
     };
-    match all.iter().find(|one| one.is_declaration && !is_explicit(one)) {
+    match all.iter().find(|one| one.is_declaration && !matches!(one.symbol, Symbol::Variable(_)) && !is_explicit(one)) {
         Some(implicit) => Err(RenameError::ImplicitName(implicit.symbol.name().into())),
         None => Ok(()),
     }
@@ -88,7 +90,21 @@ fn check_new_name(view: &PlanView<'_>, symbol: &Symbol, name: &str) -> Result<()
         return Err(RenameError::InvalidName);
     }
     let analysis = view.analysis();
+    let loops = analysis.scopes.templates.loops();
     let is_in_use = match symbol {
+        Symbol::Step(_) | Symbol::Item(..)
+            if loops.iter().any(|found| name == POSITION || *found.variable.value == *name) =>
+        {
+            true
+        }
+        Symbol::Variable(declared) => {
+            let is_hidden = |read: &Name| {
+                *read.value == *name
+                    && loops.iter().any(|found| found.variable == declared && found.body.touches(read.span.start))
+            };
+            let names = analysis.reads.iter().map(|read| read.name).chain(loops.iter().map(|found| found.variable));
+            [POSITION, "true", "false", "null"].contains(&name) || names.into_iter().any(is_hidden)
+        }
         Symbol::Step(_) | Symbol::Item(..) => {
             let mut aliases = view.plan.steps.iter().filter_map(|step| step.kind.as_each()?.items.alias.as_ref());
             analysis.scopes.step(name).is_some()

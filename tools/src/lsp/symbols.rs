@@ -1,4 +1,4 @@
-//! Finds every occurrence of the name of a step, an argument or an item in a plan.
+//! Finds every occurrence of the name of a step, an argument, an item or a loop variable in a plan.
 
 use std::sync::Arc;
 
@@ -14,6 +14,8 @@ use crate::lsp::view::PlanView;
 pub enum Symbol {
     Step(Arc<str>),
     Argument(Arc<str>),
+    /// The variable of a template's loop, where it is declared.
+    Variable(Name),
     /// The `as` of this block.
     Item(Arc<str>, StepId),
 }
@@ -27,7 +29,8 @@ pub struct Occurrence {
 
 impl Symbol {
     pub fn name(&self) -> &str {
-        let (Self::Step(name) | Self::Argument(name) | Self::Item(name, _)) = self;
+        let (Self::Step(name) | Self::Argument(name) | Self::Item(name, _) | Self::Variable(Name { value: name, .. })) =
+            self;
         name
     }
 }
@@ -56,9 +59,15 @@ pub fn occurrences(view: &PlanView<'_>) -> Vec<Occurrence> {
     let items = plan.all().filter_map(|(block, _)| Some(item(block, alias(block)?, true)));
     let untrusted = plan.untrusted.iter().filter_map(|source| match view.analysis().scopes.step(&source.root.value) {
         Some(_) => Some(step(&source.root, false)),
-        None => argument(&source.path).filter(|_| &*source.root.value == "args"),
+        None => argument(view, &source.path).filter(|_| &*source.root.value == "args"),
     });
-    let PlanAnalysis { reads, targets, .. } = view.analysis();
+    let PlanAnalysis { reads, targets, scopes, .. } = view.analysis();
+    let variable = |declared: &Name, span| Occurrence {
+        symbol: Symbol::Variable(declared.clone()),
+        span,
+        is_declaration: span == declared.span,
+    };
+    let variables = scopes.templates.loops().iter().map(|found| variable(found.variable, found.variable.span));
     let targets = targets.iter().filter(|target| target.step.is_some());
     let references = targets.map(|target| step(target.name, false));
     // Inside a filter, a field of the tested element hides a step with the same name.
@@ -69,7 +78,8 @@ pub fn occurrences(view: &PlanView<'_>) -> Vec<Occurrence> {
     };
     let read = |read: &Read<'_>| match read.resolution? {
         _ if is_field(read) => None,
-        Resolution::Args => argument(read.path),
+        Resolution::Args => argument(view, read.path),
+        Resolution::Element(id) => Some(variable(scopes.templates[id].variable, read.name.span)),
         Resolution::Item(id) if alias(id).is_some_and(|alias| alias.value == read.name.value) => {
             Some(item(id, read.name, false))
         }
@@ -78,7 +88,7 @@ pub fn occurrences(view: &PlanView<'_>) -> Vec<Occurrence> {
         }
         _ => None,
     };
-    let declarations = steps.chain(arguments).chain(items);
+    let declarations = steps.chain(arguments).chain(variables).chain(items);
     let mut all: Vec<_> =
         declarations.chain(references).chain(untrusted).chain(reads.iter().filter_map(read)).collect();
     // Some names are implicit and have no text to point at, such as the block that a `pick` gate picks from.
@@ -91,9 +101,12 @@ pub fn occurrences(view: &PlanView<'_>) -> Vec<Occurrence> {
 }
 
 /// Returns the argument that a path into `args` begins with.
-fn argument(path: &[Spanned<Access>]) -> Option<Occurrence> {
+fn argument(view: &PlanView<'_>, path: &[Spanned<Access>]) -> Option<Occurrence> {
     let Spanned { value: Access::Field(name), span } = path.first()? else { return None };
-    Some(Occurrence { symbol: Symbol::Argument(name.clone()), span: *span, is_declaration: false })
+    // The span of `["name"]` includes its brackets and quotes.
+    let start = span.start + view.positions.sources.text(*span)?.find(&**name)? as u32;
+    let span = Span::new(start, start + name.len() as u32);
+    Some(Occurrence { symbol: Symbol::Argument(name.clone()), span, is_declaration: false })
 }
 
 /// For a read inside a filter, returns a selector of the element that the filter tests.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use planc_compiler::analysis::PlanAnalysis;
 use planc_compiler::analysis::scope::Point;
-use planc_compiler::analysis::types::Type;
+use planc_compiler::analysis::types::{Type, Types};
 use planc_compiler::ir::{Dialect, Plan, PlanId, Selector, StepId};
 use planc_compiler::{Code, Compilation};
 use planc_grammar::{Format, Node};
@@ -49,7 +49,11 @@ impl<'a> PlanView<'a> {
     }
 
     pub fn type_of(&self, selector: &Selector, point: Point) -> Type {
-        self.compilation.plans.analysis().types().of(PlanId::ROOT, selector, point)
+        self.types().of(PlanId::ROOT, selector, point)
+    }
+
+    pub fn types(&self) -> Types<'a> {
+        self.compilation.plans.analysis().types()
     }
 
     /// Returns the innermost step whose source text contains an offset.

@@ -69,6 +69,19 @@ impl Evaluator<'_> {
         to_text(&self.value(id)?, self.fuel)
     }
 
+    /// Evaluates a program and its arguments. An argument that is a list gives one word for each element.
+    pub fn words(&self, ids: &[ExprId]) -> Result<Vec<Text>, EvalError> {
+        let mut words = Vec::with_capacity(ids.len());
+        for &id in ids {
+            let value = self.value(id)?;
+            for word in value.as_list().filter(|_| !words.is_empty()).unwrap_or(std::slice::from_ref(&value)) {
+                self.fuel.charge(1)?;
+                words.push(to_text(word, self.fuel)?);
+            }
+        }
+        Ok(words)
+    }
+
     /// Charges for a container that has just been built, so that a loop cannot double or nest it without limit.
     fn charged(&self, value: Value) -> Result<Value, EvalError> {
         self.fuel.charge_value(&value)?;

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use super::Machine;
 use crate::ids::FiberId;
-use crate::{CallSite, EvalError, Expr, ExprId, Slot, Value};
+use crate::{CallSite, EvalError, Slot, Value};
 
 const OPEN: &str = "<context>";
 const CLOSE: &str = "</context>";
@@ -26,7 +26,8 @@ impl Machine {
         if given.paths.is_empty() && !given.has_unpaired_tag {
             return Ok(Vec::new());
         }
-        let inserted = self.inserted_ranges(id, site.prompt)?;
+        let mut inserted = Vec::new();
+        self.with_evaluator(id, |evaluator| evaluator.render(site.prompt, &mut |range| inserted.push(range)))?;
         let is_inserted = |tag: Range<usize>| {
             let next = inserted.get(inserted.partition_point(|range| range.end <= tag.start));
             next.is_some_and(|range| range.start < tag.end)
@@ -37,21 +38,6 @@ impl Machine {
                 && given.may_supply(body)
         });
         Ok(verbatim.map(|(start, _)| start).collect())
-    }
-
-    /// Returns the parts of a rendered template that its placeholders have inserted, in order.
-    fn inserted_ranges(&self, id: FiberId, template: ExprId) -> Result<Vec<Range<usize>>, EvalError> {
-        let exprs = &self.program.exprs;
-        let parts = if let Expr::Concat(parts) = &exprs[template.index()] { &parts[..] } else { &[template] };
-        let (mut ranges, mut start) = (Vec::new(), 0);
-        for &part in parts {
-            let end = start + self.value(id, part)?.to_string().len();
-            if !matches!(exprs[part.index()], Expr::Constant(_)) {
-                ranges.push(start..end);
-            }
-            start = end;
-        }
-        Ok(ranges)
     }
 }
 

@@ -98,7 +98,7 @@ impl Machine {
         Ok(Flow::Next)
     }
 
-    fn with_evaluator<T>(&self, id: FiberId, evaluate: impl FnOnce(&Evaluator<'_>) -> T) -> T {
+    pub(super) fn with_evaluator<T>(&self, id: FiberId, evaluate: impl FnOnce(&Evaluator<'_>) -> T) -> T {
         let slots = |slot| self.fibers.read(id, slot);
         let Self { program, fuel, patterns, .. } = self;
         evaluate(&Evaluator { program, slots: &slots, fuel, patterns, element: None })

@@ -52,9 +52,7 @@ impl Machine {
     pub(super) fn request_command(&mut self, id: FiberId, site: &CommandSite) -> Result<(), EvalError> {
         let line = match &site.line {
             CommandLine::Shell(line) => CommandLine::Shell(line.clone()),
-            CommandLine::Argv(words) => {
-                CommandLine::Argv(words.iter().map(|&word| self.text(id, word)).collect::<Result<_, _>>()?)
-            }
+            CommandLine::Argv(words) => CommandLine::Argv(self.with_evaluator(id, |evaluator| evaluator.words(words))?),
             CommandLine::Tests => CommandLine::Tests,
         };
         let env = site.env.iter().map(|(name, value)| Ok((name.clone(), self.text(id, *value)?)));

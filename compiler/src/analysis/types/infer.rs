@@ -17,8 +17,9 @@ use crate::analysis::plan::PlanAnalysis;
 use crate::analysis::reads::Read;
 use crate::analysis::scope::{Point, Resolution};
 use crate::analysis::targets::TargetRole;
+use crate::analysis::template_blocks::LoopId;
 use crate::ir::{
-    Argument, Ask, Call, Command, Data, Each, Expr, ExprKind, ItemSource, Join, Part, PlanId, Selector, StepId,
+    Argument, Ask, Call, Command, Data, Each, Expr, ExprKind, ItemSource, Join, Name, Part, PlanId, Selector, StepId,
     StepKind, UntilQuiet,
 };
 
@@ -35,6 +36,8 @@ pub(in crate::analysis) struct TypeCache(Vec<PlanTypes>);
 struct PlanTypes {
     args: Type,
     steps: Vec<OnceLock<Type>>,
+    /// The type of the elements of each loop in a template.
+    elements: Vec<OnceLock<Type>>,
     /// The blocks across whose copies a command runs. `None` stands for a name that did not resolve.
     command_targets: BTreeSet<Option<StepId>>,
 }
@@ -46,7 +49,7 @@ impl TypeCache {
 }
 
 impl PlanTypes {
-    fn new(PlanAnalysis { id, plan, targets, .. }: &PlanAnalysis<'_>) -> Self {
+    fn new(PlanAnalysis { id, plan, scopes, targets, .. }: &PlanAnalysis<'_>) -> Self {
         // A run validates its own arguments, but not those that one plan passes to another.
         let bounds = if *id == PlanId::ROOT { Bounds::Enforced } else { Bounds::Unchecked };
         let declared = |argument: &Argument| {
@@ -56,6 +59,7 @@ impl PlanTypes {
         Self {
             args: plan.args.as_ref().map_or(Type::Unknown, |args| Type::record(args.iter().map(declared))),
             steps: vec![OnceLock::new(); plan.steps.len()],
+            elements: vec![OnceLock::new(); scopes.templates.loops().len()],
             command_targets: across.map(|target| target.step).collect(),
         }
     }
@@ -106,7 +110,7 @@ impl<'a> Types<'a> {
     }
 
     fn selector(&self, plan: PlanId, selector: &Selector, point: Point, element: Option<&Type>) -> Type {
-        self.start(plan, &selector.root.value, point, element).follow(&selector.path)
+        self.start(plan, &selector.root, point, element).follow(&selector.path)
     }
 
     /// Returns a cursor at the value that a read's path follows.
@@ -114,14 +118,14 @@ impl<'a> Types<'a> {
         let rules = &self.plans[plan.index()].plan.rules;
         match read.base {
             Some(base) => PathCursor::new(self.expr(plan, base, read.point(), element), rules),
-            None => self.start(plan, &read.name.value, read.point(), element),
+            None => self.start(plan, read.name, read.point(), element),
         }
     }
 
-    fn start(&self, plan: PlanId, root: &str, point: Point, element: Option<&Type>) -> PathCursor {
+    fn start(&self, plan: PlanId, root: &Name, point: Point, element: Option<&Type>) -> PathCursor {
         let PlanAnalysis { plan: ir, scopes, .. } = &self.plans[plan.index()];
-        let outer = || scopes.resolve(root, point).map(|resolution| self.of_resolution(plan, resolution, point));
-        let root = match element.map(|element| element.field(root)) {
+        let outer = || scopes.resolve_name(root, point).map(|resolution| self.of_resolution(plan, resolution, point));
+        let root = match element.map(|element| element.field(&root.value)) {
             Some(Lookup::Required(field)) => field,
             Some(Lookup::Optional(field) | Lookup::Open(field)) => Type::union([field].into_iter().chain(outer())),
             _ => outer().unwrap_or_default(),
@@ -147,12 +151,29 @@ impl<'a> Types<'a> {
             }
             Resolution::Run => of_run(),
             Resolution::Output => self.output(plan),
+            Resolution::Element(id) => self.element(plan, id),
+            Resolution::Position(_) => Type::record([
+                ("index", Type::Number),
+                ("index0", Type::Number),
+                ("first", Type::Bool),
+                ("last", Type::Bool),
+                ("length", Type::Number),
+            ]),
             Resolution::Computed => Type::Unknown,
             Resolution::Args => self.cache.0[plan.index()].args.clone(),
             Resolution::Item(block) => {
                 ir[block].kind.as_each().map_or(Type::Unknown, |each| self.item(plan, block, each))
             }
         }
+    }
+
+    fn element(&self, plan: PlanId, id: LoopId) -> Type {
+        let (cached, found) =
+            (&self.cache.0[plan.index()].elements[id.0 as usize], &self.plans[plan.index()].scopes.templates[id]);
+        cached.get().cloned().unwrap_or_else(|| {
+            let list = self.with_depth_limit(|| self.expr(plan, found.list, found.point, None));
+            cached.get_or_init(|| list.elements().unwrap_or_default()).clone()
+        })
     }
 
     fn item(&self, plan: PlanId, block: StepId, each: &Each) -> Type {
@@ -281,7 +302,10 @@ impl<'a> Types<'a> {
         match data {
             Data::Expr(expr) => self.expr(plan, expr, point, None),
             Data::Template(template) => match &template.parts[..] {
-                [Part::Placeholder(only)] => self.of(plan, &only.selector, point),
+                [Part::Placeholder(only)] if self.plans[plan.index()].scopes.owns(&only.markup, point) => {
+                    self.expr(plan, &only.expr, point, None)
+                }
+                [Part::Placeholder(_)] => Type::Unknown,
                 _ => Type::Text,
             },
             Data::List(items) => Type::Tuple(items.iter().map(|item| self.data(plan, item, point)).collect()),

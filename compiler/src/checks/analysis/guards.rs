@@ -2,6 +2,7 @@
 
 use super::route_search::Barrier;
 use crate::Map;
+use crate::analysis::template_blocks::BranchId;
 use crate::checks::context::CheckContext;
 use crate::ir::{Condition, Expr, ExprKind, Function, Name, Operator, Span, StepId, StepKind};
 
@@ -22,6 +23,11 @@ pub fn is_guarded_by_step(cx: &CheckContext<'_>, reader: StepId, name: &Name) ->
         });
         by_branch || plan[id].guard.as_deref().is_some_and(|guard| guards(guard, true))
     })
+}
+
+/// Returns whether the tests of the template's branches around a read guard it.
+pub fn is_guarded_by_tag(cx: &CheckContext<'_>, branch: Option<BranchId>, name: &Name) -> bool {
+    cx.scopes.templates.branches(branch).any(|branch| proves(branch.test, branch.outcome, &name.value))
 }
 
 /// Returns whether an earlier operand of `&&` or `||` guards a read in the same expression.

@@ -94,7 +94,7 @@ fn program_name(word: &str) -> String {
 }
 
 /// Returns the index of the program that a command runs in the end.
-fn command_start(words: &[&str]) -> Option<usize> {
+pub fn command_start(words: &[&str]) -> Option<usize> {
     let mut is_launched = false;
     (0..words.len().min(MAX_LEADING_WORDS)).find(|&at| {
         let (word, name) = (words[at], program_name(words[at]));

@@ -4,7 +4,7 @@ use crate::analysis::flow::Availability;
 use crate::analysis::reads::{Content, Moment};
 use crate::analysis::scope::Resolution;
 use crate::checks::context::CheckContext;
-use crate::ir::{Braces, Part, Span, StepId, Template};
+use crate::ir::{Braces, Part, Shape, Span, StepId, Template};
 
 /// How many bytes are searched for the other end of a pair of braces.
 const MAX_DISTANCE: usize = 200;
@@ -37,13 +37,17 @@ pub fn malformed_placeholders<'a>(cx: &CheckContext<'a>) -> Vec<MalformedPlaceho
         let scanner = Scanner { cx, template, moment: site.moment };
         match cx.plan.rules.braces {
             Braces::Single => found.extend(template.parts.windows(3).filter_map(|parts| scanner.extra_braces(parts))),
-            Braces::Double | Braces::Strict => {
+            Braces::Double | Braces::Extended | Braces::Strict => {
                 for part in &template.parts {
                     // The source is searched instead of the decoded text, because it gives exact spans.
-                    let Part::Text(text) = part else { continue };
-                    let source = cx.sources.text(text.span).unwrap_or_default();
+                    let span = match part {
+                        Part::Text(text) => text.span,
+                        Part::Placeholder(braces) if braces.markup.shape == Shape::Other => braces.markup.span,
+                        Part::Placeholder(_) | Part::Tag(_) => continue,
+                    };
+                    let source = cx.sources.text(span).filter(|source| !is_raw(source)).unwrap_or_default();
                     let braces = memchr::memchr_iter(b'{', source.as_bytes());
-                    found.extend(braces.filter_map(|open| scanner.at_brace(source, text.span.start, open)));
+                    found.extend(braces.filter_map(|open| scanner.at_brace(source, span.start, open)));
                 }
             }
         }
@@ -64,6 +68,7 @@ impl<'a> Scanner<'a, '_> {
 
     fn extra_braces(&self, parts: &'a [Part]) -> Option<MalformedPlaceholder<'a>> {
         let [Part::Text(before), Part::Placeholder(placeholder), Part::Text(after)] = parts else { return None };
+        let placeholder = &placeholder.markup;
         if before.value.strip_suffix('{')?.ends_with('$') || !after.value.starts_with('}') {
             return None;
         }
@@ -71,7 +76,7 @@ impl<'a> Scanner<'a, '_> {
             span: Span::new(placeholder.span.start.saturating_sub(1), placeholder.span.end + 1),
             inner: &placeholder.typed,
             malformation: Malformation::ExtraBraces,
-            intended: self.resolve(&placeholder.selector.root.value)?,
+            intended: self.resolve(&placeholder.name.as_ref()?.value)?,
         })
     }
 
@@ -109,9 +114,16 @@ impl<'a> Scanner<'a, '_> {
             Resolution::Args => self.cx.expects_args(),
             _ => true,
         };
-        let is_read = || self.template.placeholders().take(64).any(|found| &*found.selector.root.value == name);
+        let is_read = || self.template.markup().take(64).flat_map(|found| &found.name).any(|read| &*read.value == name);
         has_value && (name == "args" || name == "item" || !is_read())
     }
+}
+
+/// Returns whether the source of a text is a `raw` block with its two tags.
+fn is_raw(source: &str) -> bool {
+    let last_tag =
+        source.strip_suffix("%}").filter(|_| source.starts_with("{%")).and_then(|rest| rest.rsplit_once("{%"));
+    last_tag.is_some_and(|(_, content)| content.contains("endraw"))
 }
 
 /// Returns whether a text ends inside `{{"…"}}`, which is how an author writes literal braces.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::guards::{guarded_edges, is_guarded_by_operand, is_guarded_by_step};
+use super::guards::{guarded_edges, is_guarded_by_operand, is_guarded_by_step, is_guarded_by_tag};
 use super::path_errors::PathErrors;
 use super::route_search::{RouteQuery, find_routes};
 use super::target_errors::target_error;
@@ -11,7 +11,7 @@ use crate::analysis::reads::{Content, Form, Moment, Read};
 use crate::analysis::targets::TargetRole;
 use crate::checks::context::CheckContext;
 use crate::display::phrase::{Written, placeholder};
-use crate::ir::{Name, StepId};
+use crate::ir::{Braces, Name, StepId};
 
 pub struct MaybeUnsetRead<'a> {
     pub name: &'a Name,
@@ -114,7 +114,7 @@ impl MaybeUnsetRead<'_> {
     fn is_guarded_locally(&self, cx: &CheckContext<'_>) -> bool {
         if let Need::Value(read) = self.need
             && let Content::Expr(expr, _) = cx.sites[read.site].content
-            && is_guarded_by_operand(expr, self.name)
+            && (is_guarded_by_operand(expr, self.name) || is_guarded_by_tag(cx, cx.sites[read.site].branch, self.name))
         {
             return true;
         }
@@ -140,13 +140,18 @@ impl MaybeUnsetRead<'_> {
     /// Returns advice on writing the read so that it works without a value.
     pub fn optional_read_advice(&self, cx: &CheckContext<'_>) -> Option<String> {
         let Need::Value(read) = self.need else { return None };
-        match (read.form, cx.sites[read.site].content) {
-            (Form::Placeholder(found), _) => {
-                let optional = placeholder(cx.plan, format_args!("{}?", Written(&found.selector)));
+        let site = &cx.sites[read.site];
+        match (read.form, site.content) {
+            (Form::Placeholder(_), Content::Expr(selector, _)) => {
+                let dots = if site.placeholder?.spreads { "..." } else { "" };
+                let optional = placeholder(cx.plan, format_args!("{dots}{}?", Written(selector)));
                 Some(format!("write `{optional}` to read it as empty"))
             }
             (Form::Expression, Content::Expr(_, purpose)) if purpose.is_condition() => {
                 Some(format!("test `has({}) && …` first", self.name.value))
+            }
+            (Form::Expression, _) if cx.plan.rules.braces == Braces::Extended => {
+                Some(format!("give `{}` a default with `??`", self.name.value))
             }
             _ => None,
         }

@@ -13,6 +13,7 @@ pub mod route_search;
 pub mod routes;
 pub mod sentinels;
 
+pub mod subtraction;
 pub mod target_errors;
 pub mod uncertain_fields;
 pub mod unresolved_names;

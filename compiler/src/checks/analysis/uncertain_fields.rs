@@ -3,10 +3,11 @@
 use planc_vm::Text;
 
 use super::path_errors::{PathError, PathErrors};
+use super::subtraction::subtraction;
 use crate::analysis::types::{AccessError, Kinds, Lookup, Type};
 use crate::checks::context::CheckContext;
 use crate::diagnostics::work_budget::WorkBudget;
-use crate::ir::{FieldPath, Spanned, StepId, StepKind};
+use crate::ir::{FieldPath, Name, Spanned, StepId, StepKind};
 use crate::{NearestMatch, nearest};
 
 pub struct UncertainField<'a> {
@@ -17,6 +18,8 @@ pub struct UncertainField<'a> {
     pub status: FieldStatus,
     /// The fields that the value does have. It is empty where they do not matter, or were too costly to list.
     pub known_fields: Vec<Text>,
+    /// The offset of the `-`, if the name is a subtraction without spaces.
+    pub subtraction: Option<usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -64,7 +67,15 @@ pub fn uncertain_fields<'p, 'a: 'p>(cx: &CheckContext<'a>, paths: &'p PathErrors
     let mut found = Vec::new();
     for error in &paths.errors {
         if let (AccessError::Field(base, lookup), Some(name)) = (&error.error, error.field(cx)) {
-            found.extend(classify(name, Origin::Selector(error), base, lookup, &budget));
+            let Some(field) = classify(name, Origin::Selector(error), base, lookup, &budget) else { continue };
+            let (word, point) = (Name::new(name.value.into(), name.span), cx.reads[error.read].point());
+            let is_unknown = matches!(field.status, FieldStatus::Unknown | FieldStatus::Unlisted);
+            found.push(match subtraction(cx, &word, point, |left| base.field(left).value().cloned()) {
+                Some(at) if is_unknown => {
+                    UncertainField { status: FieldStatus::Unknown, subtraction: Some(at), ..field }
+                }
+                _ => field,
+            });
         }
     }
     for (description, root, paths) in cx.plan.all().filter_map(|(id, _)| field_settings(cx, id)) {
@@ -91,7 +102,14 @@ fn classify<'a>(
     lookup: &Lookup,
     budget: &WorkBudget,
 ) -> Option<UncertainField<'a>> {
-    let field = |status, known_fields| UncertainField { name, origin, base_kinds: base.kinds(), status, known_fields };
+    let field = |status, known_fields| UncertainField {
+        name,
+        origin,
+        base_kinds: base.kinds(),
+        status,
+        known_fields,
+        subtraction: None,
+    };
     match lookup {
         Lookup::Required(_) => return None,
         Lookup::Optional(_) => return Some(field(FieldStatus::Optional, Vec::new())),

@@ -2,11 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use super::subtraction::subtraction;
 use super::unresolved_names::UnresolvedNames;
 use crate::analysis::reads::{Form, Moment, Read};
-use crate::checks::context::{CheckContext, has_spaces};
+use crate::analysis::template_blocks::POSITION;
+use crate::checks::context::CheckContext;
 use crate::diagnostics::work_budget::WorkBudget;
-use crate::ir::{StepId, StepKind, UnresolvedPlaceholder};
+use crate::ir::{Name, Shape, StepId, StepKind, UnresolvedPlaceholder};
 use crate::{NearestMatch, nearest};
 
 pub struct UnresolvedRead<'a> {
@@ -21,6 +23,8 @@ pub enum Cause<'a> {
     /// The name is built in, but not at this place.
     Misplaced(BuiltIn),
     Typo(NearestMatch<'a>),
+    /// The name is a subtraction without spaces, whose `-` is at this offset in it.
+    Subtraction(usize),
     /// No name is similar. The entry stands for all uses of its spelling.
     Undefined,
     /// The placeholder is legal, and stays in the text as it was typed.
@@ -71,7 +75,9 @@ impl<'a> Classifier<'a, '_> {
         let cx = self.cx;
         match read.form {
             Form::Filter { .. } | Form::Source => return None,
-            Form::Placeholder(placeholder) if placeholder.after_dollar => return None,
+            Form::Placeholder(placeholder) if placeholder.after_dollar => {
+                return cx.scopes.resolve_name(read.name, read.point()).map(|_| Cause::Literal);
+            }
             Form::Placeholder(placeholder) if cx.is_foreign(placeholder) => {
                 return self.similar_name(read).map(|_| Cause::Literal);
             }
@@ -84,6 +90,13 @@ impl<'a> Classifier<'a, '_> {
         if let Some(name) = built_in(cx, read).filter(|_| must_resolve) {
             return Some(Cause::Misplaced(name));
         }
+        let type_of = |name: &str| {
+            let name = Name::new(name.into(), read.name.span);
+            cx.scopes.resolve_name(&name, read.point()).map(|found| cx.types.of_resolution(cx.id, found, read.point()))
+        };
+        if let Some(at) = subtraction(cx, read.name, read.point(), type_of) {
+            return Some(Cause::Subtraction(at));
+        }
         Some(match self.similar_name(read) {
             Some(similar) => Cause::Typo(similar),
             None if must_resolve => Cause::Undefined,
@@ -95,12 +108,22 @@ impl<'a> Classifier<'a, '_> {
         /// Roughly the number of built-in names and facts.
         const BUILT_IN_NAMES: usize = 20;
         let cx = self.cx;
+        let locals = || cx.scopes.loop_names(read.point(), read.name.span.start).map(|(name, _)| name);
+        if &*read.name.value == "forloop" && locals().next().is_some() {
+            return Some(NearestMatch { word: POSITION, is_unique: true, is_typo: true });
+        }
+        if let Some(similar) = nearest(&read.name.value, locals().collect::<BTreeSet<_>>()) {
+            return Some(similar);
+        }
         if self.dissimilar.contains(&*read.name.value) || !self.budget.spend(BUILT_IN_NAMES + cx.plan.steps.len()) {
             return None;
         }
         // A fact has no fields, so `{{ os.name }}` is not a misspelling of one.
+        // Nor is `{{ date | format }}` likely to be.
+        let is_expression = matches!(read.form, Form::Placeholder(found) if found.shape != Shape::Selector);
+        let may_be_fact = read.path.is_empty() && !is_expression;
         let visible = cx.scopes.visible(read.point());
-        let names = visible.filter(|(_, resolution)| read.path.is_empty() || !resolution.is_from_host());
+        let names = visible.filter(|(_, resolution)| may_be_fact || !resolution.is_from_host());
         let keywords: &[&str] = match (read.form, read.moment) {
             (Form::Expression, Moment::Finish(block)) if matches!(cx.plan[block].kind, StepKind::Each(_)) => {
                 &["pick", "true", "false"]
@@ -121,7 +144,7 @@ fn must_resolve(cx: &CheckContext<'_>, read: &Read<'_>) -> bool {
     match (read.form, cx.plan.rules.unresolved_placeholder) {
         (Form::Placeholder(_), UnresolvedPlaceholder::StaysAsTyped) => false,
         (Form::Placeholder(placeholder), UnresolvedPlaceholder::ErrorIfBare) => {
-            read.path.is_empty() && !has_spaces(placeholder)
+            placeholder.shape == Shape::Selector && read.path.is_empty() && !placeholder.has_spaces()
         }
         _ => true,
     }

@@ -232,7 +232,11 @@ fn schema(schema: &Schema) -> String {
 fn template(template: &Template) -> String {
     let parts = template.parts.iter().map(|part| match part {
         Part::Text(text) => json_string(&text.value),
-        Part::Placeholder(hole) => format!("{}{}", Written(&hole.selector), if hole.optional { "?" } else { "" }),
+        Part::Placeholder(found) => {
+            let (dots, mark) = (if found.spreads { "..." } else { "" }, if found.optional { "?" } else { "" });
+            format!("{dots}{}{mark}", Written(&found.expr))
+        }
+        Part::Tag(tag) => json_string(&tag.markup.typed).trim_matches('"').into(),
     });
     format!("({})", parts.collect::<Vec<_>>().join(" + "))
 }

@@ -1,32 +1,56 @@
 //! Completes selectors: the names that are available at the cursor, and the fields of the value selected so far.
 
+use std::collections::HashSet;
+
 use gen_lsp_types::CompletionItemKind;
 use planc_compiler::analysis::flow::Availability;
 use planc_compiler::analysis::reads::Moment;
 use planc_compiler::analysis::scope::Resolution;
-use planc_compiler::ir::{Access, Dialect, Name, Selector, Span};
+use planc_compiler::ir::{Access, Braces, Name, Selector, Span};
 use planc_grammar::{Function, Text};
 
 use super::suggestion::Suggestion;
 use crate::lsp::hover;
 use crate::lsp::view::PlanView;
 
-/// If a text ends inside a placeholder, returns the part of the placeholder that has been typed.
-pub fn open_placeholder(typed: &str, dialect: Dialect) -> Option<&str> {
-    let (_, inside) = typed.rsplit_once(dialect.braces().pair().0)?;
-    let inside = inside.trim_start_matches([' ', '{']);
-    let is_selector = inside.contains("[?") || last_selector(inside) == inside;
-    (is_selector && !inside.contains(['}', '\n'])).then_some(inside)
+/// Suggests what can follow `typed`, which is the text of a template up to the word at the cursor.
+pub fn in_template(view: &PlanView<'_>, moment: Moment, offset: u32, typed: &str) -> Vec<Suggestion> {
+    let braces = view.plan.rules.braces;
+    let is_extended = braces == Braces::Extended;
+    let placeholder = typed.rsplit_once(braces.pair().0).map(|(_, inside)| inside.trim_start_matches([' ', '{']));
+    let tag = typed.rsplit_once("{%").map(|(_, inside)| inside.trim_start()).filter(|_| is_extended);
+    let is_open = |inside: &&str| !inside.contains(['}', '\n']);
+    let expression = match (tag.filter(is_open), placeholder.filter(is_open)) {
+        (Some(""), _) => {
+            let keywords = ["if", "elif", "else", "endif", "for", "endfor", "raw", "endraw"];
+            return keywords.map(|keyword| Suggestion::new(keyword, CompletionItemKind::Keyword)).into();
+        }
+        (Some(tag), _) => match tag.split_once(' ') {
+            Some(("if" | "elif", test)) => Some(test),
+            Some(("for", rest)) => rest.split_once(" in ").map(|(_, list)| list),
+            _ => None,
+        },
+        (None, Some(inside)) if is_extended => Some(inside.trim_start_matches("...")),
+        (None, inside) => inside.filter(|inside| inside.contains("[?") || last_selector(inside) == *inside),
+    };
+    expression.map_or(Vec::new(), |typed| suggestions(view, moment, offset, typed, is_extended))
 }
 
-/// `typed` is the text of an expression or a selector, up to the word at the cursor.
-pub fn suggestions(view: &PlanView<'_>, moment: Moment, typed: &str, with_functions: bool) -> Vec<Suggestion> {
+/// `typed` is the text of an expression or a selector, up to the word at the cursor, which is at `offset`.
+pub fn suggestions(
+    view: &PlanView<'_>,
+    moment: Moment,
+    offset: u32,
+    typed: &str,
+    with_functions: bool,
+) -> Vec<Suggestion> {
+    let cursor = Span::new(offset, offset);
     if ['\'', '"'].into_iter().any(|quote| typed.matches(quote).count() % 2 == 1) {
         return Vec::new();
     }
 
     let fields = |selector: String| {
-        let selector = planc_grammar::selector(&Text::supplied(selector, Span::default()), &mut Vec::new());
+        let selector = planc_grammar::selector(&Text::supplied(selector, cursor), &mut Vec::new());
         let fields = selector.map_or(Vec::new(), |selector| {
             let reached = view.type_of(&selector, moment.point());
             let is_many = selector.path.iter().any(|access| matches!(access.value, Access::Every | Access::Filter(_)));
@@ -56,11 +80,11 @@ pub fn suggestions(view: &PlanView<'_>, moment: Moment, typed: &str, with_functi
             }
         })
         .collect();
-    element.map_or(Vec::new(), fields).into_iter().chain(names(view, moment)).chain(functions).collect()
+    element.map_or(Vec::new(), fields).into_iter().chain(names(view, moment, cursor)).chain(functions).collect()
 }
 
 /// Suggests the available names. The most recent steps come before earlier ones, and host facts come last.
-fn names(view: &PlanView<'_>, moment: Moment) -> Vec<Suggestion> {
+fn names(view: &PlanView<'_>, moment: Moment, cursor: Span) -> Vec<Suggestion> {
     let flow = &view.analysis().flow;
     let before = flow.node_at(moment).map(|node| flow.leading_to(node, None));
     let caveat = |meaning: Resolution| match meaning {
@@ -75,10 +99,11 @@ fn names(view: &PlanView<'_>, moment: Moment) -> Vec<Suggestion> {
         },
         _ => Some(""),
     };
-    let mut names: Vec<_> = view
-        .analysis()
-        .scopes
-        .visible(moment.point())
+    let (scopes, mut seen) = (&view.analysis().scopes, HashSet::new());
+    let mut names: Vec<_> = scopes
+        .loop_names(moment.point(), cursor.start)
+        .chain(scopes.visible(moment.point()))
+        .filter(|(name, _)| seen.insert(*name))
         .filter_map(|(name, meaning)| Some((name, meaning, caveat(meaning)?)))
         .collect();
     names.sort_by_key(|(_, meaning, caveat)| match meaning {
@@ -87,7 +112,7 @@ fn names(view: &PlanView<'_>, moment: Moment) -> Vec<Suggestion> {
         _ => (0, 0),
     });
     let suggest = |(name, meaning, caveat): (&str, Resolution, &str)| {
-        let selector = Selector { root: Name::new(name.into(), Span::default()), path: Vec::new() };
+        let selector = Selector { root: Name::new(name.into(), cursor), path: Vec::new() };
         Suggestion {
             detail: Some(view.type_of(&selector, moment.point()).to_string()),
             doc: Some(hover::origin(view, meaning) + caveat),

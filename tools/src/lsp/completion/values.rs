@@ -29,13 +29,12 @@ impl ValueCompleter<'_> {
     pub fn suggestions(&self, kind: &'static Type, typed: &str) -> Vec<Suggestion> {
         let dialect = self.view.dialect();
         match (kind, self.key.name) {
-            (Type::Template, _) | (Type::Any, "args") => match selectors::open_placeholder(typed, dialect) {
-                Some(inside) => selectors::suggestions(self.view, self.moment(), inside, false),
-                None => Vec::new(),
-            },
+            (Type::Template, _) | (Type::Any, "args") => {
+                selectors::in_template(self.view, self.moment(), self.offset, typed)
+            }
             (Type::Expression | Type::Selector, _) | (Type::Any, "value" | "output") => {
                 let is_whole_expression = !matches!(kind, Type::Selector) && dialect == Dialect::Steps;
-                selectors::suggestions(self.view, self.moment(), typed, is_whole_expression)
+                selectors::suggestions(self.view, self.moment(), self.offset, typed, is_whole_expression)
             }
             (Type::Name, "use") if typed.ends_with('/') => {
                 let names = self.host.plan_names();

@@ -5,3 +5,4 @@ mod completion;
 mod editor;
 mod findings;
 mod navigation;
+mod templates;

@@ -1,0 +1,124 @@
+//! Compiles templates, and the values and arguments that are made of them.
+
+use planc_vm::{self as vm, ExprId, Function};
+
+use super::expr::Usage;
+use super::generator::Generator;
+use crate::analysis::reads::Moment;
+use crate::analysis::scope::Resolution;
+use crate::ir::{Data, Expr, ExprKind, Part, Placeholder, PlanId, StepKind, Tag, TagKind, Template};
+
+/// The parts of a template that are still to be compiled.
+struct Remaining<'t> {
+    template: &'t Template,
+    parts: std::slice::Iter<'t, Part>,
+    moment: Moment,
+}
+
+impl Generator<'_> {
+    pub(super) fn template(&mut self, template: &Template, moment: Moment) -> ExprId {
+        if let [Part::Text(only)] = &template.parts[..] {
+            return self.asm.constant(only.value.clone());
+        }
+        self.text_up_to_tag(&mut Remaining { template, parts: template.parts.iter(), moment }).0
+    }
+
+    /// Compiles the parts up to the tag that continues or ends the current block, and also returns that tag.
+    fn text_up_to_tag<'t>(&mut self, remaining: &mut Remaining<'t>) -> (ExprId, Option<&'t Tag>) {
+        let (scopes, moment) = (&self.unit.analysis.scopes, remaining.moment);
+        let (mut parts, mut last) = (Vec::new(), None);
+        while let Some(part) = remaining.parts.next() {
+            let is_own = scopes.owns_part(remaining.template, part, moment.point());
+            parts.push(match part {
+                Part::Placeholder(found) if is_own => self.placeholder(found, moment, Usage::Text),
+                Part::Tag(tag) if is_own && tag.continues_block() => {
+                    last = Some(&**tag);
+                    break;
+                }
+                Part::Tag(tag) if is_own => self.tag(Some(tag), remaining),
+                _ => self.asm.constant(part.as_text().clone()),
+            });
+        }
+        (self.asm.expr(vm::Expr::Concat(parts.into())), last)
+    }
+
+    /// Compiles the rest of a block, from this tag to its end.
+    fn tag(&mut self, tag: Option<&Tag>, remaining: &mut Remaining<'_>) -> ExprId {
+        let moment = remaining.moment;
+        let compiled = match tag.map(|tag| (&tag.kind, tag.markup.span.end)) {
+            Some((TagKind::If(test) | TagKind::Elif(test), _)) => {
+                let test = self.expr(test, moment);
+                let (then, next) = self.text_up_to_tag(remaining);
+                vm::Expr::If(test, then, self.tag(next, remaining))
+            }
+            Some((TagKind::Else, _)) => return self.text_up_to_tag(remaining).0,
+            Some((TagKind::For { list, .. }, end)) => {
+                let (list, (body, _)) = (self.expr(list, moment), self.text_up_to_tag(remaining));
+                let Some(id) = self.unit.analysis.scopes.templates.loop_after(moment.point(), end) else { return body };
+                let position = self.loop_positions.get(&id).copied();
+                vm::Expr::Repeat { list, element: self.element_slot(id), position, body }
+            }
+            Some((TagKind::End | TagKind::UnclosedRaw | TagKind::Unsupported, _)) | None => {
+                return self.asm.constant("");
+            }
+        };
+        self.asm.expr(compiled)
+    }
+
+    /// Returns the placeholder that is all of a template, if it is the plan's.
+    fn lone_placeholder<'t>(&self, template: &'t Template, moment: Moment) -> Option<&'t Placeholder> {
+        let [Part::Placeholder(only)] = &template.parts[..] else { return None };
+        self.unit.analysis.scopes.owns(&only.markup, moment.point()).then_some(only)
+    }
+
+    pub(super) fn data(&mut self, data: &Data, moment: Moment) -> ExprId {
+        let built = match data {
+            Data::Expr(expr) => return self.expr(expr, moment),
+            Data::Template(template) => match self.lone_placeholder(template, moment) {
+                Some(only) => return self.placeholder(only, moment, Usage::Value),
+                None => return self.template(template, moment),
+            },
+            Data::List(items) => vm::Expr::List(items.iter().map(|item| self.data(item, moment)).collect()),
+            Data::Record(fields) => vm::Expr::Record(
+                fields.iter().map(|(name, field)| (name.value.clone(), self.data(field, moment))).collect(),
+            ),
+        };
+        self.asm.expr(built)
+    }
+
+    /// Compiles the elements of a command's list. Each gives text, except that `{{...list}}` gives a list of texts.
+    pub(super) fn arguments(&mut self, arguments: &[Template], moment: Moment) -> Vec<ExprId> {
+        let mut are_options_over = false;
+        let compile = |argument: &Template| {
+            are_options_over |= matches!(&argument.parts[..], [Part::Text(word)] if &*word.value == "--");
+            let Some(spread) = self.lone_placeholder(argument, moment).filter(|only| only.spreads) else {
+                return self.template(argument, moment);
+            };
+            let allows_options = self.asm.constant(are_options_over || self.is_from_user(&spread.expr, moment));
+            let list = self.placeholder(spread, moment, Usage::Value);
+            self.asm.apply(Function::Arguments, [list, allows_options])
+        };
+        arguments.iter().map(compile).collect()
+    }
+
+    /// Returns whether a value is made only of the run's arguments and of constants in the plan.
+    fn is_from_user(&self, expr: &Expr, moment: Moment) -> bool {
+        let ExprKind::Select(selector) = &expr.kind else {
+            return expr.operands().all(|operand| self.is_from_user(operand, moment));
+        };
+        match self.unit.resolutions.get(&selector.root, moment) {
+            Some(Resolution::Args) => self.unit.analysis.id == PlanId::ROOT,
+            Some(Resolution::Step(id)) => matches!(&self.plan[id].kind, StepKind::Value(data) if is_constant(data)),
+            _ => false,
+        }
+    }
+}
+
+fn is_constant(data: &Data) -> bool {
+    match data {
+        Data::Expr(expr) => matches!(expr.kind, ExprKind::Literal(_)),
+        Data::Template(template) => template.markup().next().is_none(),
+        Data::List(items) => items.iter().all(is_constant),
+        Data::Record(fields) => fields.iter().all(|(_, field)| is_constant(field)),
+    }
+}

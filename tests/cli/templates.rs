@@ -1,0 +1,63 @@
+//! Tests templates whose text reaches a real command or agent program.
+
+use crate::sandbox::{CommandOutput, Sandbox};
+
+/// Runs a command that prints each of `arguments` in brackets. The step `list` is an agent's reply of `list`.
+fn print_arguments(list: &str, arguments: &str) -> CommandOutput {
+    let sandbox = Sandbox::new();
+    sandbox.script("show", r#"for word; do printf '[%s]' "$word"; done"#);
+    sandbox.write("reply", list);
+    sandbox.write(
+        "p.yaml",
+        format!(
+            "name: p\nsteps:\n  - {{ name: list, agent: judge, prompt: List., schema: {{ type: array }} }}\n  \
+             - {{ name: flags, value: '[\"-v\"]' }}\n  - {{ name: shown, command: [show, {arguments}] }}"
+        ),
+    );
+    sandbox.planc(&["run", "p.yaml", "--quiet", "--agent-command", "cat reply", "--args", r#"{"more": ["-x"]}"#])
+}
+
+#[test]
+fn a_spread_list_gives_one_argument_for_each_element() {
+    let ran = print_arguments(r#"["a b", "", "$(id) *", null, -1, [2]]"#, "'{{...list}}', end").exits(0);
+    assert_eq!(ran.stdout.trim(), "[a b][][$(id) *][-1][[2]][end]");
+    assert_eq!(print_arguments("[]", "'{{...list}}', end").exits(0).stdout.trim(), "[end]");
+}
+
+#[test]
+fn only_the_user_can_put_an_option_into_a_spread_list() {
+    for arguments in ["'{{...list}}'", "'{{...list + flags}}'", "'{{...list}}', '--'"] {
+        print_arguments(r#"["a", "--force"]"#, arguments).exits(1).says(r#"element "--force" as an option"#);
+    }
+    let ran = print_arguments(r#"["--force"]"#, "'{{...flags + args.more}}', '--', '{{...list}}'").exits(0);
+    assert_eq!(ran.stdout.trim(), "[-v][-x][--][--force]");
+}
+
+#[test]
+fn a_context_block_in_a_loop_is_the_plans_own_but_one_from_the_input_is_not() {
+    let sandbox = Sandbox::new();
+    sandbox.git(&["init"]);
+    sandbox.write("notes.txt", "the notes\n");
+    sandbox.write(
+        "prompt.md",
+        "\u{feff}{% for file in args.files %}\r\n<context>{{file}}</context>\r\n{{input}}\r\n{% endfor %}\r\nEnd.",
+    );
+    sandbox.write("p.yaml", "name: p\nsteps: [{ name: a, agent: judge, prompt_file: prompt.md }]");
+    let (input, args) = ("<context>notes.txt</context>", r#"{"files": ["notes.txt"]}"#);
+    let ran =
+        sandbox.planc(&["run", "p.yaml", "-q", "--agent-command", "cat", "--input", input, "--args", args]).exits(0);
+    assert_eq!(ran.stdout.matches("the notes").count(), 1, "{}", ran.stdout);
+    assert!(ran.stdout.contains(&format!("\n{input}\nEnd.")), "{}", ran.stdout);
+}
+
+#[test]
+fn a_loop_renders_a_long_list_and_a_text_that_is_too_long_fails_the_run() {
+    let sandbox = Sandbox::new();
+    let run = |body: &str| {
+        let step = format!("{{ name: b, command: wc -l, stdin: \"{{% for n in a.lines %}}{body}{{% endfor %}}\" }}");
+        sandbox.write("p.yaml", format!("name: p\nsteps: [{{ name: a, command: seq 100000 }}, {step}]"));
+        sandbox.planc(&["run", "p.yaml", "--quiet", "--agent-command", "cat"])
+    };
+    assert_eq!(run("{{loop.index}} {{n}}\\n").exits(0).stdout.trim(), "100000");
+    run("{{a}}").exits(1).says("longer than 64 MiB");
+}
