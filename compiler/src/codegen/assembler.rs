@@ -5,7 +5,7 @@ use planc_vm::{Expr, ExprId, Function, Instruction, Origin, Pattern, PatternId, 
 use super::checks::Check;
 use super::slots::Register;
 use crate::Map;
-use crate::ir::Span;
+use crate::ir::{PlanId, Span, StepId};
 
 /// A jump target whose position may not be known yet.
 #[derive(Clone, Copy, Debug)]
@@ -29,6 +29,8 @@ pub(super) struct Assembler {
     pub origin: Origin,
     /// The checks of statements, in the order of their instructions.
     pub checks: Vec<Check>,
+    /// For the steps of the program that stand for one of a plan, that plan and step.
+    pub steps: Vec<(planc_vm::StepId, PlanId, StepId)>,
     /// The position of each label.
     labels: Vec<Pc>,
     registers: Map<Register, Slot>,
@@ -44,6 +46,7 @@ impl Assembler {
             program,
             origin: Origin::default(),
             checks: Vec::new(),
+            steps: Vec::new(),
             labels: Vec::new(),
             registers: Map::default(),
             loads: Vec::new(),

@@ -1,8 +1,21 @@
 //! The statements of a program, and the places at which it checks them.
 
-use planc_vm::{ExprId, Pc, Text};
+#![expect(dead_code)]
+
+use planc_vm::{self as vm, ExprId, Pc, Program, Text};
 
 use crate::ir::{PlanId, Span, StepId};
+
+/// How the message of a check ends if its part gave an error instead of a value.
+pub(crate) const NOT_EVALUATED: &str = "cannot be evaluated";
+
+/// A program, with the tables that lead from it back to its plans.
+pub(crate) struct Generated {
+    pub program: Program,
+    pub checks: Vec<Check>,
+    /// The steps of the program that stand for one of a plan, in ascending order.
+    pub steps: Vec<(vm::StepId, PlanId, StepId)>,
+}
 
 /// Identifies the `assert` of a step, or the `ensures` of a plan.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -14,7 +27,6 @@ pub(crate) struct StatementId {
 /// One place in the bytecode at which a part of a statement is checked. A statement has several if it has several
 /// parts, if its plan is used more than once, or if its plan can end in several ways.
 #[derive(Clone, Debug)]
-#[expect(dead_code)]
 pub(crate) struct Check {
     pub statement: StatementId,
     pub part: Claim,
@@ -32,5 +44,7 @@ pub(crate) struct Claim {
     pub when_false: Text,
     /// The clause for a part that gives an error.
     pub when_error: Text,
+    /// Whether the whole part is a call of `fresh`.
+    pub is_fresh: bool,
     pub value: ExprId,
 }

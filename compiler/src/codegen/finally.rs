@@ -19,6 +19,7 @@ impl Generator<'_> {
             let run = this.asm.load(run);
             let value = Some(this.asm.get(run, "status"));
             this.emit(Instruction::Note { note: Note::Finally, value });
+            this.apply_unjoined_edits();
             this.recover_values();
             this.clear(this.latest);
             this.in_finally = true;

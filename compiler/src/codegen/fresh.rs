@@ -31,22 +31,27 @@ struct LaneEdits {
     /// The flag that says that a child of this lane has edited, if the join needs to tell the lanes apart.
     edited: Option<Slot>,
     exports: Vec<(StepId, Slot)>,
-    /// The condition under which another child can edit before or while a child of this lane runs.
-    others_edit: Option<ExprId>,
+    /// The condition under which another child can edit while a child of this lane runs.
+    edits_beside: Option<ExprId>,
+    /// The condition under which another child can have edited before a child of this lane starts.
+    edits_before: Option<ExprId>,
 }
 
 impl Generator<'_> {
     /// Turns the bookkeeping on, for the root plan.
     pub(super) fn watch_edits(&mut self) {
         let tree = Tree { finished: self.asm.slot("%fresh".into()), is_shared: self.asm.slot("%shared".into()) };
-        self.freshness = Some(Freshness { plan_tree: tree, tree, edit_flags: Vec::new(), exports: Vec::new() });
+        let (plan_flag, edit_flags) = (self.asm.slot("%edited".into()), Vec::new());
+        self.freshness =
+            Some(Freshness { plan_tree: tree, tree, plan_flag, outer_flags: 0, edit_flags, exports: Vec::new() });
         self.forget_finished(tree);
     }
 
     /// Returns the state with which the generator of a used plan starts.
-    pub(super) fn freshness_of_used_plan(&self) -> Option<Freshness> {
-        let freshness = self.freshness.as_ref()?;
-        Some(Freshness { plan_tree: freshness.tree, exports: Vec::new(), ..freshness.clone() })
+    pub(super) fn freshness_of_used_plan(&mut self) -> Option<Freshness> {
+        let Freshness { tree, edit_flags, .. } = self.freshness.clone()?;
+        let (plan_flag, outer_flags) = (self.asm.slot("%edited".into()), edit_flags.len());
+        Some(Freshness { plan_tree: tree, tree, plan_flag, outer_flags, edit_flags, exports: Vec::new() })
     }
 
     /// Generates code that belongs to a step, whose edits are to the tree that the step starts in.
@@ -176,9 +181,10 @@ impl Generator<'_> {
         spreads: &[&Spread],
         width: Option<u32>,
     ) -> Option<ForkEdits> {
-        self.freshness.as_ref()?;
+        let Freshness { plan_flag, outer_flags, edit_flags, .. } = self.freshness.as_ref()?;
+        let edited = if edit_flags.len() == *outer_flags { *plan_flag } else { self.asm.slot("%edited".into()) };
         let lanes = spreads.iter().map(|_| LaneEdits::default()).collect();
-        let mut fork = ForkEdits { edited: self.asm.slot("%edited".into()), lanes, is_serial: width == Some(1) };
+        let mut fork = ForkEdits { edited, lanes, is_serial: width == Some(1) };
         let Some(block) = block else { return Some(fork) };
         let kind = &self.plan[block].kind;
         let can_edit: Vec<_> = match kind.as_each() {
@@ -191,7 +197,11 @@ impl Generator<'_> {
                 let has_siblings = self.has_siblings(block, spread, fork.is_serial)?;
                 Some(self.and(has_siblings, edits))
             });
-            fork.lanes[index].others_edit = self.any([other_lanes[index], siblings].into_iter().flatten().collect());
+            let others = self.any([other_lanes[index], siblings].into_iter().flatten().collect());
+            let earlier_try = can_edit[index].filter(|_| kind.as_each().is_some_and(|each| each.items.retries > 0));
+            let lane = &mut fork.lanes[index];
+            (lane.edits_beside, lane.edits_before) =
+                if fork.is_serial { (None, earlier_try.or(others)) } else { (others, earlier_try) };
         }
         if kind.as_each().is_none() && kind.exports_names() {
             self.prepare_exports(kind.steps(), &can_edit, &mut fork);
@@ -255,15 +265,15 @@ impl Generator<'_> {
     /// Generates the code of a lane.
     pub(super) fn in_lane(&mut self, fork: Option<&ForkEdits>, lane: usize, generate: impl FnOnce(&mut Self)) {
         let Some((fork, freshness)) = fork.zip(self.freshness.as_mut()) else { return generate(self) };
-        let (LaneEdits { edited, exports, others_edit }, tree) = (&fork.lanes[lane], freshness.tree);
+        let (LaneEdits { edited, exports, edits_beside, edits_before }, tree) = (&fork.lanes[lane], freshness.tree);
         let outer_flags = freshness.edit_flags.len();
         freshness.edit_flags.extend([fork.edited].into_iter().chain(*edited).map(|flag| (tree, flag)));
         let outer_exports = std::mem::replace(&mut freshness.exports, exports.clone());
-        if let Some(others_edit) = *others_edit {
-            self.when(others_edit, |this| match fork.is_serial {
-                true => this.forget_finished(tree),
-                false => this.set_flag(tree.is_shared, true),
-            });
+        if let Some(condition) = *edits_beside {
+            self.when(condition, |this| this.set_flag(tree.is_shared, true));
+        }
+        if let Some(condition) = *edits_before {
+            self.when(condition, |this| this.forget_finished(tree));
         }
         generate(self);
         if let Some(freshness) = &mut self.freshness {
@@ -283,11 +293,21 @@ impl Generator<'_> {
 
     /// Applies the edits of a fork's children to their parent, whether the fork has succeeded or failed.
     pub(super) fn apply_edits(&mut self, fork: &ForkEdits) {
+        self.apply_flag(fork.edited);
+    }
+
+    /// Does the same at the start of `finally`, for a fork that the plan has not continued after.
+    pub(super) fn apply_unjoined_edits(&mut self) {
+        let Some(Freshness { plan_flag, .. }) = self.freshness else { return };
+        self.apply_flag(plan_flag);
+    }
+
+    fn apply_flag(&mut self, flag: Slot) {
         let Some(tree) = self.freshness.as_ref().map(|freshness| freshness.tree) else { return };
-        let edited = self.asm.load(fork.edited);
+        let edited = self.asm.load(flag);
         self.when(edited, |this| {
             this.forget_finished(tree);
-            this.set_flag(fork.edited, false);
+            this.set_flag(flag, false);
         });
     }
 

@@ -7,7 +7,7 @@
 mod assembler;
 mod block;
 mod call;
-mod checks;
+pub(crate) mod checks;
 mod command;
 mod each;
 mod errors;
@@ -29,6 +29,7 @@ mod worktree;
 use planc_vm::{self as vm, Program, Slot};
 
 use self::assembler::{Assembler, vm_span};
+use self::checks::Generated;
 use self::generator::{Generator, Parameters, Unit};
 use crate::analysis::Analysis;
 use crate::analysis::edits::editing_plans;
@@ -36,7 +37,7 @@ use crate::ir::{Argument, PlanId};
 use crate::optimize::Optimizations;
 
 /// Generates the program of a compilation that has a root plan and no errors. `optimizations` is indexed by plan.
-pub(crate) fn generate(analysis: &Analysis<'_>, optimizations: Vec<Optimizations>) -> Program {
+pub(crate) fn generate(analysis: &Analysis<'_>, optimizations: Vec<Optimizations>) -> Generated {
     let root = analysis[PlanId::ROOT].plan;
     let mut asm = Assembler::new(Program {
         name: root.name.value.clone(),
@@ -61,7 +62,8 @@ pub(crate) fn generate(analysis: &Analysis<'_>, optimizations: Vec<Optimizations
     }
     generator.whole_plan();
     let reads_input = generator.reads_input;
-    Program { reads_input, ..asm.finish() }
+    let (checks, steps) = (std::mem::take(&mut asm.checks), std::mem::take(&mut asm.steps));
+    Generated { program: Program { reads_input, ..asm.finish() }, checks, steps }
 }
 
 fn argument(argument: &Argument) -> vm::Argument {

@@ -5,16 +5,13 @@
 
 use planc_vm::{CauseKind, Expr, ExprId, Function, Instruction, Spread, Text};
 
-use super::checks::{Check, Claim, StatementId};
+use super::checks::{Check, Claim, NOT_EVALUATED, StatementId};
 use super::fork::{ForkLimits, LaneSpec};
 use super::generator::{Generator, Statement};
 use super::slots::Register;
 use crate::analysis::reads::Moment;
 use crate::display::phrase::{Written, shortened};
 use crate::ir::{self, ExprKind, Operator, StepId};
-
-/// How the message of a check ends if its part gave an error instead of a value.
-pub(crate) const NOT_EVALUATED: &str = "cannot be evaluated";
 
 /// The most characters of a part that a message quotes.
 const MAX_QUOTED: usize = 120;
@@ -90,8 +87,9 @@ impl Generator<'_> {
             _ => format!("{} is false", quoted(part)),
         };
         let when_error = format!("{} {NOT_EVALUATED}", quoted(part));
+        let is_fresh = matches!(part.kind, ExprKind::Apply(ir::Function::Fresh, _));
         let value = self.expr(part, moment);
-        Claim { span: part.span, when_false: when_false.into(), when_error: when_error.into(), value }
+        Claim { span: part.span, when_false: when_false.into(), when_error: when_error.into(), is_fresh, value }
     }
 
     /// A statement that reads from the host does so in a fiber of its own, under a name that no step can have. The

@@ -18,7 +18,10 @@ impl Generator<'_> {
     /// Generates code that belongs to a step.
     pub(super) fn in_step(&mut self, id: StepId, generate: impl FnOnce(&mut Self)) {
         let (name, span) = (self.plan.display_name(id).value.clone(), self.plan[id].name.span);
-        self.with_origin(name, span, |this| this.in_tree_of(id, generate));
+        self.with_origin(name, span, |this| {
+            this.asm.steps.push((this.asm.origin.step, this.unit.analysis.id, id));
+            this.in_tree_of(id, generate);
+        });
     }
 
     /// Generates code that listings and reports attribute to a step with this name and span.

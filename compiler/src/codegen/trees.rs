@@ -20,6 +20,10 @@ pub(super) struct Freshness {
     pub plan_tree: Tree,
     /// The tree that the current step starts in.
     pub tree: Tree,
+    /// The flag that says that a child of the plan's own fiber has edited.
+    pub plan_flag: Slot,
+    /// How many of `edit_flags` belong to the plans that use this one.
+    pub outer_flags: usize,
     /// The flags by which an edit of a tree is reported to the enclosing forks.
     pub edit_flags: Vec<(Tree, Slot)>,
     /// The watched steps whose names the current lane exports, each with the flag that says it is still fresh.
