@@ -113,7 +113,9 @@ impl<'s, 'a> Extraction<'s, 'a> {
             replacements.push((term, value));
         }
         let mut substitution = Substitution::new(logic, replacements.iter().copied());
-        if let (Some((list, _)), Transition::Fork(ForkStep::Next(lane))) = (effect.items, self.graph[id].transition) {
+        if let (Some((list, _)), Transition::Fork(ForkStep::Next(lane) | ForkStep::Omit(lane, _))) =
+            (effect.items, self.graph[id].transition)
+        {
             let (list, index) = (substitution.term(logic, list)?, self.children[&(self.graph[id].pc, lane)]);
             replacements.push((logic.var(Var::ITEM), logic.index(list, index as i64)?));
             substitution = Substitution::new(logic, replacements);

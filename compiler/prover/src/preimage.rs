@@ -3,12 +3,12 @@
 use std::rc::Rc;
 
 use crate::Map;
-use crate::logic::{Formula, Limited, Logic, Substitution, Term, Var};
+use crate::logic::{Formula, Kinds, Limited, Logic, Substitution, Term, Test, Var};
 use crate::model::{EdgeId, Effect, Graph, Precision, Transition};
 use crate::theory::Theory;
 
 /// The deepest atom that is kept. A loop that computes could otherwise make new atoms without end.
-const MAX_ATOM_DEPTH: u64 = 14;
+const MAX_ATOM_DEPTH: u64 = 24;
 
 /// The tables that the searches for one program share.
 pub(crate) struct Semantics<'a> {
@@ -54,6 +54,9 @@ impl<'a> Semantics<'a> {
         let assigned = effect.assignments.iter().copied().filter(|(var, _)| vars.binary_search(var).is_ok());
         let replacements: Vec<_> = unset.chain(assigned).map(|(var, value)| (logic.var(var), value)).collect();
         let mut before = Substitution::new(logic, replacements).formula(logic, after)?;
+        if let Some(lists) = effect.same_elements.filter(|_| precision > Precision::Sliced) {
+            before = with_equal_counts(logic, before, lists)?;
+        }
         before = logic.and(before, effect.guard)?;
         if before == after {
             return Ok(before);
@@ -70,4 +73,24 @@ impl<'a> Semantics<'a> {
         let dropped: Vec<_> = support.iter().copied().filter(is_dropped).collect();
         logic.exists(before, &dropped)
     }
+}
+
+/// Adds to a formula that each count which it takes of a value is the same for a list with the same elements.
+fn with_equal_counts(logic: &mut Logic<'_>, formula: Formula, [value, list]: [Term; 2]) -> Limited<Formula> {
+    let mut counts = Formula::TRUE;
+    for &atom in logic.support(formula).iter() {
+        let (subject, test) = logic.definition(atom);
+        let is_related = logic.term_vars(subject).iter().any(|var| logic.term_vars(value).contains(var));
+        if is_related && matches!(test, Test::Count(predicate, _) if predicate != Formula::TRUE) {
+            let (ours, theirs) = (logic.test(value, test)?, logic.test(list, test)?);
+            let is_same = logic.iff(ours, theirs)?;
+            counts = logic.and(counts, is_same)?;
+        }
+    }
+    if counts == Formula::TRUE {
+        return Ok(formula);
+    }
+    let is_list = logic.is(value, Kinds::LIST)?;
+    let counts = logic.implies(is_list, counts)?;
+    logic.and(formula, counts)
 }

@@ -69,10 +69,10 @@ impl Logic<'_> {
                 self.and_not(has_text, is_long)
             }
             (_, Node::Constant(_)) => match self.as_number(other) {
-                Some(number) if self.is_counter(subject) => {
+                Some(_) if self.is_counter(subject) || self.is_solvable(subject) => {
                     let (is_less, is_greater) = (self.less(subject, other)?, self.less(other, subject)?);
                     let differs = self.or(is_less, is_greater)?;
-                    self.and_not((number >= 0.0).into(), differs)
+                    self.not(differs)
                 }
                 Some(number) => {
                     let number = self.number(number);
@@ -111,6 +111,14 @@ impl Logic<'_> {
                 self.not(has_reached)
             }
             (low, high) => {
+                let solved = match (low, high) {
+                    (Some(bound), _) => self.solve(right, |number| bound < number)?,
+                    (_, Some(bound)) => self.solve(left, |number| number < bound)?,
+                    _ => None,
+                };
+                if let Some(solved) = solved {
+                    return Ok(solved);
+                }
                 let left = low.map_or(left, |number| self.number(number));
                 let right = high.map_or(right, |number| self.number(number));
                 self.atom(left, Test::Less(right))

@@ -3,7 +3,9 @@
 //! `all`, `any`, `len`, filters, votes and `min_success` are all counts. A count of a list that was built from others
 //! is a formula over counts of those, so a loop that appends to a list needs only finitely many atoms.
 
-use super::{Formula, Kinds, Limited, Logic, Node, Substitution, Term, Test};
+use planc_vm::Function;
+
+use super::{Formula, Kinds, Limited, Logic, Node, Operator, Substitution, Term, Test};
 
 /// The longest list that is mapped element by element.
 const MAX_UNROLLED: usize = 16;
@@ -180,6 +182,12 @@ impl Logic<'_> {
                 let has_no_exception = self.every(list, predicate)?;
                 let has_enough = self.or(has_enough, has_no_exception)?;
                 self.and(is_long, has_enough)
+            }
+            Node::Opaque(Operator::Function(Function::Unique), ref all) if predicate == Formula::TRUE => {
+                let is_possible = self.has_items(all[0], least)?;
+                let is_distinct =
+                    if least == 1 { is_possible } else { self.atom(list, Test::Count(predicate, least))? };
+                self.and(is_possible, is_distinct)
             }
             Node::Flatten(lists) if least == 1 => {
                 let has_one = self.count(Term::ELEMENT, predicate, 1)?;

@@ -1,14 +1,16 @@
 //! The logic in which sets of states are written: Boolean formulas over tests of symbolic values.
 //!
 //! `term` declares values and tests, and `formula` holds the BDDs. This file interns them. The constructors in
-//! `values`, `lists`, `operators`, `predicates` and `comparisons` simplify as they build, and each simplification is an
-//! equivalence. `substitute` rebuilds a formula with them, and `thresholds` gives it a normal form.
+//! `values`, `lists`, `operators`, `predicates`, `comparisons` and `arithmetic` simplify as they build, and each
+//! simplification is an equivalence. `substitute` rebuilds a formula with them, and `thresholds` normalizes it.
 
+mod arithmetic;
 mod comparisons;
 mod formula;
 mod kinds;
 mod lists;
 mod operators;
+mod patterns;
 mod predicates;
 mod substitute;
 mod term;

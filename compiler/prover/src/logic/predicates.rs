@@ -1,8 +1,8 @@
 //! Tests of terms. A test is pushed into its term as far as possible, and what remains becomes an atom.
 
 use planc_vm::{Function, PatternId, Value};
-use regex_syntax::hir::HirKind;
 
+use super::patterns::{Literals, literals};
 use super::{Formula, Kinds, Limited, Logic, Node, Operator, Term, Test};
 
 impl Logic<'_> {
@@ -96,6 +96,11 @@ impl Logic<'_> {
         match &*self.node(subject) {
             Node::Missing | Node::Constant(_) => Ok(self.as_scalar(subject).is_some_and(Value::is_true).into()),
             Node::Len(_) | Node::Plus(..) => self.at_least(subject, 1),
+            _ if self.is_solvable(subject) => {
+                let zero = self.scalar(0);
+                let is_zero = self.equal(subject, zero)?;
+                self.not(is_zero)
+            }
             Node::Opaque(Operator::Concat, parts) if parts.iter().any(is_text) => Ok(Formula::TRUE),
             _ if self.kinds(subject).is_within(Kinds::LIST | Kinds::RECORD | Kinds::COMMAND) => Ok(Formula::TRUE),
             _ if self.kinds(subject) == Kinds::TEXT => self.test(subject, Test::Size(1)),
@@ -193,28 +198,23 @@ impl Logic<'_> {
             return Ok(pattern.regex().is_ok_and(|regex| regex.is_match(&text)).into());
         }
         self.charge(pattern.source.len() as u64)?;
-        let alternatives = regex_syntax::parse(&pattern.source).ok().and_then(|syntax| literal_alternatives(&syntax));
-        match (&*self.node(subject), alternatives) {
-            (_, Some(alternatives)) => alternatives.into_iter().try_fold(Formula::FALSE, |any, words| {
-                let words = self.scalar(words);
-                let contains = self.test(subject, Test::Contains(words))?;
-                self.or(any, contains)
-            }),
-            (&Node::Command { text, .. }, _) => self.test(text, test),
-            (Node::Opaque(Operator::Function(Function::Text), value), _) => self.test(value[0], test),
-            _ => self.test_converted(subject, test),
-        }
-    }
-}
-
-/// Returns the texts that a pattern searches for, if it is no more than a choice between texts.
-fn literal_alternatives(pattern: &regex_syntax::hir::Hir) -> Option<Vec<String>> {
-    match pattern.kind() {
-        HirKind::Literal(bytes) => Some(vec![String::from_utf8(bytes.0.to_vec()).ok()?]),
-        HirKind::Capture(group) => literal_alternatives(&group.sub),
-        HirKind::Alternation(parts) => {
-            Some(parts.iter().map(literal_alternatives).collect::<Option<Vec<_>>>()?.concat())
-        }
-        _ => None,
+        let (subject, alternatives, test_for): (_, _, fn(Term) -> Test) = match literals(&pattern.source) {
+            Some(Literals::Anywhere(alternatives)) => (subject, alternatives, Test::Contains),
+            Some(Literals::Whole(alternatives)) => {
+                (self.opaque(Operator::Function(Function::Text), vec![subject])?, alternatives, Test::Equal)
+            }
+            None => {
+                return match &*self.node(subject) {
+                    &Node::Command { text, .. } => self.test(text, test),
+                    Node::Opaque(Operator::Function(Function::Text), value) => self.test(value[0], test),
+                    _ => self.test_converted(subject, test),
+                };
+            }
+        };
+        alternatives.into_iter().try_fold(Formula::FALSE, |any, words| {
+            let words = self.scalar(words);
+            let is_found = self.test(subject, test_for(words))?;
+            self.or(any, is_found)
+        })
     }
 }

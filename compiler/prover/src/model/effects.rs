@@ -30,6 +30,8 @@ pub(crate) struct Effect {
     pub described: Vec<Described>,
     /// The list that [`Var::ITEM`] is an element of, and the condition under which that matters.
     pub items: Option<(Term, Formula)>,
+    /// A value and a list. If the value is a list, both have the same elements.
+    pub same_elements: Option<[Term; 2]>,
 }
 
 /// Builds the effect of one edge.
@@ -43,7 +45,13 @@ pub(super) struct Builder<'e, 'a> {
 impl<'a> Graph<'a> {
     pub fn effect(&self, logic: &mut Logic<'a>, id: EdgeId, precision: Precision) -> Limited<Effect> {
         let (edge, errors) = (self[id], if precision == Precision::Exact { Errors::Known } else { Errors::Ignored });
-        let effect = Effect { guard: Formula::TRUE, assignments: Vec::new(), described: Vec::new(), items: None };
+        let effect = Effect {
+            guard: Formula::TRUE,
+            assignments: Vec::new(),
+            described: Vec::new(),
+            items: None,
+            same_elements: None,
+        };
         let mut builder = Builder { eval: Evaluator::new(logic, self, edge.fiber, errors), edge, precision, effect };
         builder.build()?;
         Ok(builder.effect)

@@ -26,6 +26,8 @@ pub(crate) enum Ledger {
     /// The lane's value so far.
     Results,
     Item,
+    /// The items of the children so far.
+    Items,
     Retries,
     IsDiscarded,
     HasFailure,

@@ -40,6 +40,7 @@ impl Builder<'_, '_> {
                     if ending == ChildEnding::Free { Ledger::HasGap } else { Ledger::HasFailure },
                     Term::TRUE,
                 );
+                self.choose_item(fork, lane)?;
                 self.record(fork, lane, Term::FAILED)
             }
             ForkStep::Discard(lane) => {
@@ -124,6 +125,7 @@ impl Builder<'_, '_> {
                 self.assume(is_iterable)?;
             }
             self.write(index, Ledger::Results, Term::EMPTY_LIST);
+            self.write(index, Ledger::Items, Term::EMPTY_LIST);
         }
         for entry in [Ledger::HasFailure, Ledger::HasGap, Ledger::Successes] {
             self.write(0, entry, Term::NULL);
@@ -184,6 +186,13 @@ impl Builder<'_, '_> {
         let item = logic.choice(is_list, item, number)?;
         self.effect.items = Some((list, logic.and(is_list, is_late)?));
         self.write(lane, Ledger::Item, item);
+        self.record_item(lane, item)
+    }
+
+    fn record_item(&mut self, lane: usize, item: Term) -> Limited<()> {
+        let items = self.read(lane, Ledger::Items);
+        let items = self.eval.logic.push(items, item)?;
+        self.write(lane, Ledger::Items, items);
         Ok(())
     }
 
@@ -293,6 +302,7 @@ impl Builder<'_, '_> {
             return self.assume(can_close);
         }
         self.assume(is_complete)?;
+        self.effect.same_elements = Some([children, self.read(lane, Ledger::Items)]);
         // The loop follows only short lists exactly, so the length of a longer one is stated here.
         let logic = &mut *self.eval.logic;
         let (is_list, of_list, own) = (logic.is(children, Kinds::LIST)?, logic.len(children)?, logic.len(results)?);

@@ -46,6 +46,9 @@ impl Theory<'_> {
             }
         }
         let dimensions: Vec<Dimension> = dimensions.into_iter().collect();
+        if dimensions.iter().all(|(_, thresholds)| thresholds.is_empty()) {
+            return self.logic.all(facts);
+        }
         let size =
             |group: &[Dimension]| group.iter().map(|it| highest(it).saturating_add(1)).fold(1, u64::saturating_mul);
         let mut groups = vec![dimensions.clone()];
