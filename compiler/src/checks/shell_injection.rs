@@ -2,10 +2,10 @@
 
 use super::analysis::interpreters::{command_start, inline_code, stdin_interpreter, stdin_interpreter_of_line};
 use super::context::CheckContext;
-use crate::analysis::scope::Point;
+use crate::analysis::scope::{Point, Resolution};
 use crate::diagnostics::report::Sink;
 use crate::display::phrase::Written;
-use crate::ir::{Body, Braces, Command, CommandLine, Markup, Shape, Template};
+use crate::ir::{Body, Braces, Command, CommandLine, Markup, Name, Shape, Template};
 use crate::{Code, Finding};
 
 const DANGER: &str = "whoever controls that text can run any command";
@@ -30,7 +30,12 @@ fn check_command(cx: &CheckContext<'_>, command: &Command, point: Point, sink: &
             sink.add(Finding::error(Code::ShellInjection, found.span, &message).label(label).help(advice(found)));
         }
     };
+    let is_element = |name: &Name| matches!(cx.scopes.resolve_name(name, point), Some(Resolution::Element(_)));
     let pass_safely = |found: &Markup| match point {
+        _ if found.typed.starts_with("{%") => "choose between commands with an `if` on each step".into(),
+        _ if found.typed.contains("...") || found.name.as_ref().is_some_and(is_element) => {
+            r#"pass the list after the code, as in `["sh", "-c", 'rm -- "$@"', "sh", "{{...list}}"]`"#.into()
+        }
         Point::Within(_) => "make this command the item's first step, which can take `env`".into(),
         _ => (cx.wording.pass_to_command)(&variable(found), &found.typed),
     };

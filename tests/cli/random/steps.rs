@@ -267,6 +267,14 @@ impl PlanGenerator<'_> {
 
     fn prompt(&mut self, enclosing: Enclosing) -> String {
         let reads = (0..self.choices.below(3)).map(|_| match self.choices.below(12) {
+            7 => {
+                let (test, value) = (self.expression(enclosing), self.selector(enclosing));
+                format!("{{% if {test} %}} {{{{ {value} ?? 'nothing' }}}}{{% else %}} no{{% endif %}}")
+            }
+            8 => self.named(Shape::Record).map_or_else(String::new, |name| {
+                let list = format!("unique({name}.rows + {name}.rows)");
+                format!("{{% for row in {list} %}} {{{{ row.id * loop.index }}}}{{% endfor %}}")
+            }),
             10 => " {{DATE}}".into(),
             11 => format!(" {{{{s{}?}}}}", 1 + self.choices.below(self.count + 1)),
             _ => format!(" {{{{{}}}}}", self.selector(enclosing)),
