@@ -99,6 +99,8 @@ pub enum Function {
     Holds,
     /// Takes no operands, and gives the null of a step that failed.
     Failed,
+    /// Tests that a value is neither that of a step that failed nor the result of a command that did not pass.
+    Passed,
     /// Takes a list and the value that it was made from, and gives the list. If that value is a failed step or has
     /// left one out, `All` is false for the result.
     InheritFailure,

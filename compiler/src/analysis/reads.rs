@@ -210,6 +210,7 @@ pub(super) fn reads<'a>(sites: &[Site<'a>], scopes: &Scopes<'_>) -> Vec<Read<'a>
         (collector.site, collector.moment) = (index, site.moment);
         match site.content {
             Content::Template(template) => collector.text_braces(template),
+            Content::Expr(expr, Purpose::Dependencies) => collector.expr(expr, Form::Expression, Presence::Optional),
             Content::Expr(expr, _) => match site.placeholder {
                 Some(placeholder) => collector.placeholder(placeholder),
                 None => collector.expr(expr, Form::Expression, Presence::Required),

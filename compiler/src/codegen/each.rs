@@ -54,7 +54,11 @@ impl Generator<'_> {
         };
         let order = options.id.as_ref().map(|own| ItemOrder {
             id: self.expr(own, moment),
-            after: options.after.as_ref().map(|after| self.expr(after, moment)).unwrap_or_else(|| self.asm.null()),
+            after: options
+                .after
+                .as_ref()
+                .map(|after| self.optional_expr(after, moment))
+                .unwrap_or_else(|| self.asm.null()),
             deps: self.step_slot(id, StepSlot::Deps),
         });
         ItemOptions {

@@ -47,13 +47,17 @@ impl Generator<'_> {
             return self.selector(selector, context, context.presence, usage);
         }
         let value = self.operand(&placeholder.expr, context);
+        let value = self.decide(value);
         if usage == Usage::Text { self.asm.apply(F::Text, [value]) } else { value }
     }
 
     /// Compiles a condition. A text test that names no step reads the slot `subject`.
     pub(super) fn condition(&mut self, condition: &Condition, moment: Moment, subject: Slot) -> ExprId {
         let test = match condition {
-            Condition::Expr(expr) => return self.truth(expr, moment.into()),
+            Condition::Expr(expr) => {
+                let test = self.truth(expr, moment.into());
+                return self.decide(test);
+            }
             Condition::Text(test) => test,
         };
         let subject = match &test.output {
@@ -79,7 +83,13 @@ impl Generator<'_> {
     }
 
     pub(super) fn expr(&mut self, expr: &Expr, moment: Moment) -> ExprId {
-        self.operand(expr, moment.into())
+        let value = self.operand(expr, moment.into());
+        self.decide(value)
+    }
+
+    /// Compiles an expression in which a selector gives null if what it reads is missing.
+    pub(super) fn optional_expr(&mut self, expr: &Expr, moment: Moment) -> ExprId {
+        self.operand(expr, Context { presence: Presence::Optional, ..moment.into() })
     }
 
     fn operand(&mut self, expr: &Expr, context: Context) -> ExprId {
@@ -178,7 +188,7 @@ impl Generator<'_> {
         if operator == Operator::Or { self.or(left, right) } else { self.asm.expr(vm::Expr::If(left, right, no)) }
     }
 
-    fn or(&mut self, left: ExprId, right: ExprId) -> ExprId {
+    pub(super) fn or(&mut self, left: ExprId, right: ExprId) -> ExprId {
         let yes = self.asm.constant(true);
         self.asm.expr(vm::Expr::If(left, yes, right))
     }
@@ -232,7 +242,8 @@ impl Generator<'_> {
             Access::Every => vm::Access::Every,
             Access::Filter(test) => {
                 let context = Context { in_filter: true, presence: Presence::Required, ..context };
-                vm::Access::Filter(self.operand(test, context))
+                let test = self.operand(test, context);
+                vm::Access::Filter(self.decide(test))
             }
         }
     }

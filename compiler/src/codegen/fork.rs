@@ -1,6 +1,6 @@
 //! Forks, and the transfer of values from a child fiber to its parent.
 
-use planc_vm::{Ballot, CommandField, Expr, ExprId, Fork, Instruction, ItemOptions, Lane, Slot, Spread, Value};
+use planc_vm::{Ballot, Expr, ExprId, Fork, Function, Instruction, ItemOptions, Lane, Slot, Spread, Value};
 
 use super::assembler::Label;
 use super::generator::Generator;
@@ -51,21 +51,22 @@ impl Generator<'_> {
     }
 
     /// Records for the enclosing block that one of its steps has succeeded, or has failed as `optional`. A fiber counts
-    /// as a success if one of its steps succeeded, unless the step that gives it its value failed. A command that
-    /// is a whole branch or item must also pass. The steps of a sequence count as if they were in its place.
+    /// as a success if one of its steps succeeded, unless its value is that of a step that failed or of a command that
+    /// did not pass. The steps of a sequence count as if they were in its place.
     pub(super) fn record_success(&mut self, id: StepId, succeeded: bool) {
         let plan = self.plan;
         if succeeded && matches!(plan[id].kind, StepKind::Sequence(_)) {
             return;
         }
-        let (mut is_whole_fiber, mut gives_value) = (true, true);
+        let (mut gives_value, mut follows_value) = (plan[id].kind.has_value(), false);
         let mut member = id;
         let block = loop {
             let Some(block) = plan[member].parent else { return };
             let kind = &plan[block].kind;
             if kind.body() != Body::Concurrent {
-                is_whole_fiber &= kind.steps().len() == 1;
-                gives_value &= plan.last_with_value(kind.steps()) == Some(member);
+                let last = plan.last_with_value(kind.steps());
+                follows_value = last.is_some_and(|last| last < member || (last == member && follows_value));
+                gives_value &= last == Some(member);
             }
             if kind.body() != Body::Sequence {
                 break block;
@@ -73,12 +74,12 @@ impl Generator<'_> {
             member = block;
         };
         let Some(flag) = self.success_flag(block) else { return };
-        if succeeded && is_whole_fiber && matches!(self.plan[id].kind, StepKind::Command(_)) {
-            let outcome = self.load_value(id);
-            let pass = self.asm.get(outcome, CommandField::Pass.name());
-            self.set(flag, pass);
-        } else if succeeded || gives_value {
-            let value = self.asm.constant(succeeded);
+        if gives_value {
+            let value = self.load_value(id);
+            let has_passed = self.asm.apply(Function::Passed, [value]);
+            self.set(flag, has_passed);
+        } else if succeeded && !follows_value {
+            let value = self.asm.constant(true);
             self.set(flag, value);
         }
     }
@@ -165,6 +166,9 @@ impl Generator<'_> {
             slots.push(self.value(id));
             if self.plan[id].kind.as_each().is_some_and(Each::waits_for_pick) {
                 slots.push(self.step_slot(id, StepSlot::Worktrees));
+            }
+            if self.plan.rules.selectors_track_failures && matches!(self.plan[id].kind, StepKind::Value(_)) {
+                slots.push(self.step_slot(id, StepSlot::Undecided));
             }
         }
         slots

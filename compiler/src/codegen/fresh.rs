@@ -401,7 +401,7 @@ impl Generator<'_> {
         conditions.pop()
     }
 
-    fn and(&mut self, left: ExprId, right: ExprId) -> ExprId {
+    pub(super) fn and(&mut self, left: ExprId, right: ExprId) -> ExprId {
         let (yes, no) = (self.asm.constant(true), self.asm.constant(false));
         match (left == yes, right == yes) {
             (true, _) => right,

@@ -8,6 +8,7 @@ use super::assembler::{Assembler, Label, vm_span};
 use super::checks::{Claim, StatementId};
 use super::slots::{Register, StepSlot};
 use super::trees::Freshness;
+use super::undecided::Undecided;
 use crate::Map;
 use crate::analysis::targets::References;
 use crate::analysis::template_blocks::LoopId;
@@ -65,6 +66,7 @@ pub(super) struct Generator<'a> {
     /// Where a `break` jumps.
     pub loop_end: Option<Label>,
     pub pending: PendingReads,
+    pub undecided: Undecided,
     /// The agent of the call that was generated last, or nothing after a command. This is the value of `ROLE` in
     /// plans without [`Rules::role_is_own_agent`](crate::ir::Rules::role_is_own_agent).
     pub last_role: Text,
@@ -131,6 +133,7 @@ impl<'a> Generator<'a> {
             catch: None,
             loop_end: None,
             pending: PendingReads::default(),
+            undecided: Undecided::default(),
             last_role: Text::default(),
             reads_input: false,
             loop_elements: Map::default(),

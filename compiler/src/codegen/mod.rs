@@ -24,6 +24,7 @@ mod statement;
 mod step;
 mod template;
 mod trees;
+mod undecided;
 mod worktree;
 
 use planc_vm::{self as vm, Program, Slot};

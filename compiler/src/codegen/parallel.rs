@@ -89,15 +89,11 @@ impl Generator<'_> {
 
     /// Returns the test that a member of a round failed and that no other gave a value.
     fn round_has_failed(&mut self, replies: ExprId, members: usize) -> ExprId {
-        let empty = self.asm.constant(Value::from_iter([]));
         let (mut nulls, mut failures) = (Vec::new(), Vec::new());
         for index in (0..).take(members) {
             let reply = self.asm.get(replies, Value::from(index));
             nulls.push(self.asm.is_null(reply));
-            // `All` is true for an empty list unless it has inherited a failure.
-            let marked = self.asm.apply(Function::InheritFailure, [empty, reply]);
-            let is_intact = self.asm.apply(Function::All, [marked]);
-            failures.push(self.asm.apply(Function::Not, [is_intact]));
+            failures.push(self.has_failure(reply));
         }
         let failures = self.asm.expr(Expr::List(failures.into()));
         nulls.push(self.asm.apply(Function::Any, [failures]));

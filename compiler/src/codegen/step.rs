@@ -50,6 +50,8 @@ impl Generator<'_> {
         let step = &self.plan[id];
         let Some(guard) = &step.guard else { return self.attempt(id) };
         let condition = self.condition(guard, Moment::Start(id), self.latest);
+        let guards_the_run = matches!(&step.kind, StepKind::Stop(stop) if stop.status != vm::StopStatus::Done);
+        let condition = if guards_the_run { self.unless_surely_false(condition) } else { condition };
         self.if_else(condition, |this, held| {
             this.set_span(guard.span());
             this.note(Note::Guard { held }, None);
@@ -112,6 +114,7 @@ impl Generator<'_> {
             StepKind::Use(used) => self.use_plan(id, used, into),
             StepKind::Value(data) => {
                 let value = self.data(data, Moment::Start(id));
+                self.store_undecided(id, value);
                 self.set(into, value);
             }
             StepKind::Break(condition) => return self.break_if(condition, Moment::Start(id)),

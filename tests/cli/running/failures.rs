@@ -196,3 +196,77 @@ fn a_round_in_which_every_call_failed_is_not_quiet() {
         assert_eq!(sandbox.new_calls().len(), calls, "{agent}");
     }
 }
+
+/// One reviewer finds nothing, one finds a nit, and one fails if the file `broken` exists.
+const REVIEWS: &str = r#"{ name = 'r', each = ['none', 'nit', 'broken'], min_success = 1, run = [
+    { name = 'look', command = ['test', '!', '-e', '{{item}}'] },
+    { name = 'verdict', value = { blocker = 'false', word = 'item', nit = "item == 'nit'", count = '0' } }] },
+  { name = 'n', value = 'len(r[?blocker])' },
+  { name = 'both', parallel = true, run = [
+    { name = 'v', value = { found = 'any(r[*].blocker)', clean = '!any(r[*].blocker)' } },
+    { name = 'other', value = '1' }] }"#;
+
+#[test]
+fn a_test_that_a_failed_item_could_have_changed_is_false() {
+    let undecided = [
+        "!any(r[*].blocker)",
+        "any(r[*].blocker) == false",
+        "len(r[?blocker]) == 0",
+        "0 >= len(r[?blocker])",
+        "len(r[?nit]) < 2",
+        "!len(r[?blocker])",
+        "!(len(r[?blocker]) != 0)",
+        "!(len(r[?blocker]) > 0 || len(input) > 9)",
+        "len(r[?blocker]) + len(r[?nit]) <= 1",
+        "sum(r[*].count) == 0",
+        "!(r[*].word contains 'blocker')",
+        "n == 0",
+        "!v.found",
+        "v.clean",
+    ];
+    let decided = [
+        "any(r[*].nit)",
+        "len(r[?nit]) > 0",
+        "len(r[?nit]) != 0",
+        "len(r) == 3",
+        "!any(r[*].blocker) || any(r[*].nit)",
+        "len(r[*]) - len(r[?!blocker]) == 0",
+    ];
+    let tests = serde_json::to_string(&[&undecided[..], &decided].concat()).unwrap();
+    let sandbox = project_with_steps(&format!("{REVIEWS}, {{ name = 'tests', value = {tests} }}"));
+    let results = || serde_json::from_str::<Vec<bool>>(&sandbox.run_plan(&["--input", "x"]).exits(0).stdout).unwrap();
+    assert_eq!(results(), vec![true; undecided.len() + decided.len()]);
+    sandbox.write("broken", "");
+    assert_eq!(results(), [vec![false; undecided.len()], vec![true; decided.len()]].concat());
+}
+
+#[test]
+fn a_gate_stays_closed_if_a_reviewer_failed() {
+    let guarded = "{ name = 'deploy', command = 'touch deployed', if = '!any(r[*].blocker)' }".to_owned();
+    let stopped = |test: &str| format!("{{ stop = 'no', if = '{test}' }}, {DEPLOY}");
+    for (gate, code) in [(guarded, 0), (stopped("len(r[?blocker]) > 0"), 4), (stopped("!v.clean"), 4)] {
+        let sandbox = project_with_steps(&format!("{REVIEWS}, {gate}"));
+        let broken = sandbox.write("broken", "");
+        sandbox.run_plan(&[]).exits(code);
+        assert!(!has_deployed(&sandbox), "{gate}");
+        std::fs::remove_file(broken).unwrap();
+        sandbox.run_plan(&[]).exits(0);
+        assert!(has_deployed(&sandbox), "{gate}");
+    }
+}
+
+#[test]
+fn an_item_whose_value_is_a_command_that_did_not_pass_is_no_success() {
+    let test = "{ name = 'test', command = ['test', '{{item}}', '=', '1'], required = false }";
+    let lasts =
+        [test.into(), format!("{{ name = 's', run = [{test}] }}"), format!("{test}, {{ name = 'v', value = 'test' }}")];
+    for last in lasts {
+        let block = |need| {
+            format!(
+                "{{ name = 'b', each = 2, min_success = {need}, run = [{{ name = 'a', command = 'true' }}, {last}] }}"
+            )
+        };
+        project_with_steps(&block(2)).run_plan(&[]).exits(1).says("1 of 2 succeeded and 2 must");
+        project_with_steps(&block(1)).run_plan(&[]).exits(0);
+    }
+}

@@ -11,7 +11,7 @@ tasks = { type = "array", default = [
   { id = "left", after = ["base"] },
   { id = "right", after = ["base"] },
   { id = "base", after = [] },
-  { id = "alone", after = [] },
+  { id = "alone" },
 ] }
 
 [[steps]]
@@ -244,4 +244,21 @@ expect = { output = ["ok", "ok", "ok", "fine", "again"], merged = ["tasks[0]", "
 "#;
     sandbox.write("plan.test.toml", case);
     sandbox.planc(&["test", "plan.test.toml", "--update"]).exits(0);
+}
+
+#[test]
+fn an_item_waits_in_vain_for_one_whose_last_command_did_not_pass() {
+    let sandbox = project(
+        r#"name = "checks"
+[[steps]]
+name = "items"
+each = [{ id = 1, run = true }, { id = 2, run = false }, { id = 3, after = ["1"] }, { id = 4.0, after = [2] }]
+id = "item.id"
+after = "item.after"
+run = [{ name = "check", if = "item.run ?? true", command = ["test", "{{item.id}}", "!=", "1"], required = false }]
+"#,
+    );
+    let ran =
+        sandbox.run_plan(&[]).exits(1).says("`items[2]` did not start, because it waits for `1`, which did not pass");
+    ran.says("✓ items[3]/check");
 }

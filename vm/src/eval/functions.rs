@@ -9,7 +9,7 @@ use super::text::{self, to_text};
 use super::{gather, lists, votes};
 use crate::fuel::Fuel;
 use crate::pattern::PatternCache;
-use crate::{Annotated, EvalError, Fields, Function, Value};
+use crate::{Annotated, CommandField, EvalError, Fields, Function, Value};
 
 impl Function {
     /// Applies the function outside a run, with the same result and the same limits as inside one.
@@ -48,6 +48,7 @@ pub(super) fn apply(
             None => value.is_true().into(),
         },
         (F::Failed, []) => Value::failed(),
+        (F::Passed, [value]) => has_passed(value).into(),
         (F::InheritFailure, [items, source]) if source.has_failure() => items.data().clone().with_failure(),
         (F::InheritFailure, [items, _]) => items.clone(),
         (F::Get, [value, key]) => value.get(key),
@@ -112,6 +113,7 @@ pub(super) fn apply(
             | F::Any
             | F::Holds
             | F::Failed
+            | F::Passed
             | F::InheritFailure
             | F::Get
             | F::Column
@@ -229,6 +231,13 @@ fn len(value: &Value, fuel: &Fuel) -> Result<usize, EvalError> {
         (_, Some(fields)) => Ok(fields.len()),
         _ => as_list(value).map(<[_]>::len).map_err(|_| EvalError::NoLength(value.kind())),
     }
+}
+
+/// Only the result of a command is both a record and a text.
+fn has_passed(value: &Value) -> bool {
+    let is_command = value.as_record().is_some() && value.as_text().is_some();
+    let pass = value.field(CommandField::Pass.name()).filter(|_| is_command);
+    !value.is_failed() && pass.is_none_or(Value::is_true)
 }
 
 fn nth(items: &[Value], position: &Value) -> Value {

@@ -76,7 +76,7 @@ impl Evaluator<'_, '_> {
             }
             (F::Sum | F::Round | F::Trim | F::Lower | F::Unique, [_], _)
             | (F::JoinWith | F::Split | F::Tail | F::Chunk, [_, _], _) => self.transform(function, operands, succeeds),
-            (F::Text | F::Number | F::Rows, [_], _) => {
+            (F::Text | F::Number | F::Rows | F::Passed, [_], _) => {
                 self.logic.opaque(Operator::Function(function), operands.to_vec())
             }
             // Every function is named, so that rustc points here when one is added. A new one is sound in this arm.
@@ -87,7 +87,10 @@ impl Evaluator<'_, '_> {
             }
             // These have the wrong number of operands.
             (F::Not | F::Holds | F::All | F::Any | F::Equal | F::Less | F::LessOrEqual | F::Contains | F::Len, ..)
-            | (F::Failed | F::InheritFailure | F::Append | F::WithFile | F::Text | F::Number | F::Rows, ..)
+            | (
+                F::Failed | F::Passed | F::InheritFailure | F::Append | F::WithFile | F::Text | F::Number | F::Rows,
+                ..,
+            )
             | (F::Add | F::Subtract | F::Multiply | F::Divide | F::Remainder | F::Sum | F::Round, ..)
             | (F::Trim | F::Lower | F::Unique | F::JoinWith | F::Split | F::Tail | F::Chunk, ..) => {
                 *succeeds = Formula::FALSE;
