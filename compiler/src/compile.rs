@@ -61,7 +61,7 @@ impl Compilation {
         } else {
             self.plans.iter().map(Optimizations::none).collect()
         };
-        Some(codegen::generate(analysis, optimizations).program)
+        Some(codegen::generate(analysis, optimizations, &self.sources).program)
     }
 
     /// Returns one sentence for each change that [`Options::optimize`] makes, or would make, to these plans.

@@ -1,6 +1,7 @@
 //! Agent calls, with their votes, retries, worktrees, repairs and reminders.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use planc_vm::{
     Ballot, CallSettings, CallSite, CauseKind, Expr, ExprId, Function, Instruction, Note, Slot, Spread, TurnSite, Value,
@@ -56,7 +57,7 @@ impl Generator<'_> {
             schema: call.schema.as_ref().map(|schema| schema.json.clone()),
             property_order: call.schema.as_ref().map(|schema| schema.property_order.clone()).unwrap_or_default(),
             timeout_secs: call.timeout_secs,
-            idle_timeout: None,
+            idle_timeout: call.idle_timeout_secs.map(Duration::from_secs),
             workdir: call.workdir.clone(),
             skills: call.skills.iter().map(|skill| skill.value.clone()).collect(),
             capabilities: call.capabilities.clone(),
@@ -209,10 +210,11 @@ impl Generator<'_> {
             let exhausted = self.asm.label();
             self.skip_after_stop(exhausted);
             self.count(retries, call.retries.into(), exhausted);
+            self.back_off(call.backoff_secs, retries);
             self.jump(attempt);
             self.asm.bind(exhausted);
         }
-        self.fail_call(prepared, retry);
+        self.fail_after_attempts(&self.plan[prepared.id].name.value, call.retries, retry);
         self.asm.bind(succeeded);
         self.copy(into, self.reply);
         if let Some((kept, session)) = prepared.kept_session.zip(prepared.site.session) {
@@ -223,9 +225,10 @@ impl Generator<'_> {
         }
     }
 
-    fn fail_call(&mut self, prepared: &PreparedCall<'_>, retry: Label) {
-        let (name, cause) = (&self.plan[prepared.id].name.value, self.asm.load(self.reply));
-        let prefix = match prepared.call.retries {
+    /// Fails a step whose last attempt has left its error message in `reply`.
+    pub(super) fn fail_after_attempts(&mut self, name: &str, retries: u32, retry: Label) {
+        let cause = self.asm.load(self.reply);
+        let prefix = match retries {
             0 => format!("step `{name}` failed: "),
             retries => format!("step `{name}` failed after {} attempts: ", u64::from(retries) + 1),
         };

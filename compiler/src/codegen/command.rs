@@ -1,6 +1,7 @@
 //! Command steps, and the `setup` command of an item.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use planc_vm::{
     self as vm, Access, CauseKind, CommandField, CommandSettings, CommandSite, Expr, ExprId, Function, Instruction,
@@ -10,7 +11,7 @@ use planc_vm::{
 use super::assembler::Label;
 use super::fork::{ForkLimits, LaneSpec};
 use super::generator::Generator;
-use super::slots::StepSlot;
+use super::slots::{Register, StepSlot};
 use crate::analysis::reads::Moment;
 use crate::ir::{Command, CommandLine, StepId};
 
@@ -28,7 +29,10 @@ impl Generator<'_> {
         self.last_role = "".into();
         let site = self.command_site(command, moment);
         let (retry, value) = (self.label_here(), self.asm.load(self.reply));
-        self.emit(Instruction::Command(Box::new(site)));
+        match command.retries {
+            0 => self.emit(Instruction::Command(Box::new(site))),
+            _ => self.command_attempts(name, command, site, retry),
+        }
         let (pass, output) =
             (self.asm.get(value, CommandField::Pass.name()), self.asm.get(value, CommandField::Output.name()));
         if self.unit.analysis.must_pass(id, command) {
@@ -54,13 +58,35 @@ impl Generator<'_> {
         }
     }
 
+    /// Runs a command until it passes or has no retries left. The value of its last attempt is in `reply`.
+    fn command_attempts(&mut self, name: &str, command: &Command, site: CommandSite, retry: Label) {
+        let (retries, reply) = (self.asm.register(Register::Retries), self.asm.load(self.reply));
+        let [failed, exhausted, end] = [(); 3].map(|()| self.asm.label());
+        self.clear(retries);
+        let attempt = self.label_here();
+        let try_again = |this: &mut Self, otherwise| {
+            this.count(retries, command.retries.into(), otherwise);
+            this.back_off(command.backoff_secs, retries);
+            this.jump(attempt);
+        };
+        self.emit(Instruction::Command(Box::new(CommandSite { on_failure: Some(failed.operand()), ..site })));
+        let pass = self.asm.get(reply, CommandField::Pass.name());
+        self.emit(Instruction::Branch { condition: pass, when: true, to: end.operand() });
+        try_again(self, end);
+        self.asm.bind(failed);
+        try_again(self, exhausted);
+        self.asm.bind(exhausted);
+        self.fail_after_attempts(name, command.retries, retry);
+        self.asm.bind(end);
+    }
+
     fn command_site(&mut self, command: &Command, moment: Moment) -> CommandSite {
         let settings = CommandSettings {
             expect: command.expect.clone(),
             schema: command.schema.as_ref().map(|schema| schema.json.clone()),
             timeout_secs: command.timeout_secs,
-            idle_timeout: None,
-            plan_file: None,
+            idle_timeout: command.idle_timeout_secs.map(Duration::from_secs),
+            plan_file: self.unit.folders.file.clone(),
             workdir: command.workdir.clone(),
             read_only: command.writes == Some(false),
             once: command.once,

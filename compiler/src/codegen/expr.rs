@@ -276,8 +276,8 @@ impl Generator<'_> {
             Resolution::Deps(block) => self.step_slot(block, StepSlot::Deps),
             Resolution::Run => self.asm.register(Register::Run),
             Resolution::Output => self.asm.register(Register::Output),
-            Resolution::RunDir => self.asm.register(Register::RunDir),
-            Resolution::PlanDir => self.asm.register(Register::PlanDir),
+            Resolution::RunDir => self.unit.folders.run_dir.unwrap_or_else(|| self.asm.slot("%unread".into())),
+            Resolution::PlanDir => self.unit.folders.plan_dir.unwrap_or_else(|| self.asm.slot("%unread".into())),
             Resolution::Element(id) => self.element_slot(id),
             Resolution::Position(id) => {
                 *self.loop_positions.entry(id).or_insert_with(|| self.asm.slot(POSITION.into()))

@@ -6,6 +6,7 @@ use planc_vm::{CauseKind, ExprId, Instruction, Note, Slot, Text, WorktreeOp};
 
 use super::assembler::{Assembler, Label, vm_span};
 use super::checks::{Claim, StatementId};
+use super::folders::PlanFolders;
 use super::slots::{Register, StepSlot};
 use super::trees::Freshness;
 use super::undecided::Undecided;
@@ -21,6 +22,7 @@ pub(super) struct Unit<'a> {
     pub analysis: &'a PlanAnalysis<'a>,
     pub resolutions: Resolutions,
     pub optimizations: Optimizations,
+    pub folders: PlanFolders,
     pub steps_with_read_errors: BTreeSet<StepId>,
     /// Whether the plan can edit the tree that it starts in. This is only determined if some plan reads `fresh`.
     pub edits: bool,
@@ -31,6 +33,7 @@ impl<'a> Unit<'a> {
         Self {
             analysis,
             resolutions: Resolutions::new(&analysis.reads),
+            folders: PlanFolders::default(),
             steps_with_read_errors: analysis.steps_with_read_errors().collect(),
             optimizations,
             edits: false,

@@ -13,6 +13,7 @@ mod each;
 mod errors;
 mod expr;
 mod finally;
+mod folders;
 mod fork;
 mod fresh;
 mod generator;
@@ -25,7 +26,9 @@ mod step;
 mod template;
 mod trees;
 mod undecided;
+mod wait;
 mod worktree;
+mod write;
 
 use planc_vm::{self as vm, Program, Slot};
 
@@ -36,9 +39,10 @@ use crate::analysis::Analysis;
 use crate::analysis::edits::editing_plans;
 use crate::ir::{Argument, PlanId};
 use crate::optimize::Optimizations;
+use crate::source::Sources;
 
 /// Generates the program of a compilation that has a root plan and no errors. `optimizations` is indexed by plan.
-pub(crate) fn generate(analysis: &Analysis<'_>, optimizations: Vec<Optimizations>) -> Generated {
+pub(crate) fn generate(analysis: &Analysis<'_>, optimizations: Vec<Optimizations>, sources: &Sources) -> Generated {
     let root = analysis[PlanId::ROOT].plan;
     let mut asm = Assembler::new(Program {
         name: root.name.value.clone(),
@@ -56,6 +60,7 @@ pub(crate) fn generate(analysis: &Analysis<'_>, optimizations: Vec<Optimizations
     if reads_fresh {
         units.iter_mut().zip(editing_plans(analysis)).for_each(|(unit, edits)| unit.edits = edits);
     }
+    folders::declare(&mut asm, &mut units, sources);
     let parameters = Parameters { input: Slot::INPUT, args: Slot::ARGS };
     let mut generator = Generator::new(&mut asm, &units, PlanId::ROOT, parameters);
     if reads_fresh {

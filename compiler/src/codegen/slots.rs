@@ -124,8 +124,6 @@ pub(super) enum Register {
     Run,
     /// The plan's result, while `ensures` is checked.
     Output,
-    RunDir,
-    PlanDir,
 }
 
 impl Register {
@@ -153,8 +151,6 @@ impl Register {
             Self::Choice => "choice",
             Self::Run => "run",
             Self::Output => "output",
-            Self::RunDir => "RUN_DIR",
-            Self::PlanDir => "PLAN_DIR",
         };
         format!("%{name}")
     }

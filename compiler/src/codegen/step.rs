@@ -125,7 +125,9 @@ impl Generator<'_> {
             StepKind::Conditional(block) => self.conditional(id, block, into),
             StepKind::UntilQuiet(block) => self.until_quiet(id, block, into),
             StepKind::Sequence(steps) => self.sequence_block(steps, into),
-            StepKind::Wait(_) | StepKind::Write(_) | StepKind::Hole(_) => self.clear(into),
+            StepKind::Wait(secs) => self.wait(*secs, into),
+            StepKind::Write(write) => self.write(id, write, into),
+            StepKind::Hole(_) => self.clear(into),
         }
         self.finish(id, into);
     }

@@ -7,6 +7,7 @@ mod checkouts;
 mod configuration;
 mod crashes;
 mod failures;
+mod files;
 mod fork_edits;
 mod fork_files;
 mod fork_inputs;
@@ -26,6 +27,7 @@ mod stored;
 mod terminal;
 mod todos;
 mod undo;
+mod waits;
 mod worktrees;
 
 use std::path::PathBuf;
