@@ -25,6 +25,14 @@ impl Fuel {
         Self(Cell::new(CAPACITY))
     }
 
+    pub fn at_most(units: usize) -> Self {
+        Self(Cell::new(units.min(CAPACITY)))
+    }
+
+    pub fn left(&self) -> usize {
+        self.0.get()
+    }
+
     /// Spends fuel. Once this has failed, none is left until the next event.
     pub fn charge(&self, units: usize) -> Result<(), EvalError> {
         let left = self.0.get().checked_sub(units);

@@ -27,7 +27,8 @@
 //!    the run.
 //! 3. The bytecode: `expr`, `pattern`, `instruction` and `program`. `operands` lists what each instruction refers to,
 //!    and `verify` checks those references.
-//! 4. `eval` evaluates expressions. Its errors are in `error`, and `fuel` limits its work.
+//! 4. `eval` evaluates expressions. Its errors are in `error`, and `fuel` limits its work. `detached` evaluates
+//!    them outside a run.
 //! 5. `machine` executes instructions. Start at [`Machine::step`].
 //!
 //! [`reply`] is for drivers. It words the messages for agents, validates replies and arguments against their schemas,
@@ -36,6 +37,7 @@
 mod absorbed;
 mod address;
 mod agent;
+mod detached;
 mod digest;
 mod effect;
 mod error;
@@ -63,6 +65,7 @@ mod verify;
 pub use absorbed::*;
 pub use address::{Address, Operation, ParseAddressError, Part};
 pub use agent::*;
+pub use detached::DetachedEvaluator;
 pub use effect::*;
 pub use error::{EvalError, PathError};
 pub use eval::votes::majority;

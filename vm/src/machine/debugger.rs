@@ -1,6 +1,8 @@
 //! Lets a tool watch a run instruction by instruction, and change its slots.
 
 use super::Machine;
+use super::dependencies::Dependencies;
+use crate::fuel::Fuel;
 use crate::ids::FiberId;
 use crate::{Address, Pc, Slot, Value};
 
@@ -45,9 +47,21 @@ impl Frame<'_> {
     pub fn set_slot(&mut self, slot: Slot, value: Value) {
         self.machine.store(self.id, slot, value);
     }
+
+    /// Makes the instruction fail as it does when the plan has computed for too long.
+    pub fn exhaust_fuel(&mut self) {
+        self.machine.fuel = Fuel::at_most(0);
+    }
 }
 
 impl Machine {
+    /// Takes the values of `id` and `after` for each item of a fork, and returns the items that each one waits for. It
+    /// returns `None` if the fork would refuse to start.
+    pub fn item_order(declared: &[(Value, Value)]) -> Option<Vec<Vec<usize>>> {
+        let dependencies = Dependencies::new(declared).ok()?;
+        Some((0..declared.len()).map(|index| dependencies.after(index).to_vec()).collect())
+    }
+
     /// Returns the [number](Frame::fiber) of the fiber that waits for the open request at this address.
     pub fn waiting_fiber(&self, address: &Address) -> Option<usize> {
         self.scheduler.fiber(address).map(|id| self.fibers[id].number)

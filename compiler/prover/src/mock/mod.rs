@@ -9,5 +9,6 @@ pub mod transcript;
 
 pub use draft::DraftExpectation;
 pub use mock_reply::{MockReply, ScriptError};
+pub(crate) use runner::Runner;
 pub use runner::{MockRunError, run_mocked};
 pub use trace::{Response, Start, Trace, TraceEntry, is_scripted};

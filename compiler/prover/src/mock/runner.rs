@@ -30,22 +30,10 @@ pub fn run_mocked<E>(
 ) -> Result<Trace, MockRunError<E>> {
     let mut runner = Runner::new(program, &start);
     let mut entries = Vec::new();
-    let timeout = start.limits.timeout_secs.map(|secs| (Duration::from_secs(secs), Halt::Timeout { secs }));
-    if let Some((deadline, halt)) = timeout.clone() {
-        runner.pending.insert((deadline, usize::MAX), Event::Halt(halt));
-    }
     loop {
         match runner.next(&mut ())? {
             Effect::Request(request) => {
-                let mut response = respond(&request).map_err(MockRunError::Responder)?;
-                if let Some((deadline, halt)) = &timeout
-                    && runner.time.saturating_add(response.time) > *deadline
-                    && !request.outlasts_halt()
-                {
-                    let time = deadline.saturating_sub(runner.time);
-                    response = Response { time, ..Response::immediate(Outcome::Cut(halt.clone())) };
-                }
-                runner.answer(&request, &response);
+                let response = runner.answer(&request, respond(&request).map_err(MockRunError::Responder)?);
                 entries.push(TraceEntry::Exchange(request, response));
             }
             Effect::Notice(notice) => entries.push(TraceEntry::Notice(notice)),
@@ -63,13 +51,18 @@ pub(crate) struct Runner {
     /// The events to come, by their time and then in the order in which they were added.
     pending: BTreeMap<(Duration, usize), Event>,
     answered: usize,
+    timeout_secs: Option<u64>,
 }
 
 impl Runner {
     pub fn new(program: &Verified, start: &Start) -> Self {
-        let pending = BTreeMap::from([((Duration::ZERO, 0), start.event())]);
+        let timeout_secs = start.limits.timeout_secs;
+        let mut pending = BTreeMap::from([((Duration::ZERO, 0), start.event())]);
+        pending.extend(
+            timeout_secs.map(|secs| ((Duration::from_secs(secs), usize::MAX), Event::Halt(Halt::Timeout { secs }))),
+        );
         let machine = Machine::new(program.clone());
-        Self { machine, time: Duration::ZERO, effects: VecDeque::new(), pending, answered: 0 }
+        Self { machine, time: Duration::ZERO, effects: VecDeque::new(), pending, answered: 0, timeout_secs }
     }
 
     /// Runs until the next effect. The caller must answer a request before it asks for another effect.
@@ -84,8 +77,17 @@ impl Runner {
         }
     }
 
-    pub fn answer(&mut self, request: &Request, response: &Response) {
+    /// Returns the response as the run will get it, which is cut off if it would come after the run's timeout.
+    pub fn answer(&mut self, request: &Request, mut response: Response) -> Response {
+        if let Some(secs) = self.timeout_secs
+            && self.time.saturating_add(response.time) > Duration::from_secs(secs)
+            && !request.outlasts_halt()
+        {
+            let time = Duration::from_secs(secs).saturating_sub(self.time);
+            response = Response { time, ..Response::immediate(Outcome::Cut(Halt::Timeout { secs })) };
+        }
         self.answered += 1;
         self.pending.insert((self.time.saturating_add(response.time), self.answered), response.event(request));
+        response
     }
 }
