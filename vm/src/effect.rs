@@ -117,8 +117,6 @@ pub struct Cause {
     /// The [label](Request::label) of the item in which it happened.
     pub label: Option<Text>,
     pub span: Span,
-    /// Whether it directly follows an outcome that came from an earlier run.
-    pub is_reused: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

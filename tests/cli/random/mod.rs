@@ -4,6 +4,7 @@
 mod choices;
 mod costs;
 mod failures;
+mod finally;
 mod mocked_runs;
 mod phases;
 mod properties;

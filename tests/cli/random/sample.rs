@@ -41,7 +41,7 @@ impl std::fmt::Debug for Sample {
 }
 
 /// A host that provides one other plan for `use` steps.
-struct OnePlanHost(String);
+pub struct OnePlanHost(pub String);
 
 impl Host for OnePlanHost {
     fn plan(&self, _from: &str, _target: &str) -> Result<Source, HostError> {

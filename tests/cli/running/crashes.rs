@@ -111,9 +111,6 @@ fn line_ends(journal: &[u8]) -> Vec<usize> {
 
 /// Checks that a fork made no request, paid nothing, and ended as its parent did.
 fn check_all_reused((mut end, asked): (End, Vec<Address>), parent: &End) {
-    if let Some(cause) = &mut end.cause {
-        cause.is_reused = false;
-    }
     assert_eq!(end.totals.usage.reused.take().unwrap_or_default(), parent.totals.usage.cost.unwrap_or_default());
     assert_eq!((&end, asked), (parent, Vec::new()));
 }

@@ -7,15 +7,17 @@ pub(super) struct Ending {
     pub status: Status,
     pub output: Value,
     pub cause: Option<Cause>,
+    /// Whether a step has failed because of an outcome that came from an earlier run.
+    pub is_reused_failure: bool,
 }
 
 impl Ending {
     pub fn returned(output: Value) -> Self {
-        Self { status: Status::Done, output, cause: None }
+        Self { status: Status::Done, output, cause: None, is_reused_failure: false }
     }
 
     pub fn failed(cause: Cause) -> Self {
-        Self { status: Status::Failed, output: Value::Null, cause: Some(cause) }
+        Self { status: Status::Failed, output: Value::Null, cause: Some(cause), is_reused_failure: false }
     }
 
     /// Returns whether a plan may continue after this failure. It may not after an evaluation error or a stop.
@@ -25,11 +27,6 @@ impl Ending {
 
     pub fn is_stop(&self) -> bool {
         matches!(self.cause, Some(Cause { kind: CauseKind::Stop, .. }))
-    }
-
-    /// Returns whether a step has failed because of an outcome that came from an earlier run.
-    pub fn is_reused_failure(&self) -> bool {
-        matches!(self.cause, Some(Cause { kind: CauseKind::Step, is_reused: true, .. }))
     }
 
     pub fn message(&self) -> Value {

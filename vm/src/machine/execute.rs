@@ -154,7 +154,7 @@ impl Machine {
         self.withdraw_failure(id);
         self.fibers[id].pc = resume_at;
         let status = if kind == CauseKind::Stop { Status::Blocked } else { Status::Failed };
-        self.abort_fiber(id, Ending { status, output: Value::Null, cause: Some(cause) });
+        self.abort_fiber(id, Ending { status, ..self.failure_ending(cause) });
         Ok(())
     }
 
@@ -166,7 +166,7 @@ impl Machine {
             StopStatus::Blocked => Status::Blocked,
         };
         let cause = self.cause(id, CauseKind::Stop, message.clone());
-        self.abort_fiber(id, Ending { status, output: message.into(), cause: Some(cause) });
+        self.abort_fiber(id, Ending { status, output: message.into(), ..Ending::failed(cause) });
         Ok(())
     }
 
@@ -174,14 +174,7 @@ impl Machine {
     pub(super) fn cause(&self, id: FiberId, kind: CauseKind, message: Text) -> Cause {
         let fiber = &self.fibers[id];
         let span = self.program.origins[fiber.pc.index()].span;
-        Cause {
-            kind,
-            message,
-            address: fiber.step_address.clone(),
-            label: fiber.label.clone(),
-            span,
-            is_reused: self.follows_reused_outcome,
-        }
+        Cause { kind, message, address: fiber.step_address.clone(), label: fiber.label.clone(), span }
     }
 
     fn on_eval_error(&mut self, id: FiberId, error: &EvalError) {
@@ -199,7 +192,14 @@ impl Machine {
 
     /// Fails a fiber at its current instruction, which a resume executes again.
     pub(super) fn fail_fiber(&mut self, id: FiberId, kind: CauseKind, message: String) {
-        self.abort_fiber(id, Ending::failed(self.cause(id, kind, message.into())));
+        self.abort_fiber(id, self.failure_ending(self.cause(id, kind, message.into())));
+    }
+
+    fn failure_ending(&self, cause: Cause) -> Ending {
+        Ending {
+            is_reused_failure: self.follows_reused_outcome && cause.kind == CauseKind::Step,
+            ..Ending::failed(cause)
+        }
     }
 
     /// Ends a fiber without a value. The fiber is kept until the plan handles the failure, since a resume may retry it.

@@ -109,7 +109,7 @@ impl Machine {
         }
         // A fork of a run tries a reused failure again, and without fuel no step could run. If such a failure ends
         // the run, the `finally` runs when the machine closes.
-        if !self.is_due(id) || ending.is_reused_failure() || self.fuel.is_empty() {
+        if !self.is_due(id) || ending.is_reused_failure || self.fuel.is_empty() {
             return Some(ending);
         }
         self.begin_finally(id, self.describe(Some(&ending)), Some(ending));
@@ -282,5 +282,5 @@ fn failure_after(done: &Ending, mut failure: Ending) -> Ending {
     if let Some(cause) = failure.cause.as_mut().filter(|_| done.is_stop()) {
         cause.kind = CauseKind::Stop;
     }
-    failure
+    Ending { is_reused_failure: false, ..failure }
 }

@@ -203,7 +203,7 @@ impl Machine {
     /// Returns whether a fork of a run has failed only because it reused a failure. It has then run no `finally`, and
     /// its driver must resume it.
     pub fn repeats_failure(&self) -> bool {
-        matches!(&self.state, State::Ended(ending) if ending.is_reused_failure())
+        matches!(&self.state, State::Ended(ending) if ending.is_reused_failure)
             && self.halted().is_none()
             && self.cleanup_command().is_none()
     }
@@ -310,11 +310,11 @@ impl Machine {
     }
 
     fn emit_end(&mut self) {
-        let Ending { status, output, cause } = match &self.state {
+        let Ending { status, output, cause, .. } = match &self.state {
             State::Ended(ending) => ending.clone(),
             _ => {
                 self.state = State::Paused;
-                Ending { status: self.scheduler.paused_status(), output: Value::Null, cause: None }
+                Ending { status: self.scheduler.paused_status(), ..Ending::returned(Value::Null) }
             }
         };
         let (totals, absorbed) = (self.scheduler.totals, self.absorbed());
