@@ -9,7 +9,6 @@ use super::checks::{Claim, StatementId};
 use super::folders::PlanFolders;
 use super::slots::{Register, StepSlot};
 use super::trees::Freshness;
-use super::undecided::Undecided;
 use crate::Map;
 use crate::analysis::targets::References;
 use crate::analysis::template_blocks::LoopId;
@@ -85,6 +84,15 @@ pub(super) struct Generator<'a> {
     pub ensures: Vec<Statement>,
     /// This is present if some plan reads `fresh`.
     pub freshness: Option<Freshness>,
+}
+
+/// What is known about the tests that failed steps can leave undecided.
+#[derive(Default)]
+pub(super) struct Undecided {
+    /// The form of each test that is true if it is undecided, by the form that is false then.
+    pub other_forms: Map<ExprId, ExprId>,
+    /// For the slot of a `value` step, or for a field of it, the test of whether that is only a lower bound.
+    pub values: Map<(Slot, Option<Text>), ExprId>,
 }
 
 /// What the expressions that were built since the last instruction read from the host or the machine.

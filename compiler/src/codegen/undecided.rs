@@ -4,11 +4,10 @@
 //! it is *undecided* if the missing elements could have changed it. Every test is therefore compiled in two forms, one
 //! that is false in that case and one that is true, and a negation swaps the two.
 
-use planc_vm::{Access, Expr, ExprId, Function as F, Root, Select, Slot, Text, Tolerance, Value};
+use planc_vm::{Access, Expr, ExprId, Function as F, Root, Select, Tolerance, Value};
 
 use super::generator::Generator;
 use super::slots::StepSlot;
-use crate::Map;
 use crate::ir::StepId;
 
 /// The two forms of a test.
@@ -16,14 +15,6 @@ use crate::ir::StepId;
 struct Forms {
     surely: ExprId,
     possibly: ExprId,
-}
-
-#[derive(Default)]
-pub(super) struct Undecided {
-    /// The form `possibly` of each test, by its form `surely`.
-    other_forms: Map<ExprId, ExprId>,
-    /// For the slot of a `value` step, or for a field of it, the test of whether that is only a lower bound.
-    values: Map<(Slot, Option<Text>), ExprId>,
 }
 
 impl Generator<'_> {

@@ -89,6 +89,14 @@ impl Tracer<'_> {
             (F::Less, &[left, right]) => self.compare(left, right, orderings(Orderings::LESS), cx),
             (F::LessOrEqual, &[left, right]) => self.compare(left, right, orderings(Orderings::AT_MOST), cx),
             (F::Contains, &[whole, part]) => self.contains(whole, part, truth, cx),
+            // This tests that a list has lost no failed step, which no value of a reply can change.
+            (F::All, &[list]) if matches!(self.program.exprs[list.index()], Expr::Apply(F::InheritFailure, _)) => {
+                if truth {
+                    Alternatives::unconstrained()
+                } else {
+                    Alternatives::impossible()
+                }
+            }
             (F::All | F::Any | F::Holds, &[list]) => {
                 let first = self.expr(list, &[PathPart::Index(0)], &Predicate::Truthy(truth), cx);
                 self.expr(list, &[PathPart::Every], &Predicate::Truthy(truth), cx).or(first)
