@@ -207,6 +207,42 @@ fn a_run_is_recorded_in_yaml_and_json_without_changing_the_rest_of_the_file() {
 }
 
 #[test]
+fn a_reply_under_a_use_step_stands_for_the_result_of_its_plan() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "inner.yaml",
+        "name: inner\nsteps: [{ name: build, command: make }, { name: judge, agent: judge, schema: verdict, prompt: x }]
+finally: [{ name: clean, command: rm }]",
+    );
+    sandbox.write(
+        "outer.yaml",
+        "name: outer\noutput: { all: 'all[*].pass', last: build }\nsteps:
+  - { name: all, each: 2, run: [{ name: check, use: inner.yaml, optional: true }] }
+  - { name: build, if: 'all[0].pass', use: inner.yaml, input: '{{DATE}}' }",
+    );
+    let cases = "cases:
+  - name: stubbed
+    replies: { check: { json: { pass: true }, cost: 0.5 }, build: 'two words' }
+    expect: { route: [check, check, build], calls: 0, output: { all: [true, true], last: two words } }
+  - name: by address
+    replies: { 'all[0]/check': { json: { pass: false } }, 'all[1]/check': { error: broken } }
+    expect: { status: done, output: { all: [false], last: null } }
+  - name: a key that the used plan has too
+    replies: { check: { json: { pass: true } }, build: '', judge: { json: { pass: true, findings: [] } }, clean: '' }
+    expect: { route: [check, check, build, judge, clean] }
+  - name: failed
+    replies: { check: { json: { pass: true } }, build: { exit_code: 1 } }
+    expect: { status: failed, error: exited with 1 }";
+    sandbox.write("outer.test.yaml", cases);
+    let ran = sandbox.planc(&["test", "--deny-uncovered"]).exits(0);
+    assert!(ran.stdout.contains("4 passed, 0 failed"), "{}", ran.stdout);
+    insta::assert_snapshot!("stubbed_transcript", sandbox.read("snapshots/outer.yaml.stubbed.txt"));
+
+    sandbox.write("replies.yaml", "check: fine\n'*': ok");
+    sandbox.planc(&["run", "outer.yaml", "--replies", "replies.yaml"]).exits(2).says("only in a test");
+}
+
+#[test]
 fn a_waiting_run_is_recorded_and_its_plan_is_tested_by_name() {
     let sandbox = Sandbox::new();
     sandbox.write(".planc/plans/gate.yaml", "name: gate\nsteps: [{ name: q, ask: { prompt: ok, actions: [Go] } }]");

@@ -56,4 +56,6 @@ pub struct Step {
     /// The block that contains the step.
     pub parent: Option<StepId>,
     pub span: Span,
+    /// Whether the step runs another plan, which it does in the only lane of its fork.
+    pub uses_plan: bool,
 }

@@ -52,7 +52,7 @@ pub(crate) fn generate(analysis: &Analysis<'_>, optimizations: Vec<Optimizations
         reserves_cost: root.rules.reserves_cost,
         counts_with_floats: root.rules.counts_with_floats,
         takes_claims: root.rules.journals_todos,
-        steps: vec![vm::Step { name: root.name.value.clone(), parent: None, span: vm_span(root.name.span) }],
+        steps: vec![vm::Step { name: root.name.value.clone(), span: vm_span(root.name.span), ..vm::Step::default() }],
         ..Program::default()
     });
     let mut units: Vec<_> = analysis.iter().zip(optimizations).map(|(plan, found)| Unit::new(plan, found)).collect();

@@ -28,7 +28,7 @@ impl Generator<'_> {
     pub(super) fn with_origin(&mut self, name: Text, span: Span, generate: impl FnOnce(&mut Self)) {
         let span = vm_span(span);
         let (outer, steps) = (self.asm.origin, &mut self.asm.program.steps);
-        steps.push(vm::Step { name, parent: Some(outer.step), span });
+        steps.push(vm::Step { name, parent: Some(outer.step), span, uses_plan: false });
         self.asm.origin = Origin { step: vm::StepId(steps.len() as u32 - 1), span };
         generate(self);
         self.asm.origin = outer;
@@ -162,6 +162,7 @@ impl Generator<'_> {
     /// The used plan runs in a fiber of its own, which keeps its names and addresses apart.
     fn use_plan(&mut self, id: StepId, used: &Use, into: Slot) {
         let Some(plan) = used.plan else { return self.clear(into) };
+        self.asm.program.steps[self.asm.origin.step.index()].uses_plan = true;
         let input = used.input.as_ref().map(|input| self.template(input, Moment::Start(id)));
         let declared = self.units[plan.index()].analysis.plan.args.iter().flatten();
         let mut args: Vec<_> = declared

@@ -1,13 +1,16 @@
 //! Runs one case of a test file and checks its expectations.
 
+use std::collections::BTreeSet;
+
 use planc_compiler::nearest;
 use planc_grammar::{Name, Span, Spanned};
 use planc_prover::mock::{MockReply, MockRunError, Response, ScriptError, Start, Trace, run_mocked};
 use planc_vm::reply::{ArgsError, SchemaValidator, check_args};
-use planc_vm::{Action, Fields, Limits, Outcome, PlanLimits, Request, Text, Verified};
+use planc_vm::{Action, Fields, Limits, Outcome, PlanLimits, Request, StepId, Text, Verified, VerifyError};
 
 use super::expect::Expectation;
 use super::script::Script;
+use super::stubs::with_stubs;
 
 #[derive(Clone, Debug)]
 pub struct Case {
@@ -43,12 +46,35 @@ enum CaseError {
     Args(#[from] ArgsError),
     #[error(transparent)]
     Run(#[from] MockRunError<ScriptError>),
+    #[error("planc generated an invalid stub, which is a bug in planc: {0}")]
+    Stub(#[from] VerifyError),
 }
 
 impl Case {
     /// Runs the case. `limits` are the project's limits, which the plan may lower.
     pub fn run(&self, program: &Verified, limits: Limits, validator: &SchemaValidator) -> CaseResult {
-        let mut script = Script::new(self.replies.iter().map(|(key, replies)| (key.value.clone(), replies.clone())));
+        let script = Script::new(self.replies.iter().map(|(key, replies)| (key.value.clone(), replies.clone())));
+        let uses = script.named_uses(program);
+        let mut stubbed: BTreeSet<_> = uses.certain.into_keys().collect();
+        let result = self.run_with(script.clone(), program, &stubbed, limits, validator);
+        if result.run.is_some() || uses.ambiguous.is_empty() {
+            return result;
+        }
+        // A key means the steps of a used plan if the case answers all of that plan's requests, and else the `use`.
+        stubbed.extend(uses.ambiguous);
+        Some(self.run_with(script, program, &stubbed, limits, validator))
+            .filter(|other| other.run.is_some())
+            .unwrap_or(result)
+    }
+
+    fn run_with(
+        &self,
+        mut script: Script,
+        program: &Verified,
+        stubbed: &BTreeSet<StepId>,
+        limits: Limits,
+        validator: &SchemaValidator,
+    ) -> CaseResult {
         let waits = self.expectations.iter().any(|expected| expected.value == Expectation::Status("waiting".into()));
         let respond = |request: &Request| match request.action {
             Action::Ask(_) if waits && !script.has_key_for(program, request) => {
@@ -57,7 +83,7 @@ impl Case {
             _ => script.respond(program, request, validator),
         };
         let start = self.start(program, limits, validator).map_err(CaseError::from);
-        let run = start.and_then(|start| Ok(run_mocked(program, start, respond)?));
+        let run = start.and_then(|start| Ok(run_mocked(&with_stubs(program, stubbed)?, start, respond)?));
         let mut failures: Vec<Failure> = match &run {
             Ok(run) => {
                 let check = |expected: &Spanned<Expectation>| {

@@ -48,7 +48,9 @@ impl Coverage {
 
     /// Adds a run and returns whether it reached any new instruction.
     pub fn add(&mut self, run: &Trace) -> bool {
-        run.entries.iter().filter(|entry| self.insert(entry.pc())).count() > 0
+        // The stubs of a case come after the program's own instructions.
+        let length = self.0.len();
+        run.entries.iter().filter(|entry| entry.pc().index() < length && self.insert(entry.pc())).count() > 0
     }
 
     /// Marks an instruction as reached and returns whether it is new.

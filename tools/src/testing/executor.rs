@@ -1,6 +1,7 @@
 //! `--replies` and `--simulate`: outcomes that need no agent.
 
-use planc_compiler::{Finding, Source};
+use planc_compiler::{Code, Finding, Source};
+use planc_grammar::Format;
 use planc_runtime::{CheckedInput, Completion, Mock, MockFactory, Observer, RunEvent, ScriptedMock, Time};
 use planc_vm::reply::SchemaValidator;
 use planc_vm::{Action, Halt, Limits, Outcome, Request, Verified};
@@ -33,6 +34,9 @@ impl MockFactory for Mocks {
     /// The mock answers calls, and the commands and questions that the script has a key for. The rest runs for real.
     fn script(&self, program: &Verified, source: &Source) -> Result<ScriptedMock, Vec<Finding>> {
         let script = Script::read(source)?;
+        if let Some(key) = script.named_uses(program).certain.values().next() {
+            return Err(vec![whole_plan_reply(source, key)]);
+        }
         let unscripted_commands = script.unanswered_commands(program).into_iter().map(String::from).collect();
         let unknown_keys = script.unknown_keys(program).into_iter().map(String::from).collect();
         let replies = Replies::Script(script, SchemaValidator::default());
@@ -42,6 +46,15 @@ impl MockFactory for Mocks {
             unknown_keys,
         })
     }
+}
+
+/// A journal is replayed with the plans that it uses, so only a test can leave one out.
+fn whole_plan_reply(source: &Source, key: &str) -> Finding {
+    let root = planc_grammar::parse(&source.text, Format::of(&source.path, &source.text), 0).root;
+    let entry = [Some(&root), root.get("replies")].into_iter().find_map(|table| table?.table()?.entry(key));
+    let message = format!("`{key}` runs another plan, and only in a test can one reply stand for a whole plan");
+    Finding::error(Code::InvalidValue, entry.map_or(root.span, |entry| entry.key.span), message)
+        .help("give replies to the steps of that plan")
 }
 
 impl Mock for MockExecutor {

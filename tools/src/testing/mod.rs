@@ -17,6 +17,7 @@ mod generate;
 mod script;
 mod simulation;
 pub mod snapshot;
+mod stubs;
 
 pub use case::{Case, CaseResult, Failure};
 pub use coverage::{Coverage, CoveragePoint, PointKind};

@@ -8,6 +8,8 @@ use planc_prover::mock::{MockReply, Response, ScriptError, is_scripted};
 use planc_vm::reply::SchemaValidator;
 use planc_vm::{Action, Address, Instruction, Program, Request, Text};
 
+use super::stubs::{self, NamedUses};
+
 /// The key that answers every request that no other key answers.
 const WILDCARD: &str = "*";
 
@@ -39,15 +41,17 @@ impl Script {
         request: &Request,
         validator: &SchemaValidator,
     ) -> Result<Response, ScriptError> {
+        let is_stub = program.steps[request.step.index()].uses_plan && is_scripted(&request.action);
+        let to_response = if is_stub { stubs::response } else { MockReply::to_response };
         if let Some(reply) = self.key(program, request).and_then(|key| self.next_reply(&key)) {
-            return reply.to_response(request, validator);
+            return to_response(reply, request, validator);
         }
         if !is_scripted(&request.action) {
             return MockReply::default().to_response(request, validator);
         }
         let step = step_name(program, request);
         let no_reply = || ScriptError::NoReply { address: request.address.clone(), step: step.clone() };
-        match (self.next_reply(WILDCARD).ok_or_else(no_reply)?.to_response(request, validator), &request.action) {
+        match (to_response(self.next_reply(WILDCARD).ok_or_else(no_reply)?, request, validator), &request.action) {
             // A wildcard reply that was written for agents is not one of the question's options.
             (Err(_), Action::Ask(_)) => MockReply::default().to_response(request, validator),
             (response, _) => response,
@@ -57,6 +61,11 @@ impl Script {
     /// Returns whether a key other than `"*"` refers to this request.
     pub fn has_key_for(&self, program: &Program, request: &Request) -> bool {
         self.key(program, request).is_some()
+    }
+
+    /// Returns the `use` steps whose whole plan a reply stands for.
+    pub(super) fn named_uses(&self, program: &Program) -> NamedUses<'_> {
+        NamedUses::find(program, self.queues.keys().map(|key| &**key))
     }
 
     /// Returns whether no request has used a key. The wildcard never counts as unused.

@@ -31,6 +31,11 @@ impl Trace {
         }
         for entry in &self.entries {
             match entry {
+                TraceEntry::Exchange(request, response)
+                    if self.program.steps[request.step.index()].uses_plan && request.action.operation().is_none() =>
+                {
+                    writer.stub(request, response);
+                }
                 TraceEntry::Exchange(request, response) => writer.exchange(request, response),
                 TraceEntry::Notice(notice) => writer.notice(notice, &self.program.steps[notice.step.index()].name),
             }
@@ -142,6 +147,21 @@ impl TranscriptWriter {
         }
         self.block(">", &request_text(&request.action));
         self.outcome(&response.outcome);
+        self.usage(response);
+    }
+
+    /// Writes the reply that stands for the result of a used plan.
+    fn stub(&mut self, request: &Request, response: &Response) {
+        self.after_notice = false;
+        self.line(format_args!("\nuse {}", request.address));
+        match &response.outcome {
+            Outcome::Exit(exit) => self.block("<", &exit.stdout),
+            outcome => self.outcome(outcome),
+        }
+        self.usage(response);
+    }
+
+    fn usage(&mut self, response: &Response) {
         let cost = response.usage.cost.filter(|cost| cost.0 > 0).map(|cost| cost.to_string());
         let time =
             Some(response.time.as_secs_f64()).filter(|seconds| *seconds > 0.0).map(|seconds| format!("{seconds} s"));

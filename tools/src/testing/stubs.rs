@@ -1,0 +1,110 @@
+//! Replaces used plans by stubs, so that one scripted reply stands for the result of a whole plan.
+//!
+//! A stub is a command request that belongs to the `use` step. Its code follows that of the program, so every other
+//! instruction keeps its position, and coverage can be summed over cases with different stubs.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use planc_prover::mock::{MockReply, Response, ScriptError};
+use planc_vm::reply::SchemaValidator;
+use planc_vm::{
+    Address, CommandField, CommandLine, CommandSettings, CommandSite, Expr, ExprId, Function, Instruction, Outcome,
+    Part, Pc, Program, Request, Slot, StepId, Validation, Value, Verified, VerifyError,
+};
+
+/// The `use` steps that the keys of a script refer to.
+#[derive(Default)]
+pub struct NamedUses<'k> {
+    /// The steps whose name no call, command or question has, each with a key that names it.
+    pub certain: BTreeMap<StepId, &'k str>,
+    /// The steps whose key may instead be meant for another step of that name, such as one of the used plan.
+    pub ambiguous: BTreeSet<StepId>,
+}
+
+impl<'k> NamedUses<'k> {
+    pub fn find(program: &Program, keys: impl Iterator<Item = &'k str>) -> Self {
+        let mut uses: BTreeMap<&str, Vec<StepId>> = BTreeMap::new();
+        for (id, step) in (0..).map(StepId).zip(&program.steps).filter(|(_, step)| step.uses_plan) {
+            uses.entry(&step.name).or_default().push(id);
+        }
+        let mut found = Self::default();
+        if uses.is_empty() {
+            return found;
+        }
+        let code = program.code.iter().zip(&program.origins);
+        let answered = code
+            .filter(|(code, _)| matches!(code, Instruction::Call(_) | Instruction::Command(_) | Instruction::Ask(_)));
+        let answered: BTreeSet<_> = answered.map(|(_, origin)| &*program.steps[origin.step.index()].name).collect();
+        for key in keys {
+            let address = key.parse().ok().filter(|_| !uses.contains_key(key)).unwrap_or_else(|| Address::of_step(key));
+            let Some(name) = address.last_name() else { continue };
+            for &id in uses.get(&*name).into_iter().flatten().filter(|&&id| can_address(&address, program, id)) {
+                if answered.contains(&*name) {
+                    found.ambiguous.insert(id);
+                } else {
+                    found.certain.insert(id, key);
+                }
+            }
+        }
+        found
+    }
+}
+
+/// Returns whether an address names only the step and the blocks around it.
+fn can_address(address: &Address, program: &Program, step: StepId) -> bool {
+    let around = || std::iter::successors(Some(step), |id| program.steps[id.index()].parent);
+    address.parts().all(|part| match part {
+        Part::Name(name) => around().any(|id| *program.steps[id.index()].name == *name),
+        Part::Operation(_) => false,
+        Part::Item(_) | Part::Copy(_) | Part::Visit(_) | Part::Attempt(_) => true,
+    })
+}
+
+/// Returns the program with a stub in place of the plan that each of these steps uses.
+pub fn with_stubs(program: &Verified, steps: &BTreeSet<StepId>) -> Result<Verified, VerifyError> {
+    if steps.is_empty() {
+        return Ok(program.clone());
+    }
+    let mut stubbed = Program::clone(program);
+    let (into, result) = add_result(&mut stubbed);
+    let settings = Arc::new(CommandSettings { schema: Some(true.into()), ..CommandSettings::default() });
+    for (pc, &origin) in program.origins.iter().enumerate().filter(|(_, origin)| steps.contains(&origin.step)) {
+        let entry = Pc(stubbed.code.len() as u32);
+        let Instruction::Fork(fork) = &mut stubbed.code[pc] else { continue };
+        fork.lanes.iter_mut().for_each(|lane| lane.entry = entry);
+        let (settings, line) = (settings.clone(), CommandLine::Shell("".into()));
+        let site = CommandSite { settings, line, stdin: None, env: Vec::new(), into, on_failure: None };
+        stubbed.code.extend([Instruction::Command(Box::new(site)), Instruction::Return { value: result }]);
+        stubbed.origins.extend([origin; 2]);
+    }
+    stubbed.verify()
+}
+
+/// Adds the slot for the outcome of a stub, and the expression for the result in it.
+fn add_result(program: &mut Program) -> (Slot, ExprId) {
+    let slot = Slot(program.slots.len() as u32);
+    program.slots.push("%stub".into());
+    let [outcome, field, result] = [0, 1, 2].map(|offset| ExprId(program.exprs.len() as u32 + offset));
+    program.exprs.extend([
+        Expr::Load(slot),
+        Expr::Constant(CommandField::Json.name().into()),
+        Expr::Apply(Function::Get, [outcome, field].into()),
+    ]);
+    (slot, result)
+}
+
+/// Returns the response to a stub's request. The plan's result is the reply's `json`, or else its text.
+pub fn response(reply: &MockReply, request: &Request, validator: &SchemaValidator) -> Result<Response, ScriptError> {
+    let mut response = reply.to_response(request, validator)?;
+    if let Outcome::Exit(exit) = &mut response.outcome {
+        let result = reply.json.clone().or_else(|| reply.text.clone().map(Value::from)).unwrap_or_default();
+        exit.validation = Some(Validation::Valid(result));
+        match exit.code {
+            Some(0) => {}
+            Some(code) => response.outcome = Outcome::Failed(format!("the plan exited with {code}").into()),
+            None => response.outcome = Outcome::Failed("it timed out".into()),
+        }
+    }
+    Ok(response)
+}
