@@ -1,12 +1,14 @@
-//! The compiler's pipeline: lowering, analysis and checks, and then on request optimization and code generation.
+//! The compiler's pipeline: lowering, analysis, checks and proofs, and on request optimization and code generation.
 
 use planc_vm::Program;
 
 use crate::analysis::Plans;
 use crate::display::phrase::one_line;
 use crate::host::Recorder;
+use crate::ir::Plan;
 use crate::lower;
 use crate::optimize::{self, Optimizations};
+use crate::proofs::{self, Proof};
 use crate::{Bundle, Code, Edition, Finding, Host, Report, Severity, Source, Sources, checks, codegen};
 
 #[derive(Clone, Debug, Default)]
@@ -31,6 +33,8 @@ pub struct Compilation {
     pub findings: Vec<Finding>,
     pub bundle: Bundle,
     pub options: Options,
+    /// This is empty if lints are off.
+    proofs: Vec<Proof>,
 }
 
 /// Checks a plan without generating code. This never fails, because every problem is reported as a finding.
@@ -41,8 +45,15 @@ pub fn compile(source: Source, host: &dyn Host, options: &Options) -> Compilatio
     let plans = Plans::analyze(lower::plans(source, options.edition, &recorder, &mut sources, &mut report));
     let mode = checks::Mode { lints_off: options.lints_off, lowering_failed: report.has_fatal_error() };
     checks::run(&plans, &sources, &recorder, mode, &mut report.sink());
+    let can_prove =
+        !options.lints_off && has_statements(&plans) && !report.has_fatal_error() && !plans.iter().any(Plan::has_hole);
+    let proofs = if can_prove { proofs::prove(plans.analysis(), &sources, &mut report.sink()) } else { Vec::new() };
     let findings = report.finish_plans(&plans, |code| options.allow.contains(&code), options.lints_off);
-    Compilation { sources, plans, findings, bundle: recorder.finish(), options: options.clone() }
+    Compilation { sources, plans, findings, bundle: recorder.finish(), options: options.clone(), proofs }
+}
+
+fn has_statements(plans: &[Plan]) -> bool {
+    plans.iter().any(|plan| plan.ensures.is_some() || plan.steps.iter().any(|step| step.assertion.is_some()))
 }
 
 impl Compilation {
@@ -52,7 +63,17 @@ impl Compilation {
 
     /// Generates the bytecode, unless there are errors.
     pub fn program(&self) -> Option<Program> {
-        if self.has_errors() || self.plans.is_empty() {
+        self.generate(|_| false)
+    }
+
+    /// Generates the bytecode even if statements are not proved, so that their counterexamples can be run.
+    pub fn program_despite_statements(&self) -> Option<Program> {
+        self.generate(Code::is_assertion)
+    }
+
+    fn generate(&self, is_ignored: fn(Code) -> bool) -> Option<Program> {
+        let is_error = |finding: &Finding| finding.severity == Severity::Error && !is_ignored(finding.code);
+        if self.findings.iter().any(is_error) || self.plans.is_empty() {
             return None;
         }
         let analysis = self.plans.analysis();
@@ -62,6 +83,12 @@ impl Compilation {
             self.plans.iter().map(Optimizations::none).collect()
         };
         Some(codegen::generate(analysis, optimizations, &self.sources).program)
+    }
+
+    /// Returns the sections of a summary that list the statements. They are empty if the plan has errors.
+    pub fn proof_summary(&self) -> String {
+        let is_listed = has_statements(&self.plans) && !self.has_errors();
+        if is_listed { proofs::summary(self.plans.analysis(), &self.sources, &self.proofs) } else { String::new() }
     }
 
     /// Returns one sentence for each change that [`Options::optimize`] makes, or would make, to these plans.

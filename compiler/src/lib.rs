@@ -17,6 +17,7 @@ pub mod keys;
 mod lines;
 mod lower;
 mod optimize;
+mod proofs;
 mod recognize;
 mod source;
 

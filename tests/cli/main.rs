@@ -18,6 +18,7 @@ mod mcp;
 mod mcp_servers;
 mod plan_tests;
 mod project;
+mod proofs;
 mod random;
 mod replies;
 mod reports;

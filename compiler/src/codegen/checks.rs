@@ -1,7 +1,5 @@
 //! The statements of a program, and the places at which it checks them.
 
-#![expect(dead_code)]
-
 use planc_vm::{self as vm, ExprId, Pc, Program, Text};
 
 use crate::ir::{PlanId, Span, StepId};

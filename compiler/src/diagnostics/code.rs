@@ -73,12 +73,19 @@ codes! {
     MisplacedBreak "misplaced-break",
     NoEffect "no-effect",
     UnhandledTimeout "unhandled-timeout",
+    AssertionFails "assertion-fails",
+    AssertionUnproved "assertion-unproved",
     Secret "secret",
     ShellInjection "shell-injection",
     UnknownCode "unknown-code",
 }
 
 impl Code {
+    /// Returns whether the code says that an `assert` or an `ensures` is not proved.
+    pub fn is_assertion(self) -> bool {
+        matches!(self, Self::AssertionFails | Self::AssertionUnproved)
+    }
+
     pub fn from_name(name: &str) -> Option<Self> {
         Self::ALL.iter().copied().find(|code| code.name() == name)
     }

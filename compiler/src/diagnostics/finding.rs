@@ -27,6 +27,8 @@ pub struct Finding {
     pub help: Option<String>,
     /// The edit that repairs the mistake, if exactly one edit is likely to be right.
     pub fix: Option<Fix>,
+    /// A run that shows the problem, as an element of `cases` in a test file.
+    pub case: Option<serde_json::Value>,
     /// How many more findings of this code and severity were counted but not kept, because there were too many.
     pub more: usize,
 }
@@ -52,6 +54,7 @@ impl Finding {
             notes: Vec::new(),
             help: None,
             fix: None,
+            case: None,
             more: 0,
         }
     }

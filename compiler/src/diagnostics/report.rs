@@ -108,7 +108,7 @@ impl Report {
     }
 
     /// Like [`Self::finish`], and leaves out the codes that `is_allowed` accepts. With `lints_off`, it leaves out
-    /// every finding that can be allowed. Allowing is the last step, so it cannot affect any other finding.
+    /// every finding that can be allowed. The checks do not know what is allowed.
     pub(crate) fn finish_plans(
         mut self,
         plans: &[Plan],
@@ -139,7 +139,7 @@ impl Report {
             }
             !(is_possible && (is_requested || lints_off))
         });
-        findings
+        without_follow_on_assertions(findings)
     }
 
     /// Makes the last finding of each group stand for those that were not kept. The findings must be sorted.
@@ -174,6 +174,18 @@ impl Report {
         let steps = before.take_while(|(prompt, _)| prompt.touches(offset)).map(|(_, step)| *step);
         std::iter::once(offset).chain(steps).any(|offset| self.allowances.covers(finding.code, offset))
     }
+}
+
+/// A statement with a mistake in it, such as an unknown name, does not hold. Only the mistake is reported, unless the
+/// plan allows it. The findings must be sorted.
+fn without_follow_on_assertions(mut findings: Vec<Finding>) -> Vec<Finding> {
+    let mistakes = findings.iter().filter(|found| found.severity == Severity::Error && !found.code.is_assertion());
+    let mistakes: Vec<_> = mistakes.map(|found| found.span.start).collect();
+    let has_mistake = |span: Span| {
+        mistakes.get(mistakes.partition_point(|&start| start < span.start)).is_some_and(|&start| start < span.end)
+    };
+    findings.retain(|found| !(found.code.is_assertion() && has_mistake(found.span)));
+    findings
 }
 
 /// Returns the prompts that are in a file of their own or at a YAML anchor, each with the offset of its step.

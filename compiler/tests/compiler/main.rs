@@ -14,6 +14,7 @@ mod independence;
 mod large;
 mod mutations;
 mod outcomes;
+mod proofs;
 mod rendering;
 mod summaries;
 mod templates;

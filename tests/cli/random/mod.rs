@@ -7,6 +7,7 @@ mod failures;
 mod finally;
 mod mocked_runs;
 mod phases;
+mod proofs;
 mod properties;
 mod sample;
 mod steps;

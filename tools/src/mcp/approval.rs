@@ -84,7 +84,7 @@ fn form(run: &PendingRun<'_>, hash: &str) -> Form {
     let mut message = format!(
         "An agent wants to {verb} this plan in {}. It can run commands or edit files.\n\n{}",
         one_line(&run.project().directories().directory.to_string_lossy()),
-        summary::full(&compilation.plans, run.limits()),
+        summary::full(&compilation.plans, run.limits()) + &compilation.proof_summary(),
     );
     let tests = run.project().test_command().filter(|_| runs_tests(compilation));
     let args = given.args.as_record().filter(|args| !args.is_empty()).map(|_| given.args.json());

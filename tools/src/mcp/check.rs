@@ -59,7 +59,7 @@ pub fn simulate(plan: &CompiledPlan, project: &Project, arguments: &Arguments) -
     let text = format!(
         "{}{}Hash: {}\n\nSimulated, with made-up replies and no agent or command run: {}, {}\nRoute: {}\nOutcome: {}\n",
         render::human(&compilation.findings, &compilation.sources, false),
-        summary::full(&compilation.plans, limits),
+        summary::full(&compilation.plans, limits) + &compilation.proof_summary(),
         fingerprint(compilation, project),
         end.status.word(),
         counted(end.totals.calls, "call"),

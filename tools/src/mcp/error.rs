@@ -2,6 +2,7 @@
 
 use std::io;
 
+use planc_compiler::diagnostics::render;
 use planc_compiler::printable;
 use planc_runtime::{CompileError, InputError, ReplayError, RunId, SessionError, StoreError};
 
@@ -22,7 +23,7 @@ pub enum ToolError {
     UnknownPlan(String),
     #[error("here a plan can `use` another only by its name from `list`, not by a path")]
     UseByPath,
-    #[error(transparent)]
+    #[error("{}", with_cases(.0))]
     Compile(#[from] CompileError),
     #[error(transparent)]
     Input(#[from] InputError),
@@ -71,6 +72,13 @@ pub enum SaveError {
     Secret,
     #[error("cannot write {path}: {source}")]
     Write { path: String, source: io::Error },
+}
+
+/// Adds the counterexample of each statement that fails to the findings, as a line of JSON.
+fn with_cases(error: &CompileError) -> String {
+    let CompileError::Findings(findings) = error else { return error.to_string() };
+    let cases = render::shown(&findings.list, &findings.sources).filter_map(|finding| finding.case);
+    cases.fold(error.to_string(), |text, case| format!("{text}\ncase: {}", printable(&case.to_string())))
 }
 
 fn describe(error: &SessionError) -> String {

@@ -77,6 +77,8 @@ impl Code {
             MisplacedBreak => (ERROR, include_str!("misplaced_break.md")),
             NoEffect => (WARNING, include_str!("no_effect.md")),
             UnhandledTimeout => (WARNING, include_str!("unhandled_timeout.md")),
+            AssertionFails => (ERROR, include_str!("../../proofs/assertion_fails.md")),
+            AssertionUnproved => (ERROR, include_str!("../../proofs/assertion_unproved.md")),
             Secret => (ERROR, include_str!("../../checks/secret.md")),
             ShellInjection => (ERROR, include_str!("../../checks/shell_injection.md")),
             UnknownCode => (WARNING, include_str!("unknown_code.md")),

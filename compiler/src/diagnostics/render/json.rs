@@ -20,6 +20,8 @@ struct Line<'a> {
     fixes: Vec<Replacement<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     suggestions: Vec<Replacement<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    case: Option<&'a serde_json::Value>,
 }
 
 #[derive(Serialize)]
@@ -71,5 +73,6 @@ fn line<'a>(finding: &'a Finding, sources: &'a Sources) -> Line<'a> {
         related: finding.related.iter().map(|(span, message)| Related { message, place: place(*span) }).collect(),
         fixes: edits(true),
         suggestions: edits(false),
+        case: finding.case.as_ref(),
     }
 }

@@ -32,11 +32,17 @@ fn overlapping(secrets: &[Range<usize>], range: Range<usize>) -> impl Iterator<I
     secrets[first..].iter().take_while(move |secret| secret.start < range.end)
 }
 
-/// Returns a copy of a finding that is safe to show. A fix that would repeat a secret is removed.
+/// Returns a copy of a finding that is safe to show. A fix or a case that would repeat a secret is removed.
 pub fn finding(finding: &Finding, sources: &Sources) -> Finding {
     let spans = std::iter::once(finding.span).chain(finding.related.iter().map(|(span, _)| *span));
-    let secrets: Vec<_> =
+    let mut secrets: Vec<_> =
         spans.chain(finding.fix.iter().map(|fix| fix.span)).flat_map(|span| secrets_near(sources, span)).collect();
+    // A run can contain text from anywhere in the plan.
+    let files = sources.iter().filter(|_| finding.case.is_some());
+    secrets.extend(
+        files.flat_map(|(base, source)| secrets_near(sources, Span::new(base, base + source.text.len() as u32))),
+    );
+    let is_clean = |text: &str| secrets.iter().all(|secret| redact(text, secret) == text);
     let clean = |text: &String| secrets.iter().fold(shortened(text), |text, secret| redact(&text, secret));
     Finding {
         message: clean(&finding.message),
@@ -44,7 +50,8 @@ pub fn finding(finding: &Finding, sources: &Sources) -> Finding {
         related: finding.related.iter().map(|(span, label)| (*span, clean(label))).collect(),
         notes: finding.notes.iter().map(clean).collect(),
         help: finding.help.as_ref().map(clean),
-        fix: finding.fix.clone().filter(|fix| secrets.iter().all(|secret| redact(&fix.text, secret) == fix.text)),
+        fix: finding.fix.clone().filter(|fix| is_clean(&fix.text)),
+        case: finding.case.clone().filter(|case| is_clean(&case.to_string())),
         ..*finding
     }
 }

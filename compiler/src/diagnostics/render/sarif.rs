@@ -65,14 +65,18 @@ fn result(finding: &Finding, sources: &Sources) -> Value {
         }))
     });
     let locations = sources.locate(finding.span).map(|location| json!({ "physicalLocation": physical(location) }));
-    json!({
+    let mut result = json!({
         "ruleId": finding.code.name(),
         "level": finding.severity.name(),
         "message": message(&full_message(finding)),
         "locations": Vec::from_iter(locations),
         "relatedLocations": Vec::from_iter(related),
         "fixes": Vec::from_iter(fixes),
-    })
+    });
+    if let Some(case) = &finding.case {
+        result["properties"] = json!({ "case": case });
+    }
+    result
 }
 
 /// SARIF reads `{0}` as a placeholder and `[text](target)` as a link, so braces are doubled and links are escaped.

@@ -100,7 +100,7 @@ fn first_names<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> String {
     if more > 0 { format!("{shown} and {more} more") } else { shown }
 }
 
-fn section(text: &mut String, title: &str, rows: impl IntoIterator<Item = (String, String)>) {
+pub(crate) fn section(text: &mut String, title: &str, rows: impl IntoIterator<Item = (String, String)>) {
     let mut rows = rows.into_iter().peekable();
     if rows.peek().is_some() {
         *text += &format!("\n{}\n", one_line(title));

@@ -54,7 +54,9 @@ pub fn run(args: Args) -> Result<Exit, CliError> {
     let plan = load::plan(&args.plan, &project, &options)?;
     let (compilation, limits) = (plan.compilation(), session.limits(&project, &plan));
     if flags.dry_run {
-        let summary = summary::full(&compilation.plans, limits) + &compilation.optimization_summary();
+        let summary = summary::full(&compilation.plans, limits)
+            + &compilation.proof_summary()
+            + &compilation.optimization_summary();
         return output::stdout(summary).map(|()| Exit::Done);
     }
     let pending = session.prepare_start(project, &plan, args.inputs.read(&plan, None)?)?;

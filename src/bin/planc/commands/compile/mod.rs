@@ -160,6 +160,7 @@ impl Job<'_> {
     fn deliver(&self, compilation: &Compilation) -> Result<(), CliError> {
         let bytes = match self.args.emit {
             Some(Emit::Summary) => (summary::full(&compilation.plans, self.limits(compilation))
+                + &compilation.proof_summary()
                 + &compilation.optimization_summary())
                 .into_bytes(),
             Some(Emit::Mermaid) => {
