@@ -113,6 +113,20 @@ for shape, after in DEPENDENCIES.items():
     timed(f"run --replies, items {shape}", 1000)(ordered)
 
 
+@timed("compile with an assertion on every tenth, steps", 1000)
+def assertions(size: int) -> Command:
+    steps: list[plans.Table] = [{"name": f"s{index}", "command": "true"} for index in range(size)]
+    edges: list[plans.Table] = []
+    for index in range(size):
+        if index % 10 == 9:
+            steps[index]["assert"] = f"s{index - 1}.pass && fresh(s{index - 1})"
+        following = f"s{index + 1}" if index + 1 < size else "$end"
+        edges.append({"from": f"s{index}", "to": following, "when": f"s{index}.pass"})
+        edges.append({"from": f"s{index}", "to": f"s{index // 10 * 10}"})
+    plan = {"name": "proved", "entry": "s0", "max_transitions": 3 * size, "steps": steps, "edges": edges}
+    return planc("compile", write("plan.json", plan))
+
+
 @timed("compile 25 blocks deep, steps", 1000)
 def deep(size: int) -> Command:
     steps: list[plans.Table] = plans.chain(size)["steps"]

@@ -6,12 +6,12 @@
 
 use planc_vm::Pc;
 
-use crate::logic::{Formula, Limited, Substitution, Term, Var};
+use crate::logic::{Atom, Formula, Limited, Substitution, Term, Var};
 use crate::model::{EdgeId, Effect, FinallyStep, ForkStep, Graph, PlanEnding, Precision, Transition};
 use crate::preimage::Semantics;
 use crate::search::Region;
 use crate::theory::Described;
-use crate::{AbstractRun, ChildEnding, Map, Move, Set};
+use crate::{AbstractRun, ChildEnding, Goal, Map, Move, Set};
 
 /// A term that is deeper than this is replaced by an unknown value, so that a long run cannot overflow the stack.
 const MAX_DEPTH: u64 = 48;
@@ -55,11 +55,16 @@ impl<'s, 'a> Extraction<'s, 'a> {
     }
 
     /// Returns `None` if the run comes to a region that it cannot leave, because the search has lost precision there.
-    pub fn run(mut self, regions: &[Region]) -> Limited<Option<AbstractRun>> {
+    pub fn run(mut self, goal: &Goal, regions: &[Region]) -> Limited<Option<AbstractRun>> {
         let mut current = regions.len() - 1;
         'regions: while current > 0 {
-            for &(edge, next) in &regions[current].exits {
-                if self.try_edge(edge, regions[next].states)? {
+            for (position, &(edge, next)) in regions[current].exits.iter().enumerate() {
+                let is_last = position + 1 == regions[current].exits.len();
+                let is_free = self.semantics.is_always_taken(self.graph, edge, goal) == Some(true)
+                    || self.graph.is_irrelevant(edge, &[], Precision::Exact);
+                let is_certain =
+                    is_free && goal.conditions.is_empty() && regions[next].states == regions[current].states;
+                if is_certain || self.try_edge(edge, regions[next].states, is_last)? {
                     self.record(edge);
                     current = next;
                     continue 'regions;
@@ -70,7 +75,7 @@ impl<'s, 'a> Extraction<'s, 'a> {
         Ok(Some(AbstractRun { moves: self.moves }))
     }
 
-    fn try_edge(&mut self, id: EdgeId, target: Formula) -> Limited<bool> {
+    fn try_edge(&mut self, id: EdgeId, target: Formula, is_last: bool) -> Limited<bool> {
         let (edge, effect) = (self.graph[id], self.semantics.effect(self.graph, id, self.precision)?);
         let mut before = self.substitution_for(id, &effect)?;
         let logic = &mut self.semantics.theory.logic;
@@ -89,7 +94,7 @@ impl<'s, 'a> Extraction<'s, 'a> {
         let arrives = Substitution::new(logic, after).formula(logic, target)?;
         let guard = before.formula(logic, effect.guard)?;
         let requirement = logic.and(guard, arrives)?;
-        let is_possible = self.require(requirement)?;
+        let is_possible = self.require(requirement, is_last)?;
         if is_possible {
             self.values.extend(assigned);
         }
@@ -129,32 +134,75 @@ impl<'s, 'a> Extraction<'s, 'a> {
         Ok(substitution)
     }
 
-    /// Adds a requirement, unless no outcomes satisfy it together with the earlier ones.
-    fn require(&mut self, requirement: Formula) -> Limited<bool> {
+    /// Adds a requirement, unless no outcomes satisfy it together with the earlier ones. If there is no other edge to
+    /// take, the search has already shown that new outcomes can satisfy it.
+    fn require(&mut self, requirement: Formula, is_last: bool) -> Limited<bool> {
         if requirement == Formula::TRUE || requirement == Formula::FALSE {
             return Ok(requirement == Formula::TRUE);
         }
-        let theory = &mut self.semantics.theory;
-        let mut sources: Set<_> = theory.sources_of(requirement)?.into_iter().collect();
-        let related: Set<_> = sources.iter().filter_map(|source| self.group_of.get(source).copied()).collect();
-        let mut all = requirement;
-        for group in related.iter().map(|&index| &self.groups[index]) {
-            theory.logic.charge(group.sources.len() as u64)?;
-            all = theory.logic.and(all, group.requirement)?;
-            sources.extend(&group.sources);
+        let mut new_groups = Vec::new();
+        for part in self.independent_parts(requirement)? {
+            let theory = &mut self.semantics.theory;
+            let mut sources: Set<_> = theory.sources_of(part)?.into_iter().collect();
+            let related: Set<_> = sources.iter().filter_map(|source| self.group_of.get(source).copied()).collect();
+            let mut all = part;
+            for group in related.iter().map(|&index| &self.groups[index]) {
+                theory.logic.charge(group.sources.len() as u64)?;
+                all = theory.logic.and(all, group.requirement)?;
+                sources.extend(&group.sources);
+            }
+            if related.len() == 1 && all == self.groups[related[0]].requirement {
+                continue;
+            }
+            if !(is_last && related.is_empty()) {
+                let described = sources.iter().filter_map(|source| self.described.get(source)).flatten();
+                let remainder = theory.eliminate_unknown(all)?;
+                if theory.eliminate_outcome(remainder, &described.cloned().collect::<Vec<_>>())? == Formula::FALSE {
+                    return Ok(false);
+                }
+            }
+            new_groups.push(Group { sources: sources.into_iter().collect(), requirement: all });
         }
-        if related.len() == 1 && all == self.groups[related[0]].requirement {
-            return Ok(true);
+        for group in new_groups {
+            self.group_of.extend(group.sources.iter().map(|&source| (source, self.groups.len())));
+            self.groups.push(group);
         }
-        let described: Vec<_> =
-            sources.iter().filter_map(|source| self.described.get(source)).flatten().cloned().collect();
-        let remainder = theory.eliminate_unknown(all)?;
-        if theory.eliminate_outcome(remainder, &described)? == Formula::FALSE {
-            return Ok(false);
-        }
-        self.group_of.extend(sources.iter().map(|&source| (source, self.groups.len())));
-        self.groups.push(Group { sources: sources.into_iter().collect(), requirement: all });
         Ok(true)
+    }
+
+    /// Splits a formula into conjuncts that share no outcome and no group, as far as it has any.
+    fn independent_parts(&mut self, mut formula: Formula) -> Limited<Vec<Formula>> {
+        let theory = &mut self.semantics.theory;
+        // A cluster is some atoms, and the first source of each group that they speak of.
+        let mut clusters: Vec<(Vec<Atom>, Set<Term>)> = Vec::new();
+        for &atom in theory.logic.support(formula).iter() {
+            theory.logic.charge(clusters.len() as u64)?;
+            let leader = |source| self.group_of.get(&source).map_or(source, |&group| self.groups[group].sources[0]);
+            let mut cluster = (
+                vec![atom],
+                theory.sources_of(theory.logic.literal(atom))?.into_iter().map(leader).collect::<Set<_>>(),
+            );
+            for (atoms, leaders) in
+                clusters.extract_if(.., |(_, other)| !other.is_disjoint(&cluster.1)).collect::<Vec<_>>()
+            {
+                cluster.0.extend(atoms);
+                cluster.1.extend(leaders);
+            }
+            clusters.push(cluster);
+        }
+        let (logic, mut parts) = (&mut theory.logic, Vec::new());
+        for (mut atoms, _) in clusters.into_iter().skip(1) {
+            atoms.sort_unstable();
+            let others: Vec<_> = logic.support(formula).iter().copied().filter(|atom| !atoms.contains(atom)).collect();
+            let (part, rest) = (logic.exists(formula, &others)?, logic.exists(formula, &atoms)?);
+            let both = logic.and(part, rest)?;
+            if logic.and_not(both, formula)? == Formula::FALSE {
+                parts.push(part);
+                formula = rest;
+            }
+        }
+        parts.push(formula);
+        Ok(parts)
     }
 
     fn record(&mut self, id: EdgeId) {
@@ -193,6 +241,11 @@ impl<'s, 'a> Extraction<'s, 'a> {
             ForkStep::Collect(lane, ending) => {
                 self.children[&(fork, lane)] += u64::from(ending != ChildEnding::Retried);
                 self.moves.push(Move::ChildEnds(ending));
+            }
+            ForkStep::Abandon { lane, .. } => {
+                let is_start = |it: &Move| matches!(it, Move::ChildStarts { fork: other, .. } if *other == fork);
+                self.moves.truncate(self.moves.iter().rposition(is_start).map_or(0, |start| start + 1));
+                self.record_fork(fork, ForkStep::Collect(lane, ChildEnding::Free));
             }
             ForkStep::Join { fails } => self.moves.push(Move::Join { fork, fails }),
             ForkStep::Next(_) | ForkStep::Discard(_) | ForkStep::Close(_) => {}

@@ -2,31 +2,77 @@
 
 use std::rc::Rc;
 
-use crate::Map;
+use planc_vm::{Instruction, Pc};
+
 use crate::logic::{Formula, Kinds, Limited, Logic, Substitution, Term, Test, Var};
-use crate::model::{EdgeId, Effect, Graph, Precision, Transition};
+use crate::model::{EdgeId, Effect, Graph, Point, Precision, Transition};
 use crate::theory::Theory;
+use crate::{Goal, Map, Set};
 
 /// The deepest atom that is kept. A loop that computes could otherwise make new atoms without end.
 const MAX_ATOM_DEPTH: u64 = 24;
+
+/// The most work for the condition or the value of one instruction. One that takes more is treated as unknown.
+const MAX_EFFECT_WORK: u64 = 200_000;
 
 /// The tables that the searches for one program share.
 pub(crate) struct Semantics<'a> {
     pub theory: Theory<'a>,
     effects: Map<(EdgeId, bool), Rc<Effect>>,
+    /// The instructions whose expression is too hard.
+    hard: Set<Pc>,
+    /// Each branch that is proved to go one way, with or without resumes, and the point that it never leads to.
+    one_way: Map<(Pc, bool), Point>,
 }
 
 impl<'a> Semantics<'a> {
     pub fn new(graph: &Graph<'a>) -> Self {
-        Self { theory: Theory::new(Logic::new(&graph.program.patterns)), effects: Map::default() }
+        let theory = Theory::new(Logic::new(&graph.program.patterns));
+        Self { theory, effects: Map::default(), hard: Set::default(), one_way: Map::default() }
+    }
+
+    /// Frees all formulas and terms.
+    pub fn clear(&mut self, graph: &Graph<'a>) {
+        (self.theory, self.effects) = (Self::new(graph).theory, Map::default());
+    }
+
+    /// Records that no run reaches an instruction.
+    pub fn exclude(&mut self, graph: &Graph<'a>, pc: Pc, allows_resumes: bool) {
+        for edge in graph.incoming(pc.into()).iter().map(|&id| graph[id]) {
+            let instruction = &graph.program.code[edge.pc.index()];
+            if let (Transition::Decide { .. }, Instruction::Branch { .. }) = (edge.transition, instruction) {
+                self.one_way.extend([false, allows_resumes].map(|resumes| ((edge.pc, resumes), edge.to)));
+            }
+        }
+    }
+
+    /// Returns whether an edge is always or never taken, if that has been proved. Its condition then says nothing new.
+    pub fn is_always_taken(&self, graph: &Graph<'a>, id: EdgeId, goal: &Goal) -> Option<bool> {
+        let edge = Some(graph[id]).filter(|edge| matches!(edge.transition, Transition::Decide { .. }))?;
+        self.one_way.get(&(edge.pc, goal.allows_resumes)).map(|&excluded| edge.to != excluded)
     }
 
     pub fn effect(&mut self, graph: &Graph<'a>, id: EdgeId, precision: Precision) -> Limited<Rc<Effect>> {
-        let key = (id, precision == Precision::Exact);
+        let (key, edge, logic) = ((id, precision == Precision::Exact), graph[id], &mut self.theory.logic);
         if let Some(known) = self.effects.get(&key) {
             return Ok(known.clone());
         }
-        let effect = graph.effect(&mut self.theory.logic, id, precision)?;
+        let is_simple =
+            matches!(graph.program.code[edge.pc.index()], Instruction::Branch { .. } | Instruction::Set { .. })
+                && matches!(edge.transition, Transition::Execute | Transition::Decide { .. });
+        let mut effect = None;
+        if !(is_simple && self.hard.contains(&edge.pc)) {
+            let reserve = logic.hold_back(if is_simple { MAX_EFFECT_WORK } else { u64::MAX });
+            let result = graph.effect(logic, id, precision);
+            effect = logic.release(reserve, result)?;
+        }
+        let effect = match effect {
+            Some(effect) => effect,
+            None => {
+                self.hard.insert(edge.pc);
+                graph.unknown_effect(logic, id)?
+            }
+        };
         Ok(self.effects.entry(key).or_insert(Rc::new(effect)).clone())
     }
 

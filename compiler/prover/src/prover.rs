@@ -12,15 +12,12 @@ use crate::search::{Invariants, Region, Search};
 use crate::{Goal, Undecided, Verdict};
 
 /// The work that one search may do besides its share for each instruction. A unit is about one visit of a BDD node.
-const BASE_WORK: u64 = 2_000_000;
+const BASE_WORK: u64 = 4_000_000;
 const WORK_PER_INSTRUCTION: u64 = 400;
 
 /// A search that reaches the limit reduces the limit of the later ones, down to this fraction. A program with many
 /// hard goals therefore takes little longer than a program with one.
-const LEAST_SHARE: u64 = 64;
-
-/// The fraction of the limit that a search gets if another one can take its place.
-const CHEAP_SHARE: u64 = 8;
+const LEAST_SHARE: u64 = 16;
 
 /// Decides goals of one program. Later goals profit from the proofs of earlier ones.
 pub struct Prover<'a> {
@@ -34,8 +31,8 @@ struct Analysis<'a> {
     distances: OnceCell<Vec<u64>>,
     semantics: Semantics<'a>,
     invariants: Invariants,
-    /// The number of goals that have reached the limit.
-    hard_goals: u32,
+    /// The number of searches that have reached the limit.
+    exhausted: u32,
 }
 
 impl<'a> Prover<'a> {
@@ -46,7 +43,7 @@ impl<'a> Prover<'a> {
             distances: OnceCell::new(),
             semantics: Semantics::new(&graph),
             invariants: Invariants::default(),
-            hard_goals: 0,
+            exhausted: 0,
             graph,
         });
         Self { analysis }
@@ -54,42 +51,47 @@ impl<'a> Prover<'a> {
 
     pub fn decide(&mut self, goal: &Goal) -> Verdict {
         let Some(analysis) = &mut self.analysis else { return Verdict::Undecided(Undecided::Imprecise) };
-        if analysis.refutes_cheaply(goal) {
-            return Verdict::Unreachable;
-        }
-        let attempts = [(Precision::Exact, true), (Precision::Exact, false), (Precision::Conditions, false)];
-        let (mut is_hard, mut verdict) = (false, Verdict::Undecided(Undecided::Imprecise));
-        for (precision, is_shortest) in attempts {
+        let attempts: &[_] = match analysis.refutes_cheaply(goal) {
+            Ok(true) => return Verdict::Unreachable,
+            Ok(false) => &[(Precision::Exact, true), (Precision::Exact, false), (Precision::Conditions, false)],
+            // Only a search that ends at its first run has a chance.
+            Err(Exhausted) => &[(Precision::Exact, true)],
+        };
+        let mut reason = Undecided::Imprecise;
+        for &(precision, is_shortest) in attempts {
             match analysis.find_run(goal, precision, is_shortest) {
                 Ok(Verdict::Undecided(_)) => {}
-                Ok(decided) => {
-                    verdict = decided;
-                    break;
-                }
-                Err(Exhausted) => (is_hard, verdict) = (true, Verdict::Undecided(Undecided::WorkLimit)),
+                Ok(decided) => return decided,
+                Err(Exhausted) => (analysis.exhausted, reason) = (analysis.exhausted + 1, Undecided::WorkLimit),
             }
         }
-        analysis.hard_goals += u32::from(is_hard);
-        verdict
+        Verdict::Undecided(reason)
     }
 
     /// Returns whether a goal is easily proved unreachable. This costs less than [`Self::decide`], since it finds no
     /// run, and ignores evaluation errors and high bounds.
     pub fn is_unreachable(&mut self, goal: &Goal) -> bool {
-        self.analysis.as_mut().is_some_and(|analysis| analysis.refutes_cheaply(goal))
+        self.analysis.as_mut().is_some_and(|analysis| analysis.refutes_cheaply(goal) == Ok(true))
     }
 }
 
 impl Analysis<'_> {
     fn limit(&self) -> u64 {
         let full = BASE_WORK + WORK_PER_INSTRUCTION * self.graph.program.code.len() as u64;
-        full / 4_u64.saturating_pow(self.hard_goals).min(LEAST_SHARE)
+        full / u64::from(1 + self.exhausted).min(LEAST_SHARE)
     }
 
-    fn refutes_cheaply(&mut self, goal: &Goal) -> bool {
+    /// Slicing is the last resort, since without its conditions a goal tends to be followed all the way to the start.
+    fn refutes_cheaply(&mut self, goal: &Goal) -> Limited<bool> {
         let limit = self.limit();
-        let attempts = [(Precision::Sliced, limit / CHEAP_SHARE), (Precision::Conditions, limit / 2)];
-        attempts.into_iter().any(|(precision, work)| matches!(self.search(goal, precision, false, work), Ok(None)))
+        match self.search(goal, Precision::Conditions, false, limit / 2) {
+            Ok(regions) => Ok(regions.is_none()),
+            Err(Exhausted) => {
+                self.exhausted += 1;
+                let regions = self.search(goal, Precision::Sliced, false, limit / 4)?;
+                if regions.is_none() { Ok(true) } else { Err(Exhausted) }
+            }
+        }
     }
 
     fn search(
@@ -100,19 +102,24 @@ impl Analysis<'_> {
         work: u64,
     ) -> Limited<Option<Vec<Region>>> {
         if self.semantics.theory.logic.is_crowded() {
-            (self.semantics, self.invariants) = (Semantics::new(&self.graph), Invariants::default());
+            self.semantics.clear(&self.graph);
+            self.invariants = Invariants::default();
         }
         self.semantics.theory.logic.set_budget(work);
         let distances = is_shortest.then(|| &self.distances.get_or_init(|| self.graph.distances())[..]);
         let search = Search { graph: &self.graph, postorder: &self.postorder, goal, precision, distances };
-        search.run(&mut self.semantics, &mut self.invariants)
+        let regions = search.run(&mut self.semantics, &mut self.invariants)?;
+        if regions.is_none() && goal.conditions.is_empty() && goal.pc.index() < self.graph.program.code.len() {
+            self.semantics.exclude(&self.graph, goal.pc, goal.allows_resumes);
+        }
+        Ok(regions)
     }
 
     fn find_run(&mut self, goal: &Goal, precision: Precision, is_shortest: bool) -> Limited<Verdict> {
         let limit = self.limit();
         let Some(regions) = self.search(goal, precision, is_shortest, limit)? else { return Ok(Verdict::Unreachable) };
         self.semantics.theory.logic.set_budget(limit);
-        let run = Extraction::new(&self.graph, &mut self.semantics, precision).run(&regions)?;
+        let run = Extraction::new(&self.graph, &mut self.semantics, precision).run(goal, &regions)?;
         Ok(run.map_or(Verdict::Undecided(Undecided::Imprecise), Verdict::Reachable))
     }
 }

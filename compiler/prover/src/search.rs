@@ -86,7 +86,11 @@ impl<'a> Search<'_, 'a> {
                     continue;
                 }
                 semantics.theory.logic.charge(4)?;
-                let before = semantics.preimage(graph, id, states, self.precision)?;
+                let before = match semantics.is_always_taken(graph, id, goal) {
+                    Some(false) => continue,
+                    Some(true) if goal.conditions.is_empty() => states,
+                    _ => semantics.preimage(graph, id, states, self.precision)?,
+                };
                 if before != Formula::FALSE {
                     let estimate =
                         self.distances.map_or(0, |_| estimate - distance(point) + edge.cost + distance(edge.from));

@@ -15,6 +15,7 @@ mod large;
 mod mutations;
 mod outcomes;
 mod proofs;
+mod prover;
 mod rendering;
 mod summaries;
 mod templates;

@@ -8,7 +8,7 @@ use biodivine_lib_bdd::{Bdd, BddNode, BddPointer, BddVariable, op_function};
 use crate::{Map, Set};
 
 /// The most atoms that one table can hold. The library numbers its variables with 16 bits.
-const MAX_ATOMS: u16 = u16::MAX - 2;
+pub(super) const MAX_ATOMS: u16 = u16::MAX - 2;
 
 /// The work that any operation on a BDD costs, besides that for its nodes.
 const OPERATION_COST: u64 = 16;
@@ -19,7 +19,7 @@ pub(crate) struct Exhausted;
 
 pub(crate) type Limited<T> = Result<T, Exhausted>;
 
-/// A variable of the BDDs. Atoms are ordered as they were created, which keeps related ones close together.
+/// A variable of the BDDs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Atom(pub u16);
 
@@ -90,11 +90,15 @@ impl Formulas {
         Ok(Formula(index as u32))
     }
 
-    /// Returns the formula that is true if the atom with this index is.
-    pub fn literal(&mut self, index: usize) -> Limited<Formula> {
-        let atom = u16::try_from(index).ok().filter(|&index| index < MAX_ATOMS).map(Atom).ok_or(Exhausted)?;
-        let node = BddNode::mk_node(atom.variable(), BddPointer::zero(), BddPointer::one());
-        self.intern(diagram(&[BddNode::mk_one(MAX_ATOMS), node]))
+    /// Returns the formula that says that these atoms have these values. They must be in order, each once.
+    pub fn cube(&mut self, literals: &[(Atom, bool)]) -> Limited<Formula> {
+        let mut nodes = vec![BddNode::mk_one(MAX_ATOMS)];
+        for &(atom, value) in literals.iter().rev() {
+            let (rest, zero) = (BddPointer::from_index(nodes.len()), BddPointer::zero());
+            let (low, high) = if value { (zero, rest) } else { (rest, zero) };
+            nodes.push(BddNode::mk_node(atom.variable(), low, high));
+        }
+        self.intern(diagram(&nodes))
     }
 
     pub fn support(&self, formula: Formula) -> Rc<[Atom]> {

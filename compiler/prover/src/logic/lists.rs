@@ -189,6 +189,12 @@ impl Logic<'_> {
                     if least == 1 { is_possible } else { self.atom(list, Test::Count(predicate, least))? };
                 self.and(is_possible, is_distinct)
             }
+            Node::Opaque(Operator::Function(Function::Ranked), ref operands) if operands.len() > 1 => {
+                let has_tree = self.is_not(Term::ELEMENT, Kinds::NULLISH)?;
+                let (has_trees, atom) =
+                    (self.count(operands[1], has_tree, least)?, self.atom(list, Test::Count(predicate, least))?);
+                self.and(has_trees, atom)
+            }
             Node::Flatten(lists) if least == 1 => {
                 let has_one = self.count(Term::ELEMENT, predicate, 1)?;
                 self.count(lists, has_one, 1)

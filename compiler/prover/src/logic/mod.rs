@@ -10,6 +10,7 @@ mod formula;
 mod kinds;
 mod lists;
 mod operators;
+mod ordering;
 mod patterns;
 mod predicates;
 mod substitute;
@@ -24,6 +25,7 @@ use planc_vm::{Function, Pattern, Text, Value};
 use self::formula::Formulas;
 pub(crate) use self::formula::{Atom, Exhausted, Formula, Limited};
 pub(crate) use self::kinds::Kinds;
+use self::ordering::Ordering;
 pub(crate) use self::substitute::Substitution;
 pub(crate) use self::term::{Node, Operator, Term, Test, Var};
 use crate::{Map, Set};
@@ -56,6 +58,13 @@ impl Summary {
     }
 }
 
+struct Definition {
+    subject: Term,
+    test: Test,
+    literal: Formula,
+    summary: Summary,
+}
+
 pub(crate) struct Logic<'a> {
     patterns: &'a [Pattern],
     formulas: Formulas,
@@ -63,7 +72,9 @@ pub(crate) struct Logic<'a> {
     constants: Map<(Kinds, Text), Value>,
     nodes: Set<Rc<Node>>,
     term_summaries: Vec<(Summary, Kinds)>,
-    atoms: Map<(Term, Test), (Formula, Summary)>,
+    literals: Map<(Term, Test), Formula>,
+    atoms: Map<Atom, Definition>,
+    ordering: Ordering,
     formula_summaries: Map<Formula, Summary>,
     tests: Map<(Term, Test), Formula>,
     normal_forms: Map<Formula, Formula>,
@@ -77,7 +88,9 @@ impl<'a> Logic<'a> {
             constants: Map::default(),
             nodes: Set::default(),
             term_summaries: Vec::new(),
+            literals: Map::default(),
             atoms: Map::default(),
+            ordering: Ordering::default(),
             formula_summaries: Map::default(),
             tests: Map::default(),
             normal_forms: Map::default(),
@@ -94,6 +107,19 @@ impl<'a> Logic<'a> {
         logic
     }
 
+    /// Lowers the budget to `work` for an operation that can be done without, and returns what is held back.
+    pub fn hold_back(&mut self, work: u64) -> u64 {
+        let reserve = self.formulas.budget.saturating_sub(work);
+        self.formulas.budget -= reserve;
+        reserve
+    }
+
+    /// Ends [`Self::hold_back`]. Returns `None` if the operation has used up its part of the budget, but not all of it.
+    pub fn release<T>(&mut self, reserve: u64, result: Limited<T>) -> Limited<Option<T>> {
+        self.formulas.budget += reserve;
+        if reserve > 0 { Ok(result.ok()) } else { result.map(Some) }
+    }
+
     pub fn set_budget(&mut self, work: u64) {
         self.formulas.budget = work;
     }
@@ -104,7 +130,7 @@ impl<'a> Logic<'a> {
 
     /// Returns whether the tables have grown so large that the next goal should start with new ones.
     pub fn is_crowded(&self) -> bool {
-        self.formulas.spent > 2_000_000 || self.atoms.len() > 8000
+        self.formulas.spent > 2_000_000 || self.ordering.is_crowded()
     }
 
     pub fn pattern(&self, id: planc_vm::PatternId) -> &'a Pattern {
@@ -133,11 +159,11 @@ impl<'a> Logic<'a> {
     }
 
     pub fn atom_vars(&self, atom: Atom) -> &[Var] {
-        &self.atoms[usize::from(atom.0)].1.vars
+        &self.atoms[&atom].summary.vars
     }
 
     pub fn atom_depth(&self, atom: Atom) -> u64 {
-        self.atoms[usize::from(atom.0)].1.depth
+        self.atoms[&atom].summary.depth
     }
 
     pub fn vars(&mut self, formula: Formula) -> Rc<[Var]> {
@@ -146,7 +172,7 @@ impl<'a> Logic<'a> {
 
     fn formula_summary(&mut self, formula: Formula) -> Summary {
         let Self { formula_summaries, formulas, atoms, .. } = self;
-        let of_atom = |atom: &Atom| atoms[usize::from(atom.0)].1.clone();
+        let of_atom = |atom: &Atom| atoms[atom].summary.clone();
         let summarize = || Summary::around(formulas.support(formula).iter().map(of_atom));
         formula_summaries.entry(formula).or_insert_with(summarize).clone()
     }
@@ -183,7 +209,7 @@ impl<'a> Logic<'a> {
 
     /// Returns the formula of an atom, without simplifying it.
     fn atom(&mut self, subject: Term, test: Test) -> Limited<Formula> {
-        if let Some((literal, _)) = self.atoms.get(&(subject, test)) {
+        if let Some(literal) = self.literals.get(&(subject, test)) {
             return Ok(*literal);
         }
         let mut parts = vec![self.summary(subject)];
@@ -193,17 +219,23 @@ impl<'a> Logic<'a> {
             parts.push(Summary { depth: inner.depth + 1, ..inner });
         }
         self.charge(TERM_COST)?;
-        let literal = self.formulas.literal(self.atoms.len())?;
-        self.atoms.insert((subject, test), (literal, Summary::around(parts)));
+        let summary = Summary::around(parts);
+        // Both directions of a comparison belong to the same block.
+        let sides = [subject].into_iter().chain(test.operand());
+        let owner = sides.filter(|&side| !self.term_vars(side).is_empty()).min().unwrap_or(subject);
+        let atom = self.ordering.place(owner, summary.vars.first().is_some_and(|var| var.0 < Var::RESERVED))?;
+        let literal = self.formulas.cube(&[(atom, true)])?;
+        self.literals.insert((subject, test), literal);
+        self.atoms.insert(atom, Definition { subject, test, literal, summary });
         Ok(literal)
     }
 
     pub fn definition(&self, atom: Atom) -> (Term, Test) {
-        *self.atoms.get_index(atom.0.into()).expect("the atom is interned").0
+        (self.atoms[&atom].subject, self.atoms[&atom].test)
     }
 
     pub fn literal(&self, atom: Atom) -> Formula {
-        self.atoms[usize::from(atom.0)].0
+        self.atoms[&atom].literal
     }
 
     pub fn support(&self, formula: Formula) -> Rc<[Atom]> {
@@ -255,6 +287,11 @@ impl<'a> Logic<'a> {
 
     pub fn any(&mut self, formulas: impl IntoIterator<Item = Formula>) -> Limited<Formula> {
         formulas.into_iter().try_fold(Formula::FALSE, |any, formula| self.or(any, formula))
+    }
+
+    /// The atoms must be in order.
+    pub fn cube(&mut self, literals: &[(Atom, bool)]) -> Limited<Formula> {
+        self.formulas.cube(literals)
     }
 
     pub fn restrict(&mut self, formula: Formula, atom: Atom, value: bool) -> Limited<Formula> {

@@ -42,14 +42,18 @@ impl Logic<'_> {
             self.charge(result.as_text().map_or(0, |text| text.len() as u64 / 16))?;
             return self.constant(&result);
         }
-        if operands.len() <= MAX_COMBINED && operands.iter().all(|&operand| self.is_enumerated(operand)) {
-            for position in 0..operands.len() {
-                if let Node::Choice(test, then, otherwise) = *self.node(operands[position]) {
-                    return self.in_both((test, then, otherwise), |this, side| {
-                        operands[position] = side;
-                        this.opaque(operator, operands.clone())
-                    });
-                }
+        // A choice is moved outward if that lets the function be evaluated, or separates a null from the real operand.
+        let is_enumerated =
+            operands.len() <= MAX_COMBINED && operands.iter().all(|&operand| self.is_enumerated(operand));
+        for position in 0..operands.len() {
+            if let Node::Choice(test, then, otherwise) = *self.node(operands[position])
+                && (is_enumerated
+                    || (operands.len() <= 2 && [then, otherwise].iter().any(|&side| self.is_enumerated(side))))
+            {
+                return self.in_both((test, then, otherwise), |this, side| {
+                    operands[position] = side;
+                    this.opaque(operator, operands.clone())
+                });
             }
         }
         match (operator, &operands[..]) {

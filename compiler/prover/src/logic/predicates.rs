@@ -87,6 +87,15 @@ impl Logic<'_> {
     /// A set of kinds and its complement share one atom.
     fn simplify_is(&mut self, subject: Term, kinds: Kinds) -> Limited<Formula> {
         let (inside, outside) = (self.kinds(subject) & kinds, self.kinds(subject) & !kinds);
+        if let Node::Opaque(Operator::Function(Function::Unique | Function::Chunk), ref operands) = *self.node(subject)
+        {
+            // These mark their result only if they are given a mark.
+            let is_marked = self.is(Term::ELEMENT, Kinds::MARKED)?;
+            let (outer, inner) = (self.is(operands[0], Kinds::MARKED)?, self.count(operands[0], is_marked, 1)?);
+            let (has_mark, atom) = (self.or(outer, inner)?, self.atom(subject, Test::Is(Kinds::PARTIAL_LIST))?);
+            let is_partial = self.and(has_mark, atom)?;
+            return self.signed(is_partial, inside == Kinds::PARTIAL_LIST);
+        }
         let atom = self.atom(subject, Test::Is(inside.min(outside)))?;
         self.signed(atom, inside < outside)
     }

@@ -4,7 +4,8 @@ use planc_vm::{Expr, ExprId, Instruction, Operand, Pc, Slot, TurnSite};
 
 use super::expressions::{Errors, Evaluator, Mode};
 use super::fibers::{FiberId, Ledger};
-use super::graph::{Edge, EdgeId, Graph, Transition};
+use super::graph::{Edge, EdgeId, Graph};
+use super::transition::Transition;
 use crate::Condition;
 use crate::logic::{Formula, Kinds, Limited, Logic, Term, Var};
 use crate::theory::Described;
@@ -44,17 +45,23 @@ pub(super) struct Builder<'e, 'a> {
 
 impl<'a> Graph<'a> {
     pub fn effect(&self, logic: &mut Logic<'a>, id: EdgeId, precision: Precision) -> Limited<Effect> {
-        let (edge, errors) = (self[id], if precision == Precision::Exact { Errors::Known } else { Errors::Ignored });
-        let effect = Effect {
-            guard: Formula::TRUE,
-            assignments: Vec::new(),
-            described: Vec::new(),
-            items: None,
-            same_elements: None,
-        };
-        let mut builder = Builder { eval: Evaluator::new(logic, self, edge.fiber, errors), edge, precision, effect };
+        let mut builder = self.builder(logic, id, precision);
         builder.build()?;
         Ok(builder.effect)
+    }
+
+    /// Returns an effect for a `Set` or a `Branch` that does not depend on its expression.
+    pub fn unknown_effect(&self, logic: &mut Logic<'a>, id: EdgeId) -> Limited<Effect> {
+        let mut builder = self.builder(logic, id, Precision::Sliced);
+        builder.forget_writes(&self.program.code[self[id].pc.index()])?;
+        Ok(builder.effect)
+    }
+
+    fn builder<'e>(&'e self, logic: &'e mut Logic<'a>, id: EdgeId, precision: Precision) -> Builder<'e, 'a> {
+        let (edge, errors) = (self[id], if precision == Precision::Exact { Errors::Known } else { Errors::Ignored });
+        let (assignments, described) = (Vec::new(), Vec::new());
+        let effect = Effect { guard: Formula::TRUE, assignments, described, items: None, same_elements: None };
+        Builder { eval: Evaluator::new(logic, self, edge.fiber, errors), edge, precision, effect }
     }
 
     /// Returns whether an edge can be seen to leave a formula over these variables as it is, without building its
@@ -237,6 +244,20 @@ impl Builder<'_, '_> {
             }
         }
         Ok(())
+    }
+
+    /// Requires that an instruction of any fiber cannot evaluate one of its operands.
+    pub fn assume_error(&mut self, pc: Pc) -> Limited<()> {
+        let graph = self.eval.graph;
+        let mut eval =
+            Evaluator::new(self.eval.logic, graph, graph.fibers.owner(pc).unwrap_or(self.edge.fiber), Errors::All);
+        let mut succeeds = Formula::TRUE;
+        for operand in graph.program.code[pc.index()].operands() {
+            if let Operand::Expr(expr) = operand {
+                eval.operand(expr, &mut succeeds)?;
+            }
+        }
+        self.assume_signed(succeeds, false)
     }
 
     /// Gives each slot that an instruction may write a value of which nothing is known.

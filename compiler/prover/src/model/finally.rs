@@ -3,13 +3,13 @@
 //! A plan that returns or fails continues with that ending once its `finally` has ended. After any other ending the
 //! run is over, so only the goals inside the `finally` matter. Of a fork that is unfinished then, nothing is known.
 
-use planc_vm::{CauseKind, Instruction, Operand, Slot, Status, StopStatus, Value};
+use planc_vm::{CauseKind, Instruction, Slot, Status, StopStatus, Value};
 
-use super::effects::{Builder, Precision};
-use super::expressions::{Errors, Mode};
+use super::effects::Builder;
+
 use super::fibers::{FiberId, Ledger};
-use super::graph::{FinallyStep, PlanEnding};
-use crate::logic::{Formula, Limited, Term};
+use super::transition::{FinallyStep, PlanEnding};
+use crate::logic::{Limited, Term};
 
 impl Builder<'_, '_> {
     pub(super) fn finally(&mut self, step: FinallyStep) -> Limited<()> {
@@ -67,7 +67,7 @@ impl Builder<'_, '_> {
             PlanEnding::Returned => vec![Status::Done.word()],
             PlanEnding::Failed => vec![Status::Failed.word()],
             PlanEnding::Error => {
-                self.assume_error(instruction)?;
+                self.assume_error(pc)?;
                 vec![Status::Failed.word()]
             }
             PlanEnding::Halted => vec!["stopped"],
@@ -86,17 +86,6 @@ impl Builder<'_, '_> {
         let value = logic.record([("status", status), ("error", error), ("cost", cost), ("id", id)])?;
         self.assign(graph.fibers.var(child, run), value);
         Ok(())
-    }
-
-    fn assume_error(&mut self, instruction: &Instruction) -> Limited<()> {
-        let mut succeeds = Formula::from(self.precision == Precision::Exact);
-        for operand in instruction.operands().into_iter().filter(|_| self.precision == Precision::Exact) {
-            if let Operand::Expr(expr) = operand {
-                let result = self.eval.evaluate_in(Mode { errors: Errors::All, is_in_filter: false }, expr)?;
-                succeeds = self.eval.logic.and(succeeds, result.succeeds)?;
-            }
-        }
-        self.assume_signed(succeeds, false)
     }
 }
 

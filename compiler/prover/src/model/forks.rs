@@ -7,7 +7,8 @@ use planc_vm::{Ballot, Fork, Lane, Slot, Spread, majority};
 use super::effects::{Builder, Precision, SMALL_BOUND};
 use super::fibers::{FiberId, Ledger};
 use super::functions::is_in_favor;
-use super::graph::{ForkStep, is_single};
+use super::graph::is_single;
+use super::transition::ForkStep;
 use crate::ChildEnding;
 use crate::logic::{Formula, Kinds, Limited, Node, Term, Var};
 
@@ -51,6 +52,13 @@ impl Builder<'_, '_> {
                 self.pass_flags_up(fork, lane)
             }
             ForkStep::Collect(lane, ending) => self.collect(fork, lane, ending),
+            ForkStep::Abandon { lane, child_at, needs_error } => {
+                if needs_error {
+                    self.assume_error(child_at)?;
+                }
+                self.write(0, Ledger::HasGap, Term::TRUE);
+                self.record(fork, lane, Term::FAILED)
+            }
             ForkStep::Close(lane) => self.close(fork, lane),
             ForkStep::Join { fails } => self.join(fork, fails),
         }
@@ -175,7 +183,8 @@ impl Builder<'_, '_> {
         }
         let (list, results) = (self.children(fork, lane)?, self.read(lane, Ledger::Results));
         let (exact, logic) = (self.exact_items(list), &mut *self.eval.logic);
-        let mut item = logic.var(Var::ITEM);
+        let is_short = matches!(&*logic.node(list), Node::List(items) if items.len() as u64 == exact);
+        let mut item = if is_short { logic.index(list, -1)? } else { logic.var(Var::ITEM) };
         for index in (0..exact).rev() {
             let (is_later, own) = (logic.has_items(results, index + 1)?, logic.index(list, index as i64)?);
             item = logic.choice(is_later, item, own)?;

@@ -1,6 +1,6 @@
 //! The machine's functions as terms. One whose result is not interpreted still has its nulls and errors modelled.
 
-use planc_vm::{ExprId, Function as F, Value, majority};
+use planc_vm::{CommandField, ExprId, Function as F, Value, majority};
 
 use super::expressions::Evaluator;
 use crate::logic::{Formula, Kinds, Limited, Logic, Operator, Term, Test, Var};
@@ -44,6 +44,13 @@ impl Evaluator<'_, '_> {
                 self.logic.len(value)
             }
             (F::Failed, [], _) => Ok(Term::FAILED),
+            (F::Passed, &[value], _) => {
+                let (is_command, pass) =
+                    (self.logic.is(value, Kinds::COMMAND)?, self.logic.field(value, CommandField::Pass.name())?);
+                let (passes, is_intact) = (self.logic.truthy(pass)?, self.logic.is_not(value, Kinds::FAILED)?);
+                let has_passed = self.logic.choose(is_command, passes, is_intact)?;
+                self.logic.boolean(has_passed)
+            }
             (F::InheritFailure, &[items, source], _) => {
                 let (is_null, has_failure) =
                     (self.logic.is(items, Kinds::NULLISH)?, self.logic.is(source, Kinds::MARKED)?);
@@ -76,7 +83,7 @@ impl Evaluator<'_, '_> {
             }
             (F::Sum | F::Round | F::Trim | F::Lower | F::Unique, [_], _)
             | (F::JoinWith | F::Split | F::Tail | F::Chunk, [_, _], _) => self.transform(function, operands, succeeds),
-            (F::Text | F::Number | F::Rows | F::Passed, [_], _) => {
+            (F::Text | F::Number | F::Rows, [_], _) => {
                 self.logic.opaque(Operator::Function(function), operands.to_vec())
             }
             // Every function is named, so that rustc points here when one is added. A new one is sound in this arm.

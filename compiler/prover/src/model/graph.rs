@@ -2,7 +2,7 @@
 //!
 //! Children share nothing that changes, so running them one after another gives every result that any schedule does.
 //! A lane of copies or items becomes a loop. A goal in one child does not depend on the others, so a child can also be
-//! left out, after which the fork cannot be joined.
+//! left unfinished, after which the fork cannot be joined.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -10,6 +10,7 @@ use std::collections::BinaryHeap;
 use planc_vm::{CauseKind, Expr, Fork, Instruction, Operand, Pc, Program, Spread};
 
 use super::fibers::{FiberId, Fibers};
+use super::transition::{FinallyStep, ForkStep, PlanEnding, Transition};
 use crate::{ChildEnding, RequestEnding};
 
 /// A node of the graph. The first points are the instructions, and the others belong to forks.
@@ -35,66 +36,6 @@ pub(crate) struct Edge {
     pub transition: Transition,
     /// How much longer and less plausible the transition makes a run.
     pub cost: u64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Transition {
-    /// The run gets its input and its arguments.
-    Start,
-    Execute,
-    Decide {
-        jumps: bool,
-    },
-    Request(RequestEnding),
-    Resume,
-    Fork(ForkStep),
-    Finally(FinallyStep),
-}
-
-/// A transition of a plan's fiber that concerns its `finally`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum FinallyStep {
-    Begin(PlanEnding),
-    End {
-        plan_returned: bool,
-        fails: bool,
-    },
-    /// The plan has failed, and goes on failing although its `finally` has not run to its end.
-    Bypass,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum PlanEnding {
-    Returned,
-    /// The plan has a failure that a plan around it can handle.
-    Failed,
-    /// The instruction cannot evaluate an operand.
-    Error,
-    /// The instruction, or a child of its fork, ends the run.
-    Aborted,
-    Halted,
-}
-
-/// A transition of a fork. A number is the index of a lane.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum ForkStep {
-    Open,
-    /// The fork fails before it has a child.
-    Refuse,
-    /// The lane has one more child, which gets its item.
-    Next(usize),
-    /// A try of the child begins.
-    Launch(usize),
-    /// The child ends without running.
-    Omit(usize, ChildEnding),
-    /// A try that has failed continues with the code that closes its worktree.
-    Discard(usize),
-    Collect(usize, ChildEnding),
-    /// A lane of copies or items has no more children.
-    Close(usize),
-    Join {
-        fails: bool,
-    },
 }
 
 /// The points of a lane, in the order in which they are numbered.
@@ -144,6 +85,7 @@ impl<'a> Graph<'a> {
             if let Some(fiber) = graph.fibers.owner(pc) {
                 graph.add_instruction(pc, fiber);
                 graph.add_finally(pc, fiber);
+                graph.add_abandonment(pc, fiber);
             }
         }
         graph.edges.sort_by_key(|edge| edge.from);
@@ -187,6 +129,45 @@ impl<'a> Graph<'a> {
         }
     }
 
+    fn can_raise_error(&self, instruction: &Instruction) -> bool {
+        let mut can_fail = false;
+        instruction.for_each_operand(|operand| {
+            if let Operand::Expr(id) = operand {
+                can_fail |= !matches!(self.program.exprs[id.index()], Expr::Constant(_) | Expr::Load(_) | Expr::Try(_));
+            }
+        });
+        can_fail
+    }
+
+    /// The next child starts once this one waits or has ended, unless it has stopped the run.
+    fn add_abandonment(&mut self, child_at: Pc, child: FiberId) {
+        let Some((pc, lane)) = self.fibers[child].origin else { return };
+        let (Instruction::Fork(fork), Some(fiber)) = (&self.program.code[pc.index()], self.fibers.owner(pc)) else {
+            return;
+        };
+        let is_single = is_single(&fork.lanes[lane].spread);
+        let instruction = &self.program.code[child_at.index()];
+        let (needs_error, cost) = match instruction {
+            _ if is_single && lane + 1 == fork.lanes.len() => return,
+            Instruction::Fail { kind: CauseKind::Error | CauseKind::Unavailable | CauseKind::Statement, .. } => {
+                (false, DOUBTFUL_COST)
+            }
+            Instruction::Fork(_) if fork.width == Some(1) => (false, DOUBTFUL_COST),
+            _ if instruction.awaits().is_some() && fork.width != Some(1) => (false, 0),
+            _ if self.can_raise_error(instruction) => (true, DOUBTFUL_COST),
+            _ => return,
+        };
+        let to = if is_single { self.lane_point(child, LanePoint::Closed) } else { self.lane_head(pc, lane) };
+        let transition = Transition::Fork(ForkStep::Abandon { lane, child_at, needs_error });
+        self.edges.push(Edge { from: child_at.into(), to, pc, fiber, transition, cost });
+    }
+
+    /// Returns the point at which a lane starts each of its children.
+    fn lane_head(&self, fork: Pc, lane: usize) -> Point {
+        let point = if lane == 0 { LanePoint::Opened } else { LanePoint::Closed };
+        self.lane_point(self.fibers.child(fork, lane.saturating_sub(1)), point)
+    }
+
     fn add_finally(&mut self, pc: Pc, fiber: FiberId) {
         let Some((finally, _)) = self.fibers[fiber].finally else { return };
         let Some((registration, _)) = self.fibers[finally].origin else { return };
@@ -216,8 +197,7 @@ impl<'a> Graph<'a> {
         if instruction.awaits().is_some() {
             edges.push(begin(pc.into(), PlanEnding::Halted, 2 * DOUBTFUL_COST));
         }
-        let can_fail = |operand: &Operand| matches!(operand, Operand::Expr(id) if !matches!(self.program.exprs[id.index()], Expr::Constant(_) | Expr::Load(_) | Expr::Try(_)));
-        if instruction.operands().iter().any(can_fail) {
+        if self.can_raise_error(instruction) {
             edges.push(begin(pc.into(), PlanEnding::Error, DOUBTFUL_COST));
         }
         let edge = |(from, to, step, cost)| Edge { from, to, pc, fiber, transition: Transition::Finally(step), cost };
@@ -305,23 +285,20 @@ impl<'a> Graph<'a> {
                 if fork.items.order.is_some() { DOUBTFUL_COST } else { 0 },
             ));
         }
-        let mut head = lane_point(0, LanePoint::Opened);
+        let mut head = self.lane_head(pc, 0);
         edges.push((pc.into(), head, ForkStep::Open, 0));
         for (index, lane) in fork.lanes.iter().enumerate() {
             let [before_try, returned, has_failed, closed] =
                 [LanePoint::BeforeTry, LanePoint::Returned, LanePoint::Failed, LanePoint::Closed]
                     .map(|it| lane_point(index, it));
             let after_child = if is_single(&lane.spread) { closed } else { head };
-            let is_queued = fork.width == Some(1) || fork.items.order.is_some();
+            // Children with dependencies start in another order, and a `finally` delays the end of its plan.
+            if fork.items.order.is_some() || self.fibers[self.fibers.child(pc, index)].finally.is_some() {
+                edges.push((head, after_child, ForkStep::Omit(index, ChildEnding::Free), DOUBTFUL_COST));
+            }
             edges.extend([
                 (head, before_try, ForkStep::Next(index), 0),
                 (before_try, lane.entry.into(), ForkStep::Launch(index), 1),
-                (
-                    head,
-                    after_child,
-                    ForkStep::Omit(index, ChildEnding::Free),
-                    if is_queued { DOUBTFUL_COST } else { 1 },
-                ),
                 (returned, after_child, ForkStep::Collect(index, ChildEnding::Returned), 0),
                 (has_failed, after_child, ForkStep::Collect(index, ChildEnding::Failed), 0),
             ]);

@@ -13,6 +13,8 @@ mod functions;
 mod graph;
 mod requests;
 mod selectors;
+mod transition;
 
 pub(crate) use self::effects::{Effect, Precision};
-pub(crate) use self::graph::{EdgeId, FinallyStep, ForkStep, Graph, PlanEnding, Point, Transition};
+pub(crate) use self::graph::{EdgeId, Graph, Point};
+pub(crate) use self::transition::{FinallyStep, ForkStep, PlanEnding, Transition};

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::effects::Builder;
 use super::fibers::Fibers;
 use crate::RequestEnding;
-use crate::logic::{Formula, Kinds, Limited, Operator, Term, Test, Var};
+use crate::logic::{Formula, Kinds, Limited, Node, Operator, Term, Test, Var};
 use crate::theory::Described;
 
 /// The host fact that is the same throughout a run.
@@ -145,16 +145,30 @@ impl Builder<'_, '_> {
         logic.command(record, text)
     }
 
-    /// Follows [`Answer::to_value`](planc_vm::Answer::to_value).
-    fn answer(&mut self, site: &AskSite) -> Limited<Term> {
+    /// Returns the label that a person chooses. A pick offers computed choices, and then some that are written out.
+    fn action(&mut self, site: &AskSite) -> Limited<Term> {
         let choices = self.value(site.choices)?;
+        let (computed, written) = match *self.eval.logic.node(choices) {
+            Node::Append(first, second) => (first, second),
+            _ => (Term::EMPTY_LIST, choices),
+        };
         let label = |choice: &Value| Some(Value::from(choice.as_list()?.first()?.as_text()?.clone()));
         let labels = self
             .eval
             .logic
-            .as_value(choices)
+            .as_value(written)
             .and_then(|all| all.as_list()?.iter().map(label).collect::<Option<Vec<_>>>());
-        let chosen = self.any("action", labels.map_or_else(text, one_of))?;
+        let (listed, other) =
+            (self.any("action", labels.map_or_else(text, one_of))?, self.any_text("computed action")?);
+        let has_computed = self.eval.logic.has_items(computed, 1)?;
+        let is_wanted = self.either("is computed")?;
+        let is_computed = self.eval.logic.and(has_computed, is_wanted)?;
+        self.eval.logic.choice(is_computed, other, listed)
+    }
+
+    /// Follows [`Answer::to_value`](planc_vm::Answer::to_value).
+    fn answer(&mut self, site: &AskSite) -> Limited<Term> {
+        let chosen = self.action(site)?;
         let has_timed_out = if site.settings.timeout_secs.is_some() { self.either("timeout")? } else { Formula::FALSE };
         let mut is_refused = Formula::FALSE;
         for refusal in &site.settings.refusals {

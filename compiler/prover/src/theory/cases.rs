@@ -13,10 +13,7 @@ impl Theory<'_> {
         if subject.atoms.is_empty() {
             return Ok(links);
         }
-        let mut kinds = self.logic.kinds(subject.term);
-        if self.is_path(subject.term, subject.scope.var) {
-            kinds = kinds & subject.scope.kinds;
-        }
+        let kinds = subject.kinds;
         let mut cases = Vec::new();
         for value in [Term::MISSING, Term::NULL, Term::FAILED, Term::FALSE, Term::TRUE] {
             if kinds.intersects(self.logic.kinds(value)) {
@@ -79,19 +76,21 @@ impl Theory<'_> {
     /// Says that each atom has the truth that it has for another value.
     pub(super) fn exactly(&mut self, subject: &Subject, value: Term) -> Limited<Formula> {
         let mut substitution = Substitution::new(&self.logic, [(subject.term, value)]);
-        let mut case = Formula::TRUE;
-        for &atom in subject.atoms.iter().rev() {
-            let image = substitution.atom(&mut self.logic, atom)?;
-            let is_same = self.logic.iff(self.logic.literal(atom), image)?;
-            case = self.logic.and(case, is_same)?;
+        let (mut decided, mut facts) = (Vec::new(), Vec::new());
+        for &atom in &subject.atoms {
+            match substitution.atom(&mut self.logic, atom)? {
+                image @ (Formula::TRUE | Formula::FALSE) => decided.push((atom, image == Formula::TRUE)),
+                image => facts.push(self.logic.iff(self.logic.literal(atom), image)?),
+            }
         }
-        Ok(case)
+        let decided = self.logic.cube(&decided)?;
+        self.logic.all([decided].into_iter().chain(facts))
     }
 
     /// Says what holds for any value of a kind that is true and equals none of the scalars that it is compared with.
     pub(super) fn of_kind(&mut self, subject: &Subject, kind: Kinds) -> Limited<Formula> {
-        let mut facts = Vec::new();
-        for &atom in subject.atoms.iter().rev() {
+        let (mut decided, mut facts) = (Vec::new(), Vec::new());
+        for &atom in &subject.atoms {
             let (literal, (tested, test)) = (self.logic.literal(atom), self.logic.definition(atom));
             if let Some(other) = self.compared_with(subject, atom) {
                 let partners = match test {
@@ -99,8 +98,10 @@ impl Theory<'_> {
                     Test::Equal(_) => kind.equal_kinds(),
                     _ => kind.equal_kinds() & (Kinds::NUMBER | Kinds::TEXTUAL),
                 };
-                let is_possible = self.logic.is(other, partners)?;
-                facts.push(self.logic.implies(literal, is_possible)?);
+                match self.logic.is(other, partners)? {
+                    Formula::FALSE => decided.push((atom, false)),
+                    is_possible => facts.push(self.logic.implies(literal, is_possible)?),
+                }
                 continue;
             }
             let holds = match test {
@@ -113,9 +114,10 @@ impl Theory<'_> {
                 Test::Whole | Test::AtLeast(_) if kind != Kinds::NUMBER => false,
                 _ => continue,
             };
-            facts.push(self.logic.signed(literal, holds)?);
+            decided.push((atom, holds));
         }
-        self.logic.all(facts)
+        let decided = self.logic.cube(&decided)?;
+        self.logic.all([decided].into_iter().chain(facts))
     }
 
     /// Returns whether a constant that a value is compared with gets a case of its own.

@@ -20,6 +20,9 @@ pub(crate) use self::schemas::Described;
 use crate::logic::{Atom, Formula, Kinds, Limited, Logic, Term, Var};
 use crate::{Map, Set};
 
+/// The most work for one lemma. A lemma that takes more is left out.
+const MAX_LEMMA_WORK: u64 = 500_000;
+
 /// The variable that is being eliminated.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Scope {
@@ -33,6 +36,10 @@ struct Scope {
 struct Subject {
     scope: Scope,
     term: Term,
+    /// The kinds that the formula allows the value to have.
+    kinds: Kinds,
+    /// Whether it allows only whole numbers.
+    is_whole: bool,
     atoms: Vec<Atom>,
     /// The fields and elements of the value that the formula speaks of.
     parts: Vec<Term>,
@@ -84,7 +91,9 @@ impl<'a> Theory<'a> {
             let lemma = match self.lemmas.get(&subject) {
                 Some(&known) => known,
                 None => {
-                    let lemma = self.lemma(&subject)?;
+                    let reserve = self.logic.hold_back(MAX_LEMMA_WORK);
+                    let lemma = self.lemma(&subject);
+                    let lemma = self.logic.release(reserve, lemma)?.unwrap_or(Formula::TRUE);
                     *self.lemmas.entry(subject).or_insert(lemma)
                 }
             };

@@ -3,7 +3,8 @@
 use planc_vm::Value;
 
 use super::{Subject, Theory};
-use crate::logic::{Formula, Kinds, Limited, Node, Test};
+use crate::Set;
+use crate::logic::{Formula, Kinds, Limited, Node, Term, Test};
 
 /// The most whole numbers in an interval that get a case each, if the number takes part in a computation.
 const MAX_ENUMERATED: f64 = 24.0;
@@ -21,6 +22,14 @@ impl Theory<'_> {
             constant(atom).is_some()
                 || (tested == subject.term && matches!(test, Test::Is(_) | Test::Truthy | Test::Whole))
         });
+        let is_computed = subject.atoms.iter().any(|&atom| {
+            let (tested, test) = self.logic.definition(atom);
+            self.compared_with(subject, atom).is_none()
+                && (tested != subject.term || matches!(test, Test::Contains(_) | Test::Matches(_)))
+        });
+        let others = subject.atoms.iter().filter_map(|&atom| self.compared_with(subject, atom));
+        let others: Set<_> = others.filter(|&other| self.logic.as_number(other).is_none()).collect();
+        let others: Vec<_> = others.into_iter().collect();
         points.extend(SHORT_LENGTHS.into_iter().filter(|_| is_length));
         points.sort_by(f64::total_cmp);
         points.dedup();
@@ -32,19 +41,21 @@ impl Theory<'_> {
             if !is_simple && last - first < MAX_ENUMERATED {
                 points.extend((first as i64..=last as i64).map(|whole| whole as f64));
             } else if first <= last {
-                cases.push(self.interval(subject, [first, last], true)?);
+                cases.push(self.interval(subject, [first, last], true, &others)?);
             }
-            if !is_length {
-                cases.push(self.interval(subject, [pair[0], pair[1]], false)?);
+            if !is_length && !subject.is_whole {
+                cases.push(self.interval(subject, [pair[0], pair[1]], false, &others)?);
             }
         }
+        let (intervals, order) = (self.logic.any(cases)?, self.total_order(subject.term, Kinds::NUMBER, &others)?);
+        let mut cases = vec![self.logic.and(intervals, order)?];
         for point in points {
             let number = self.logic.number(point);
             let mut case = self.exactly(subject, number)?;
             if is_length {
                 let is_that_long = self.logic.equal(subject.term, number)?;
                 case = self.logic.and(case, is_that_long)?;
-            } else if !is_simple {
+            } else if is_computed {
                 // JSON has other ways to write the number, and they have other texts.
                 for spelling in [point, if point == 0.0 { -0.0 } else { point }] {
                     let spelling = self.logic.scalar(serde_json::Number::from_f64(spelling).map(Value::Number));
@@ -57,21 +68,22 @@ impl Theory<'_> {
     }
 
     /// Returns the case of the whole numbers from `low` to `high`, or of the other numbers strictly between them.
-    fn interval(&mut self, subject: &Subject, [low, high]: [f64; 2], is_whole: bool) -> Limited<Formula> {
+    fn interval(
+        &mut self,
+        subject: &Subject,
+        [low, high]: [f64; 2],
+        is_whole: bool,
+        others: &[Term],
+    ) -> Limited<Formula> {
         let (value, mut facts) = (subject.term, vec![self.of_kind(subject, Kinds::NUMBER)?]);
         if let Some(&(whole, _)) = self.tests(subject).iter().find(|(_, test)| *test == Test::Whole) {
             facts.push(self.logic.signed(whole, is_whole)?);
         }
-        let mut others = Vec::new();
         for &atom in &subject.atoms {
             let Some(other) = self.compared_with(subject, atom) else { continue };
-            match (self.logic.as_number(other), self.logic.definition(atom)) {
-                (Some(bound), (left, Test::Less(_))) => {
-                    let holds = if left == value { high <= bound } else { bound <= low };
-                    facts.push(self.logic.signed(self.logic.literal(atom), holds)?);
-                }
-                (None, _) if !others.contains(&other) => others.push(other),
-                _ => {}
+            if let (Some(bound), (left, Test::Less(_))) = (self.logic.as_number(other), self.logic.definition(atom)) {
+                let holds = if left == value { high <= bound } else { bound <= low };
+                facts.push(self.logic.signed(self.logic.literal(atom), holds)?);
             }
         }
         for (bound, is_lower) in [(low, true), (high, false)].into_iter().filter(|(bound, _)| bound.is_finite()) {
@@ -79,7 +91,7 @@ impl Theory<'_> {
             let ordered = |near, far| if is_lower { (near, far) } else { (far, near) };
             let mut less = |(left, right)| self.logic.less(left, right);
             let mut rules = Vec::new();
-            for &other in &others {
+            for &other in others {
                 // For a lower bound: an `other` below it is below the value, and one above the value is above it.
                 rules.push((less(ordered(other, bound))?, less(ordered(other, value))?));
                 rules.push((less(ordered(value, other))?, less(ordered(bound, other))?));
@@ -92,19 +104,23 @@ impl Theory<'_> {
                 let is_outside = self.logic.less(left, right)?;
                 facts.push(self.logic.not(is_outside)?);
             } else if !is_whole {
-                for &other in &others {
+                for &other in others {
                     let (left, right) = ordered(other, value);
                     let (is_bound, is_beyond) = (self.logic.equal(other, bound)?, self.logic.less(left, right)?);
                     facts.push(self.logic.implies(is_bound, is_beyond)?);
                 }
             }
         }
-        for &other in &others {
-            let (is_equal, is_same) = (self.logic.equal(value, other)?, self.logic.test(other, Test::Whole)?);
+        for &atom in &subject.atoms {
+            let (Some(other), (_, Test::Equal(_))) = (self.compared_with(subject, atom), self.logic.definition(atom))
+            else {
+                continue;
+            };
+            let (is_equal, is_same) = (self.logic.literal(atom), self.logic.test(other, Test::Whole)?);
             let is_same = self.logic.signed(is_same, is_whole)?;
             facts.push(self.logic.implies(is_equal, is_same)?);
         }
-        facts.push(self.total_order(value, Kinds::NUMBER, &others)?);
+
         self.logic.all(facts)
     }
 }

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use super::{Scope, Subject, Theory};
 use crate::Set;
-use crate::logic::{Atom, Formula, Limited, Node, Term, Test, Var};
+use crate::logic::{Atom, Formula, Kinds, Limited, Node, Term, Test, Var};
 
 impl Theory<'_> {
     /// Returns the value that this one is a field or an element of.
@@ -100,15 +100,20 @@ impl Theory<'_> {
                 || (subjects.contains(&term) && !subjects.iter().any(is_part))
         };
         let atoms: Vec<_> = pending.iter().filter(is_relevant).map(|(atom, _)| *atom).collect();
-        let mut excluded = Vec::new();
+        let mut kinds = self.logic.kinds(term) & if self.is_path(term, scope.var) { scope.kinds } else { Kinds::ALL };
+        let (mut excluded, mut is_whole) = (Vec::new(), false);
         for &atom in &atoms {
-            if let (list, Test::Count(predicate, 1)) = self.logic.definition(atom)
-                && list == term
-                && self.logic.restrict(formula, atom, true)? == Formula::FALSE
-            {
-                excluded.push(predicate);
+            let definition = self.logic.definition(atom);
+            let mut is_never = |value| Ok(self.logic.restrict(formula, atom, value)? == Formula::FALSE);
+            match definition {
+                (subject, _) if subject != term => {}
+                (_, Test::Count(predicate, 1)) if is_never(true)? => excluded.push(predicate),
+                (_, Test::Is(tested)) if is_never(true)? => kinds = kinds & !tested,
+                (_, Test::Is(tested)) if is_never(false)? => kinds = kinds & tested,
+                (_, Test::Whole) if is_never(false)? => (kinds, is_whole) = (kinds & Kinds::NUMBER, true),
+                _ => {}
             }
         }
-        Ok(Some(Subject { scope, term, atoms, parts: parts.into_iter().collect(), excluded }))
+        Ok(Some(Subject { scope, term, kinds, is_whole, atoms, parts: parts.into_iter().collect(), excluded }))
     }
 }
