@@ -8,7 +8,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ExprId, Operand, Program, Slot, Text, Value};
+use crate::{Slot, Text};
 
 /// `RUN_DIR`, or the `PLAN_DIR` of a plan.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -72,35 +72,4 @@ fn replace_names<'t, 'r>(text: &'t str, replacement: impl Fn(&str) -> Option<(us
         }
     }
     (replaced + &text[copied..]).into()
-}
-
-impl Program {
-    /// Returns the folders whose names an expression reads directly, rather than from the value of a step.
-    pub fn folders_read_by(&self, expr: ExprId) -> Vec<&Folder> {
-        let (mut found, mut pending) = (Vec::new(), vec![expr]);
-        while let Some(expr) = pending.pop().filter(|_| self.folders.iter().any(|folder| folder.slot.is_some())) {
-            self.exprs[expr.index()].for_each_operand(|operand| match operand {
-                Operand::Expr(inner) => pending.push(inner),
-                Operand::Read(slot) => found.extend(self.folders.iter().find(|folder| folder.slot == Some(slot))),
-                _ => {}
-            });
-        }
-        found.dedup();
-        found
-    }
-
-    /// Escapes the run's input or its arguments.
-    pub(crate) fn escape_given(&self, given: Value) -> Value {
-        if self.folders.is_empty() {
-            return given;
-        }
-        let escaped = match given.as_text() {
-            Some(text) => Folder::may_be_in(text).then(|| Folder::escape(text).into_owned().into()),
-            None => match Folder::escape(&given.json()) {
-                Cow::Owned(json) => serde_json::from_str(&json).ok(),
-                Cow::Borrowed(_) => None,
-            },
-        };
-        escaped.unwrap_or(given)
-    }
 }

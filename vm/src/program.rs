@@ -1,8 +1,10 @@
 //! A compiled plan: its instructions and the tables that they refer to.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
-use crate::{Expr, Folder, Instruction, Pattern, PlanLimits, Span, StepId, Text, Value};
+use crate::{Expr, ExprId, Folder, Instruction, Operand, Pattern, PlanLimits, Span, StepId, Text, Value};
 
 /// A compiled plan. It must pass [`Program::verify`] before it can run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -58,4 +60,35 @@ pub struct Step {
     pub span: Span,
     /// Whether the step runs another plan, which it does in the only lane of its fork.
     pub uses_plan: bool,
+}
+
+impl Program {
+    /// Returns the folders whose names an expression reads directly, rather than from the value of a step.
+    pub fn folders_read_by(&self, expr: ExprId) -> Vec<&Folder> {
+        let (mut found, mut pending) = (Vec::new(), vec![expr]);
+        while let Some(expr) = pending.pop().filter(|_| self.folders.iter().any(|folder| folder.slot.is_some())) {
+            self.exprs[expr.index()].for_each_operand(|operand| match operand {
+                Operand::Expr(inner) => pending.push(inner),
+                Operand::Read(slot) => found.extend(self.folders.iter().find(|folder| folder.slot == Some(slot))),
+                _ => {}
+            });
+        }
+        found.dedup();
+        found
+    }
+
+    /// Escapes the run's input or its arguments.
+    pub(crate) fn escape_given(&self, given: Value) -> Value {
+        if self.folders.is_empty() {
+            return given;
+        }
+        let escaped = match given.as_text() {
+            Some(text) => Folder::may_be_in(text).then(|| Folder::escape(text).into_owned().into()),
+            None => match Folder::escape(&given.json()) {
+                Cow::Owned(json) => serde_json::from_str(&json).ok(),
+                Cow::Borrowed(_) => None,
+            },
+        };
+        escaped.unwrap_or(given)
+    }
 }

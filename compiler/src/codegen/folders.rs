@@ -3,7 +3,7 @@
 use planc_vm::{Folder, Instruction, Slot, Text};
 
 use super::assembler::Assembler;
-use super::generator::Unit;
+use crate::analysis::Analysis;
 use crate::analysis::scope::Resolution;
 use crate::source::Sources;
 
@@ -17,13 +17,13 @@ pub(super) struct PlanFolders {
     pub plan_dir: Option<Slot>,
 }
 
-/// Fills the program's table of folders, and emits the code that stores their names.
-pub(super) fn declare(asm: &mut Assembler, units: &mut [Unit<'_>], sources: &Sources) {
+/// Fills the program's table of folders, and emits the code that stores their names. The result is indexed by plan.
+pub(super) fn declare(asm: &mut Assembler, analysis: &Analysis<'_>, sources: &Sources) -> Vec<PlanFolders> {
     let mentions = |text: &str| sources.iter().any(|(_, source)| source.text.contains(text));
     let mut folders = vec![Folder { name: Folder::RUN_DIR.into(), plan_file: None, slot: None, is_used: false }];
-    let mut has_folders = false;
-    for (index, unit) in units.iter_mut().enumerate() {
-        let (plan, reads) = (unit.analysis.plan, &unit.analysis.reads);
+    let mut plans: Vec<_> = analysis.iter().map(|_| PlanFolders::default()).collect();
+    for (index, analyzed) in analysis.iter().enumerate() {
+        let (plan, reads) = (analyzed.plan, &analyzed.reads);
         let source = sources.at(plan.span.start).filter(|_| plan.rules.has_index_and_directories);
         let Some((_, source)) = source else { continue };
         let mut slot_for = |folder: &mut Folder, resolution, variable| {
@@ -34,14 +34,13 @@ pub(super) fn declare(asm: &mut Assembler, units: &mut [Unit<'_>], sources: &Sou
         let run_dir = slot_for(&mut folders[0], Resolution::RunDir, "PLANC_RUN_DIR");
         let folder = folder_of(&mut folders, &source.path, (index > 0).then_some(&plan.name.value));
         let plan_dir = slot_for(folder, Resolution::PlanDir, "PLANC_PLAN_DIR");
-        unit.folders = PlanFolders { file: Some(source.path.clone()), run_dir, plan_dir };
-        has_folders = true;
+        plans[index] = PlanFolders { file: Some(source.path.clone()), run_dir, plan_dir };
     }
     // A plan that uses no folder may have its own meaning for text that looks like a name.
     let has_own_meaning =
         || !folders.iter().any(|folder| folder.is_used) && (mentions("<RUN_DIR") || mentions("<PLAN_DIR"));
-    if !has_folders || has_own_meaning() {
-        return;
+    if plans.iter().all(|plan| plan.file.is_none()) || has_own_meaning() {
+        return plans;
     }
     for folder in &folders {
         if let Some(slot) = folder.slot {
@@ -50,6 +49,7 @@ pub(super) fn declare(asm: &mut Assembler, units: &mut [Unit<'_>], sources: &Sou
         }
     }
     asm.program.folders = folders;
+    plans
 }
 
 /// Returns the entry for the folder of a plan's file, which plans in one folder share.

@@ -60,7 +60,9 @@ pub(crate) fn generate(analysis: &Analysis<'_>, optimizations: Vec<Optimizations
     if reads_fresh {
         units.iter_mut().zip(editing_plans(analysis)).for_each(|(unit, edits)| unit.edits = edits);
     }
-    folders::declare(&mut asm, &mut units, sources);
+    for (unit, folders) in units.iter_mut().zip(folders::declare(&mut asm, analysis, sources)) {
+        unit.folders = folders;
+    }
     let parameters = Parameters { input: Slot::INPUT, args: Slot::ARGS };
     let mut generator = Generator::new(&mut asm, &units, PlanId::ROOT, parameters);
     if reads_fresh {

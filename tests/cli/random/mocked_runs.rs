@@ -7,7 +7,7 @@ use planc_tools::testing::snapshot::{Comparison, compare};
 use planc_tools::testing::{
     Coverage, DraftExpectation, Response, Simulation, Start, TestFile, Trace, explore, run_mocked,
 };
-use planc_vm::{CauseKind, Limits};
+use planc_vm::{Action, CauseKind, Limits, Request};
 use proptest::prelude::*;
 
 use super::sample::{Sample, config, samples};
@@ -18,7 +18,10 @@ fn start(sample: &Sample) -> Start {
 }
 
 fn in_world(sample: &Sample, seed: u64) -> Trace {
-    let respond = |request: &_| Ok::<_, Infallible>(Response::immediate(World { seed }.outcome(request)));
+    let respond = |request: &Request| {
+        let time = if let Action::Wait(time) = request.action { time } else { Default::default() };
+        Ok::<_, Infallible>(Response { time, ..Response::immediate(World { seed }.outcome(request)) })
+    };
     run_mocked(&sample.program, start(sample), respond).unwrap()
 }
 

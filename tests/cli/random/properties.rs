@@ -72,8 +72,8 @@ proptest! {
     fn the_concurrency_limit_holds_and_each_tree_has_one_writer(sample in samples(), world in worlds(), order: u64, concurrency in 1..5_u32) {
         let mut run = Run::of(&sample.program, &[Sample::start(concurrency)]);
         loop {
-            let running: Vec<_> = run.machine.requests().filter(|request| !matches!(request.action, Action::Ask(_))).collect();
-            let writes = |action: &Action| matches!(action, Action::Merge { .. }) || matches!(action, Action::Call(call) if call.settings.agent.known_to_write() || call.settings.takes_turns);
+            let running: Vec<_> = run.machine.requests().filter(|request| !matches!(request.action, Action::Ask(_) | Action::Wait(_))).collect();
+            let writes = |action: &Action| matches!(action, Action::Merge { .. } | Action::Write(_)) || matches!(action, Action::Call(call) if call.settings.agent.known_to_write() || call.settings.takes_turns);
             let trees: Vec<_> = running.iter().filter(|request| writes(&request.action)).map(|request| &request.tree).collect();
             prop_assert!(running.len() <= concurrency as usize && all_differ(&trees), "{running:#?}");
             if !run.step(world, order) {
@@ -180,6 +180,7 @@ fn samples_run_every_kind_of_request_to_every_end() {
             *seen.entry(kind).or_insert(0) += 1;
         }
     }
-    let wanted = "Steps Phases Tasks Call Command Ask Facts Open Diff Merge Keep Save done failed blocked optimized";
+    let wanted =
+        "Steps Phases Tasks Call Command Ask Facts Open Diff Merge Keep Save Write Wait done failed blocked optimized";
     assert!(wanted.split(' ').all(|kind| seen.contains_key(kind)), "{seen:?}");
 }

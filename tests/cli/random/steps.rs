@@ -82,6 +82,11 @@ impl PlanGenerator<'_> {
         let name = self.name();
         let guard = self.choices.one_in(7).then(|| self.expression(enclosing));
         let (mut step, shape) = match self.choices.below(if enclosing.depth < 2 { 18 } else { 11 }) {
+            5 if !self.read_only && self.choices.one_in(2) => {
+                let path = self.choices.pick(&["report.md", "{{RUN_DIR}}/notes.md"]);
+                (json!({"write": path, "text": self.prompt(enclosing)}), Shape::Other)
+            }
+            4 if self.choices.one_in(3) => return vec![json!({"name": name, "wait": "1m"})],
             6 if !self.read_only => self.command(enclosing),
             7 => (json!({"value": {"one": self.selector(enclosing), "two": self.expression(enclosing)}}), Shape::Other),
             8 if enclosing.breakable => return vec![json!({"name": name, "break": self.expression(enclosing)})],
@@ -112,6 +117,9 @@ impl PlanGenerator<'_> {
     fn call(&mut self, enclosing: Enclosing) -> (Json, Shape) {
         let agent = if self.read_only { "explore" } else { self.choices.pick(&["explore", "builder", "some:role"]) };
         let mut step = json!({"role": agent, "prompt": self.prompt(enclosing), "retries": self.choices.below(3)});
+        if step["retries"] == 2 {
+            step["backoff"] = 5.into();
+        }
         match self.choices.below(12) {
             1 | 2 => step["session"] = "continue".into(),
             3 if agent == "builder" => step["isolation"] = "worktree".into(),
@@ -136,7 +144,9 @@ impl PlanGenerator<'_> {
 
     fn command(&mut self, enclosing: Enclosing) -> (Json, Shape) {
         let required = self.choices.pick(&[None, None, Some(true), Some(false)]);
-        (json!({"command": ["check", self.prompt(enclosing)], "required": required}), Shape::Command)
+        let (retries, backoff) = self.choices.pick(&[(0, None), (0, None), (1, None), (2, Some(5))]);
+        let command = json!(["check", self.prompt(enclosing)]);
+        (json!({"command": command, "required": required, "retries": retries, "backoff": backoff}), Shape::Command)
     }
 
     fn ask(&mut self, enclosing: Enclosing) -> Json {

@@ -63,7 +63,7 @@ fn a_placeholder_cannot_lead_outside_or_to_a_protected_file() {
             "spells out",
         ),
         (&["lost", "lost/x"], "points nowhere"),
-        (&["", "a/", ".", "a/."], "does not name a file"),
+        (&["a/", ".", "a/."], "does not name a file"),
         (&["a\nb"], "control character"),
         (&["plan.toml/x"], "not a directory"),
     ];
@@ -164,7 +164,7 @@ fn a_write_in_an_item_goes_to_its_worktree() {
         [[steps]]
         name = 'all'
         each = '2'
-        worktree = true
+        isolation = 'worktree'
         merge = 'item == 1'
         run = [{ name = 'out', write = '{{item}}.md', text = 'a' }, { name = 'log', write = '{{RUN_DIR}}/{{item}}', text = 'b' }]"#,
     );
@@ -309,7 +309,7 @@ fn a_reader_that_could_not_read_run_dir_is_refused() {
 #[test]
 fn a_path_that_no_value_could_make_valid_does_not_compile() {
     let sandbox = project("");
-    for path in ["../{{input}}", "/etc/x", ".git/hooks/{{input}}", ".{{input}}", "{{input}}/", ""] {
+    for path in ["../{{input}}", "/etc/x", ".git/hooks/{{input}}", ".{{input}}", "{{input}}/"] {
         sandbox.write("plan.toml", writing(path));
         let compiled = sandbox.planc(&["compile", "plan.toml"]).exits(1);
         assert!((compiled.stdout + &compiled.stderr).contains("this path cannot be written"), "{path}");

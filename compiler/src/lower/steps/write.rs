@@ -15,7 +15,7 @@ pub(super) fn write(lowerer: &mut Lowerer<'_, '_>, table: &Table<'_>, item: &Ite
     let outline = FileWrite::outline(path.parts.iter().map(literal));
     // A template without parts may stand for one that has an error.
     if let Err(refusal) = outline.check(&outline.path)
-        && (!path.parts.is_empty() || item.str() == Some(""))
+        && !path.parts.is_empty()
     {
         let finding =
             Finding::error(Code::InvalidValue, item.span(), format!("this path cannot be written: {refusal}"));

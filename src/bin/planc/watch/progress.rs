@@ -208,7 +208,11 @@ impl Observer for Progress {
                 }
             }
             RunEvent::Started(request) if matches!(request.action, Action::Wait(_)) => {
-                self.info(format_args!("{}: {}", request.address.without_operation(), request_text(request)));
+                self.info(format_args!(
+                    "{}: {}",
+                    request.address.without_operation().first_attempt(),
+                    request_text(request)
+                ));
             }
             RunEvent::Finished(request, finish) => {
                 if let Some(started) = &mut self.started
