@@ -88,7 +88,7 @@ impl<'s, 'a> Extraction<'s, 'a> {
             }
             assigned.insert(var, value);
         }
-        assigned.extend((edge.from == edge.pc.into()).then_some((self.graph.fibers.executed(edge.pc), Term::TRUE)));
+        assigned.extend(self.graph.history(edge));
         let value_of = |var: &Var| assigned.get(var).or(self.values.get(var)).copied().unwrap_or(Term::MISSING);
         let after: Vec<_> = logic.vars(target).iter().map(|var| (logic.var(*var), value_of(var))).collect();
         let arrives = Substitution::new(logic, after).formula(logic, target)?;

@@ -3,6 +3,7 @@
 use planc_vm::{ExprId, Pc, Slot};
 
 use crate::AbstractRun;
+use crate::flag::Flag;
 
 /// Asks whether some fiber of some run can be about to execute an instruction while all the conditions hold.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,7 +33,10 @@ impl Goal {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Condition {
     /// The expression has a value, and the truth of that value is `holds`.
-    Truth { expr: ExprId, holds: bool },
+    Truth {
+        expr: ExprId,
+        holds: bool,
+    },
     /// Evaluating the expression is an error. Exceeding a limit on fuel, size or numbers does not count.
     Error(ExprId),
     /// The slot has never been written, so a selector finds it unavailable.
@@ -43,6 +47,16 @@ pub enum Condition {
     After(Pc),
     /// The run has not executed this instruction before.
     Avoiding(Pc),
+    Flag {
+        flag: Flag,
+        is_raised: bool,
+    },
+}
+
+impl Flag {
+    pub fn is(self, is_raised: bool) -> Condition {
+        Condition::Flag { flag: self, is_raised }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -3,13 +3,14 @@
 //! A [`Prover`] takes bytecode and answers [`Goal`]s of the form "can a run reach this instruction?". Its method is
 //! predicate abstraction with backward reachability over binary decision diagrams. Read the modules in this order:
 //!
-//! 1. `goal` and `run` are the questions and the answers.
+//! 1. `goal`, `flag` and `run` are the questions and the answers.
 //! 2. `logic` writes sets of states as formulas, and `theory` eliminates the outcome of a request from a formula.
 //! 3. `model` turns bytecode into a graph of guarded commands, and `preimage` steps backward over one of them.
 //! 4. `search` repeats that up to a fixed point, and `extract` finds a run in the result. `prover` sets their limits.
 //! 5. `witness` turns an abstract run into a real one, which `mock` executes and writes as a plan test.
 
 mod extract;
+mod flag;
 mod goal;
 mod logic;
 pub mod mock;
@@ -21,6 +22,7 @@ mod search;
 mod theory;
 mod witness;
 
+pub use flag::Flag;
 pub use goal::{Condition, Goal, Undecided, Verdict};
 pub use prover::Prover;
 pub use run::{AbstractRun, ChildEnding, Move, RequestEnding};

@@ -86,10 +86,9 @@ impl<'a> Semantics<'a> {
     ) -> Limited<Formula> {
         let (edge, logic) = (graph[id], &mut self.theory.logic);
         let (mut after, vars) = (after, logic.vars(after));
-        let executed = graph.fibers.executed(edge.pc);
-        if edge.from == edge.pc.into() && vars.binary_search(&executed).is_ok() {
-            let executed = logic.var(executed);
-            after = Substitution::new(logic, [(executed, Term::TRUE)]).formula(logic, after)?;
+        for (var, value) in graph.history(edge).filter(|(var, _)| vars.binary_search(var).is_ok()) {
+            let var = logic.var(var);
+            after = Substitution::new(logic, [(var, value)]).formula(logic, after)?;
         }
         if graph.is_irrelevant(id, &vars, precision) {
             return Ok(after);

@@ -2,14 +2,14 @@
 
 use std::cell::OnceCell;
 
-use planc_vm::Program;
+use planc_vm::{Pc, Program};
 
 use crate::extract::Extraction;
 use crate::logic::{Exhausted, Limited};
 use crate::model::{Graph, Precision};
 use crate::preimage::Semantics;
 use crate::search::{Invariants, Region, Search};
-use crate::{Goal, Undecided, Verdict};
+use crate::{Flag, Goal, Undecided, Verdict};
 
 /// The work that one search may do besides its share for each instruction. A unit is about one visit of a BDD node.
 const BASE_WORK: u64 = 4_000_000;
@@ -33,6 +33,8 @@ struct Analysis<'a> {
     invariants: Invariants,
     /// The number of searches that have reached the limit.
     exhausted: u32,
+    /// The work that is left for all further goals together.
+    work_left: u64,
 }
 
 impl<'a> Prover<'a> {
@@ -44,9 +46,27 @@ impl<'a> Prover<'a> {
             semantics: Semantics::new(&graph),
             invariants: Invariants::default(),
             exhausted: 0,
+            work_left: u64::MAX,
             graph,
         });
         Self { analysis }
+    }
+
+    /// Limits the work of all further goals together. Once it is used up, every goal is undecided.
+    pub fn limit_work(&mut self, work: u64) {
+        if let Some(analysis) = &mut self.analysis {
+            analysis.work_left = work;
+        }
+    }
+
+    /// Returns whether no further goal can be decided.
+    pub fn is_exhausted(&self) -> bool {
+        self.analysis.as_ref().is_none_or(|analysis| analysis.work_left == 0)
+    }
+
+    /// Adds a flag that these instructions raise and lower. One that is in both lists raises it.
+    pub fn add_flag(&mut self, raised_by: &[Pc], lowered_by: &[Pc]) -> Flag {
+        self.analysis.as_mut().map_or(Flag(0), |analysis| analysis.graph.flags.add(raised_by, lowered_by))
     }
 
     pub fn decide(&mut self, goal: &Goal) -> Verdict {
@@ -81,6 +101,20 @@ impl Analysis<'_> {
         full / u64::from(1 + self.exhausted).min(LEAST_SHARE)
     }
 
+    /// Sets the budget of the next computation to `work`, or to what is left if that is less, and returns it.
+    fn grant(&mut self, work: u64) -> Limited<u64> {
+        let work = work.min(self.work_left);
+        self.semantics.theory.logic.set_budget(work);
+        if work == 0 { Err(Exhausted) } else { Ok(work) }
+    }
+
+    /// Subtracts what a computation has used of the work that it was granted.
+    fn settle<T>(&mut self, granted: u64, result: Limited<T>) -> Limited<T> {
+        let unused = if result.is_ok() { self.semantics.theory.logic.budget() } else { 0 };
+        self.work_left -= granted.saturating_sub(unused);
+        result
+    }
+
     /// Slicing is the last resort, since without its conditions a goal tends to be followed all the way to the start.
     fn refutes_cheaply(&mut self, goal: &Goal) -> Limited<bool> {
         let limit = self.limit();
@@ -105,10 +139,11 @@ impl Analysis<'_> {
             self.semantics.clear(&self.graph);
             self.invariants = Invariants::default();
         }
-        self.semantics.theory.logic.set_budget(work);
+        let work = self.grant(work)?;
         let distances = is_shortest.then(|| &self.distances.get_or_init(|| self.graph.distances())[..]);
         let search = Search { graph: &self.graph, postorder: &self.postorder, goal, precision, distances };
-        let regions = search.run(&mut self.semantics, &mut self.invariants)?;
+        let regions = search.run(&mut self.semantics, &mut self.invariants);
+        let regions = self.settle(work, regions)?;
         if regions.is_none() && goal.conditions.is_empty() && goal.pc.index() < self.graph.program.code.len() {
             self.semantics.exclude(&self.graph, goal.pc, goal.allows_resumes);
         }
@@ -118,8 +153,9 @@ impl Analysis<'_> {
     fn find_run(&mut self, goal: &Goal, precision: Precision, is_shortest: bool) -> Limited<Verdict> {
         let limit = self.limit();
         let Some(regions) = self.search(goal, precision, is_shortest, limit)? else { return Ok(Verdict::Unreachable) };
-        self.semantics.theory.logic.set_budget(limit);
-        let run = Extraction::new(&self.graph, &mut self.semantics, precision).run(goal, &regions)?;
+        let work = self.grant(limit)?;
+        let run = Extraction::new(&self.graph, &mut self.semantics, precision).run(goal, &regions);
+        let run = self.settle(work, run)?;
         Ok(run.map_or(Verdict::Undecided(Undecided::Imprecise), Verdict::Reachable))
     }
 }

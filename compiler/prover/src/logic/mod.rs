@@ -124,6 +124,10 @@ impl<'a> Logic<'a> {
         self.formulas.budget = work;
     }
 
+    pub fn budget(&self) -> u64 {
+        self.formulas.budget
+    }
+
     pub fn charge(&mut self, work: u64) -> Limited<()> {
         self.formulas.charge(work)
     }

@@ -88,6 +88,13 @@ impl<'a> Graph<'a> {
         }
     }
 
+    /// Returns what an edge records about the history of a run.
+    pub fn history(&self, edge: Edge) -> impl Iterator<Item = (Var, Term)> {
+        let flags = self.flags.changes(edge.pc).iter();
+        let flags = flags.map(|&(flag, is_raised)| (flag.var(), if is_raised { Term::TRUE } else { Term::MISSING }));
+        flags.chain([(self.fibers.executed(edge.pc), Term::TRUE)]).filter(move |_| edge.from == edge.pc.into())
+    }
+
     /// Returns the states of the fiber at an instruction in which a condition holds.
     pub fn condition(&self, logic: &mut Logic<'a>, pc: Pc, condition: Condition) -> Limited<Formula> {
         let Some(fiber) = self.fibers.owner(pc) else { return Ok(Formula::FALSE) };
@@ -106,6 +113,11 @@ impl<'a> Graph<'a> {
             Condition::Unset(slot) | Condition::Failed(slot) => {
                 let value = eval.slot(slot);
                 logic.is(value, if condition == Condition::Unset(slot) { Kinds::MISSING } else { Kinds::FAILED })
+            }
+            Condition::Flag { flag, is_raised } => {
+                let value = logic.var(flag.var());
+                let is_true = logic.truthy(value)?;
+                logic.signed(is_true, is_raised)
             }
             Condition::After(other) | Condition::Avoiding(other) => {
                 let executed = logic.var(self.fibers.executed(other));

@@ -11,6 +11,7 @@ use planc_vm::{CauseKind, Expr, Fork, Instruction, Operand, Pc, Program, Spread}
 
 use super::fibers::{FiberId, Fibers};
 use super::transition::{FinallyStep, ForkStep, PlanEnding, Transition};
+use crate::flag::Flags;
 use crate::{ChildEnding, RequestEnding};
 
 /// A node of the graph. The first points are the instructions, and the others belong to forks.
@@ -60,6 +61,7 @@ const RESUME_COST: u64 = 1 << 24;
 pub(crate) struct Graph<'a> {
     pub program: &'a Program,
     pub fibers: Fibers,
+    pub flags: Flags,
     /// The edges, sorted by their source.
     edges: Vec<Edge>,
     /// The edges again, sorted by their target.
@@ -71,7 +73,14 @@ pub(crate) struct Graph<'a> {
 impl<'a> Graph<'a> {
     pub fn new(program: &'a Program) -> Option<Self> {
         let fibers = Fibers::new(program)?;
-        let mut graph = Self { program, fibers, edges: Vec::new(), incoming: Vec::new(), offsets: Vec::new() };
+        let mut graph = Self {
+            program,
+            fibers,
+            flags: Flags::default(),
+            edges: Vec::new(),
+            incoming: Vec::new(),
+            offsets: Vec::new(),
+        };
         let (from, pc) = (graph.start(), Pc(0));
         graph.edges.push(Edge {
             from,
