@@ -251,3 +251,25 @@ fn a_waiting_run_is_recorded_and_its_plan_is_tested_by_name() {
     assert!(sandbox.planc(&["test", "gate"]).exits(0).stdout.contains("ends waiting"));
     sandbox.planc(&["test", "review"]).exits(2).says("planc new NAME --from review");
 }
+
+#[test]
+fn exploration_prints_a_counterexample_and_the_cases_that_it_found() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "ship.yaml",
+        "name: ship\nsteps:\n  - { name: test, command: make }\n  - { name: fix, if: '!test.pass', prompt: Fix it. }\n  \
+         - { name: never, if: 'test.pass && test.exit_code == 1', prompt: Explain. }\n  \
+         - { name: push, assert: test.pass, command: git push }\n",
+    );
+    let report = sandbox.planc(&["test", "--explore", "--coverage", "ship.yaml"]).exits(1).stdout;
+    insta::assert_snapshot!(report);
+    let between = |start, end| &report[report.find(start).unwrap()..report.find(end).unwrap()];
+    sandbox.write("ship.test.toml", [between("[[cases]]", "coverage of"), between("# line", "0 passed")].concat());
+    assert!(sandbox.planc(&["test"]).exits(0).stdout.ends_with("3 passed, 0 failed\n"));
+
+    let json = sandbox.planc(&["test", "--explore", "--format", "json", "ship.yaml"]).exits(1).stdout;
+    let coverage = &serde_json::from_str::<serde_json::Value>(&json).unwrap()["coverage"][0];
+    assert_eq!(coverage["missed"][0]["what"], "the step `never`");
+    assert_eq!(coverage["missed"][0]["verdict"], "unreachable");
+    assert!(coverage["cases"][0]["case"].as_str().unwrap().starts_with("[[cases]]"));
+}

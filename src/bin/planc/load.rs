@@ -24,6 +24,16 @@ pub enum Opened {
 
 /// Compiles a plan and prints its findings on stderr. It fails if any of them is an error.
 pub fn plan(argument: &Path, host: &dyn Host, options: &Options) -> Result<CompiledPlan, CliError> {
+    plan_with(argument, host, options, accept)
+}
+
+/// Works like [`plan`], with another function in place of [`accept`].
+pub fn plan_with(
+    argument: &Path,
+    host: &dyn Host,
+    options: &Options,
+    accept: impl FnOnce(Compilation) -> Result<CompiledPlan, CliError>,
+) -> Result<CompiledPlan, CliError> {
     match open(argument, host, options)? {
         Opened::Text(source) => accept(planc_compiler::compile(source, host, options)),
         Opened::Compiled(loaded) => Ok(*loaded),

@@ -5,8 +5,6 @@ use std::collections::BTreeMap;
 use planc_prover::mock::Trace;
 use planc_vm::{Instruction, Note, Pc, Program, Span};
 
-use super::generate::pcs;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum PointKind {
     Step,
@@ -65,16 +63,25 @@ impl Coverage {
     /// Returns every point in source order, and whether it was taken. The points of a plan that is used twice count
     /// once.
     pub fn points(&self, program: &Program) -> BTreeMap<CoveragePoint, bool> {
-        let mut points = BTreeMap::new();
-        for (pc, point) in pcs(program).filter_map(|pc| Some((pc, point_at(program, pc)?))) {
-            *points.entry(point).or_default() |= self.has(pc);
-        }
-        points
+        let is_taken = |instructions: Vec<Pc>| instructions.into_iter().any(|pc| self.has(pc));
+        instructions_by_point(program)
+            .into_iter()
+            .map(|(point, instructions)| (point, is_taken(instructions)))
+            .collect()
     }
 }
 
+/// Returns the instructions of each point. A run takes the point if it reaches any of them.
+pub(super) fn instructions_by_point(program: &Program) -> BTreeMap<CoveragePoint, Vec<Pc>> {
+    let mut points = BTreeMap::<_, Vec<Pc>>::new();
+    for (pc, point) in (0..program.code.len() as u32).map(Pc).filter_map(|pc| Some((pc, point_at(program, pc)?))) {
+        points.entry(point).or_default().push(pc);
+    }
+    points
+}
+
 /// Returns the coverage point that a run takes by executing an instruction, if there is one.
-pub(super) fn point_at(program: &Program, pc: Pc) -> Option<CoveragePoint> {
+fn point_at(program: &Program, pc: Pc) -> Option<CoveragePoint> {
     let origin = program.origins[pc.index()];
     let step = &program.steps[origin.step.index()];
     let name = &step.name;

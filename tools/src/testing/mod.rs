@@ -13,9 +13,7 @@ mod executor;
 mod expect;
 mod explore;
 mod file;
-mod generate;
 mod script;
-mod simulation;
 pub mod snapshot;
 mod stubs;
 
@@ -23,11 +21,12 @@ pub use case::{Case, CaseResult, Failure};
 pub use coverage::{Coverage, CoveragePoint, PointKind};
 pub use executor::Mocks;
 pub use expect::{Expectation, Merged};
-pub use explore::{Exploration, Fault, Trigger, explore};
+pub use explore::{Exploration, explore};
 pub use file::{KEYS, TestFile};
 pub use planc_prover::mock::transcript::request_text;
 pub use planc_prover::mock::{
-    DraftExpectation, MockReply, MockRunError, Response, ScriptError, Start, Trace, TraceEntry, is_scripted, run_mocked,
+    DraftExpectation, MockReply, MockRunError, Response, ScriptError, Start, Trace, TraceEntry, case_to_toml,
+    is_scripted, run_mocked,
 };
+pub use planc_prover::{ExploredRun, Fault, Simulation, Trigger};
 pub use script::Script;
-pub use simulation::Simulation;

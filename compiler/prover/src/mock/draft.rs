@@ -27,11 +27,7 @@ pub enum DraftExpectation {
 impl Trace {
     /// Returns a `[[cases]]` table in TOML that reproduces this run.
     pub fn draft_case(&self, name: &str, expecting: DraftExpectation) -> String {
-        let mut text = String::new();
-        write_section(&mut text, "[[cases]]", self.settings(name));
-        write_section(&mut text, "\n[cases.replies]", self.replies());
-        write_section(&mut text, "\n[cases.expect]", self.expectations(expecting));
-        text
+        write_case(self.settings(name), self.replies(), self.expectations(expecting))
     }
 
     /// Returns the same case as an element of `cases` in a JSON or YAML test file.
@@ -111,6 +107,23 @@ impl Trace {
             ("merged", (!merged.is_empty()).then(|| merged.into())),
         ])
     }
+}
+
+/// Writes what [`Trace::case_json`] has returned as a `[[cases]]` table in TOML.
+pub fn case_to_toml(case: &serde_json::Value) -> Option<String> {
+    let mut settings = Table::try_from(case).ok()?;
+    let (name, replies, expect) = (settings.remove("name")?, settings.remove("replies")?, settings.remove("expect")?);
+    let list = |table: Table| Vec::from_iter(table.into_iter().map(|(key, value)| (Text::from(key), value)));
+    let settings = [vec![("name".into(), name)], list(settings)].concat();
+    Some(write_case(settings, list(replies.as_table()?.clone()), list(expect.as_table()?.clone())))
+}
+
+fn write_case(settings: Vec<(Text, Toml)>, replies: Vec<(Text, Toml)>, expectations: Vec<(Text, Toml)>) -> String {
+    let mut text = String::new();
+    write_section(&mut text, "[[cases]]", settings);
+    write_section(&mut text, "\n[cases.replies]", replies);
+    write_section(&mut text, "\n[cases.expect]", expectations);
+    text
 }
 
 /// Returns the most general key of a request. An operation is keyed by its address, because most operations of a step

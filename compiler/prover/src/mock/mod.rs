@@ -7,7 +7,7 @@ mod runner;
 mod trace;
 pub mod transcript;
 
-pub use draft::DraftExpectation;
+pub use draft::{DraftExpectation, case_to_toml};
 pub use mock_reply::{MockReply, ScriptError};
 pub(crate) use runner::Runner;
 pub use runner::{MockRunError, run_mocked};

@@ -90,6 +90,11 @@ impl<'a> Shadow<'a> {
         self.fibers.entry(number).or_default()
     }
 
+    /// Returns a fiber's parent and its position there, which all the tries of an item share.
+    pub fn place(&self, number: usize) -> (Option<usize>, usize) {
+        self.fibers.get(&number).map_or((None, 0), |fiber| (fiber.parent, fiber.position))
+    }
+
     /// Returns a fiber's number, followed by those of its ancestors.
     pub fn lineage(&self, number: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(Some(number), |number| self.fibers.get(number)?.parent)

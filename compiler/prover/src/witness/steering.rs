@@ -5,7 +5,7 @@
 //! values in its slots. So one pass is enough however many branches it steers. Since the slots were changed, the pass
 //! proves nothing until its scenario has been [played](super::scenario::play).
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -64,6 +64,8 @@ struct Run<'a> {
     endings: BTreeMap<usize, RequestEnding>,
     /// The fibers in which each attempt of this step fails until the next step begins.
     failing: BTreeMap<usize, StepId>,
+    /// The steps that fail in every try of a child.
+    failing_items: BTreeSet<((Option<usize>, usize), StepId)>,
     /// The replies that are not variables.
     fixed: Scenario,
     suggestions: Suggestions,
@@ -86,6 +88,7 @@ pub fn steer(setup: &Setup, strategy: Strategy) -> Steered {
         shadow,
         endings: BTreeMap::new(),
         failing: BTreeMap::new(),
+        failing_items: BTreeSet::new(),
         fixed: Scenario::default(),
         suggestions: Suggestions::new(),
         requests: 0,
@@ -170,8 +173,8 @@ impl Run<'_> {
             Spread::Items { .. } => (count, list),
         }));
         let total = lanes.iter().fold(0, |total, (count, _)| count.saturating_add(total));
-        let is_tolerant = fork.on_failure.is_some() || fork.items.retries.is_some();
-        let spare = if is_tolerant { total } else { total.saturating_sub(fork.min_successes.unwrap_or(total)) };
+        let spare =
+            if fork.on_failure.is_some() { total } else { total.saturating_sub(fork.min_successes.unwrap_or(total)) };
         let order = list.map(|list| self.describe_items(frame, fork, list, count)).unwrap_or_default();
         self.shadow.fiber(frame.fiber()).fork =
             Some(OpenFork { pc: frame.pc(), lanes, order, results: BTreeMap::new(), spare });
@@ -246,7 +249,9 @@ impl Run<'_> {
         self.requests += 1;
         let source = Source::Request(request.address.clone());
         let is_attempt = matches!(request.action, Action::Call(_) | Action::Command(_) | Action::Merge { .. });
-        let is_failing = is_attempt && self.failing.get(&fiber) == Some(&request.step);
+        let is_failing = is_attempt
+            && (self.failing.get(&fiber) == Some(&request.step)
+                || self.failing_items.contains(&(self.shadow.place(fiber), request.step)));
         let reply = match self.endings.remove(&fiber).or(is_failing.then_some(RequestEnding::Failed)) {
             Some(RequestEnding::Failed) => failing_reply(&request.action),
             Some(RequestEnding::Invalid) => invalid_reply(),
@@ -359,14 +364,22 @@ impl<'a> Step<'_, 'a> {
     pub fn fail_if_tolerated(&mut self) -> bool {
         let shadow = &mut self.run.shadow;
         let mut take_spare = || {
-            let has_spare = |number: &usize| shadow.fibers[number].fork.as_ref().is_some_and(|open| open.spare > 0);
-            let tolerant = shadow.lineage(self.fiber).skip(1).find(has_spare)?;
+            // The items that wait for a failed one fail too, which could be more than the fork can spare.
+            let can_spare = |(parent, position): (Option<usize>, usize)| {
+                let open = shadow.fibers.get(&parent?)?.fork.as_ref()?;
+                parent.filter(|_| open.spare > 0 && !open.order.iter().flatten().any(|other| *other == position))
+            };
+            let tolerant = shadow.lineage(self.fiber).find_map(|number| can_spare(shadow.place(number)))?;
             shadow.fiber(tolerant).fork.as_mut().map(|open| open.spare -= 1)
         };
-        let is_tolerated = is_failure_handled(&self.run.generator.program, self.pc) || take_spare().is_some();
-        if is_tolerated {
+        let program = &self.run.generator.program;
+        if is_failure_handled(program, self.pc) {
             self.fail_step();
+        } else if take_spare().is_some() {
+            self.run.failing_items.insert((self.run.shadow.place(self.fiber), program.origins[self.pc.index()].step));
+        } else {
+            return false;
         }
-        is_tolerated
+        true
     }
 }

@@ -38,6 +38,14 @@ impl<'a> TowardDone<'a> {
         }
     }
 
+    /// Takes the longer side of a branch, if that still leads to `done`. Returns whether it does.
+    pub fn delay(&self, step: &mut Step) -> bool {
+        let Some(mut sides) = step.sides() else { return false };
+        sides.sort_by_key(|side| self.distances[side.index()]);
+        let [shorter, longer] = sides.map(|side| self.distances[side.index()]);
+        shorter < longer && longer != UNREACHABLE && step.ask(step.side(sides[1]))
+    }
+
     /// Where both sides are equally short, makes a conditional that tests for a text find it.
     pub fn find_text(&self, step: &mut Step) {
         let Some([present, other]) = step.sides() else { return };

@@ -1,4 +1,4 @@
-use planc_tools::testing::{Exploration, Trigger, explore};
+use planc_tools::testing::{Coverage, Exploration, Trigger, explore};
 
 use crate::testing::program;
 
@@ -208,4 +208,108 @@ fn loops_that_fail_when_they_run_out_do_not_need_a_run_each() {
     let (found, missed) = explored(&format!("steps:\n{}", (0..600).map(block).collect::<String>()));
     assert_eq!(missed, [""; 0]);
     assert!(found.runs < 600, "{} runs", found.runs);
+}
+
+#[test]
+fn an_unreachable_branch_is_proved_so_and_the_cases_take_all_others() {
+    let program = program(
+        r#"
+steps:
+  - { name: a, prompt: go, schema: { type: object, required: [n], properties: { n: { type: integer, maximum: 5 } } } }
+  - { name: dead, if: "a.n > 7", prompt: go }
+  - { name: check, command: make }
+  - { name: fix, if: "!check.pass", prompt: go }
+  - { name: gate, ask: { prompt: go, actions: [Yes, { label: No, stop: true }] } }
+"#,
+    );
+    let found = explore(&program);
+    let unreachable: Vec<_> = found.unreachable.iter().map(|point| &*point.what).collect();
+    assert_eq!(unreachable, ["the step `dead`", "the branch where `dead` runs"]);
+    assert_eq!(found.cases.len(), 2);
+    let mut together = Coverage::new(&program);
+    for (run, points) in &found.cases {
+        together.add(&run.trace(&program).unwrap());
+        assert!(points.iter().all(|point| together.points(&program)[point]));
+    }
+    assert!(together.points(&program).iter().all(|(point, taken)| *taken != found.unreachable.contains(point)));
+}
+
+#[test]
+fn branches_are_reached_in_ordered_items_in_rounds_and_in_finally() {
+    let plans = [
+        r#"
+steps:
+  - name: plan
+    prompt: go
+    schema: { type: array, items: { type: object, required: [id, needs], properties: { id: { type: string }, needs: { type: array, items: { type: string } } } } }
+  - name: tasks
+    each: plan
+    id: item.id
+    after: item.needs
+    retries: 1
+    min_success: 1
+    run: [{ name: first, if: "len(deps) == 0 && item_index == 0", prompt: go }, { name: work, prompt: go }]
+  - { name: report, if: "len(errors(tasks)) > 0", prompt: go }
+"#,
+        r#"
+steps:
+  - { name: build, command: make, retries: 1, backoff: 5 }
+  - { name: pause, wait: 10 }
+  - { name: notes, write: notes.md, text: "{{build}}", optional: true }
+  - { name: complain, if: "!notes", prompt: go }
+finally:
+  - { name: alert, if: "run.status == 'failed'", command: notify }
+"#,
+        r#"
+phases:
+  - title: Find
+    until_quiet: { rounds: 2, max_rounds: 20, key: file }
+    agents: [{ label: a, prompt: go, schema: { type: array, items: { type: object, required: [file] } } }]
+"#,
+    ];
+    for plan in plans {
+        assert_eq!(explored(plan).1, [""; 0], "{plan}");
+    }
+}
+
+#[test]
+fn errors_in_arithmetic_templates_and_items_are_faults() {
+    let plan = |steps: &str| {
+        format!(
+            "steps:\n- {{ name: a, prompt: go, schema: {{ type: object, required: [n, rows], properties: \
+             {{ n: {{ type: integer }}, rows: {{ type: array, items: {{ type: object, properties: {{ x: {{ type: string }} }} }} }} }} }} }}\n{steps}"
+        )
+    };
+    let broken = [
+        ("- { name: b, prompt: '{{ 10 / a.n }}' }", "by zero"),
+        ("- { name: b, prompt: '{{ a.rows[-1] }}' }", "a list of 0"),
+        ("- { name: b, prompt: '{% for row in a.rows %}{{ row.x }}{% endfor %}' }", "no field `x`"),
+        ("- { name: b, each: a.rows, run: [{ name: c, prompt: '{{item.x}}' }] }", "no field `x`"),
+        (
+            "- { name: b, each: a.rows, run: [{ name: c, prompt: go }] }\n- { name: d, prompt: '{{b[0]}}' }",
+            "no element 0",
+        ),
+    ];
+    for (steps, error) in broken {
+        let faults = faults(&plan(steps));
+        assert!(matches!(&faults[..], [(Trigger::Reply, message)] if message.contains(error)), "{steps}: {faults:?}");
+    }
+    let safe = [
+        "- { name: b, if: a.n != 0, prompt: '{{ 10 / a.n }}' }",
+        "- { name: b, prompt: '{% for row in a.rows %}{% if has(row.x) %}{{ row.x }}{% endif %}{% endfor %}' }",
+    ];
+    for steps in safe {
+        assert_eq!(faults(&plan(steps)), [], "{steps}");
+    }
+}
+
+#[test]
+fn many_arguments_that_each_decide_a_branch_take_two_runs() {
+    let each = |line: fn(usize) -> String| (0..2000).map(line).collect::<String>();
+    let args = each(|n| format!("  a{n}: {{ type: boolean, default: false }}\n"));
+    let (found, missed) = explored(&format!(
+        "args:\n{args}steps:\n{}",
+        each(|n| format!("- {{ name: s{n}, if: args.a{n}, value: '1' }}\n"))
+    ));
+    assert_eq!((missed.len(), found.runs, found.hit_work_limit), (0, 2, false));
 }

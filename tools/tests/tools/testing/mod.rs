@@ -3,6 +3,7 @@
 mod cases;
 mod explore;
 mod simulate;
+mod witness;
 
 use planc_compiler::{EmptyHost, Options, Source, compile};
 use planc_vm::Verified;

@@ -43,8 +43,33 @@ fn replies_are_valid_for_their_schemas() {
             "properties": { "next": { "anyOf": [{ "$ref": "#/$defs/link" }, { "type": "null" }] } } } } }),
         json!({ "type": "object", "required": ["kind"], "properties": { "kind": { "enum": ["bug", "idea"] } },
             "if": { "properties": { "kind": { "const": "bug" } } }, "then": { "required": ["steps"] } }),
+        json!({ "type": "string", "format": "duration", "pattern": r"^P(?=\d|T\d)(\d+D)?(T\d+H)?$" }),
+        json!({ "type": "string", "pattern": r"^P(?!$)(\d+W)?(T(?=\d)(\d+H)?)?$" }),
+        json!({ "type": "string", "pattern": r"^(?=.*\d)(?=.*[A-Z])(?!.*\s).{8,}$" }),
+        json!({ "type": "string", "pattern": r"^(?!\.)(?!.*\.\.)[\w.]+@[a-z]+\.[a-z]{2,}$" }),
+        json!({ "type": "string", "pattern": r"^(['x])[a-z]+\1$" }),
+        json!({ "type": "string", "pattern": r"^v\d+\.md$", "minLength": 9 }),
+        json!({ "type": "string", "allOf": [{ "pattern": "^src/" }, { "pattern": r"\.rs$" }] }),
+        json!({ "type": "string", "not": { "const": "simulated reply" }, "enum": ["simulated reply", "other"] }),
+        json!({ "type": "number", "multipleOf": 0.1, "minimum": 0.25, "maximum": 0.35 }),
+        json!({ "type": "array", "contains": { "type": "integer" }, "minContains": 3 }),
+        json!({ "type": "object", "properties": { "a": true, "b": true }, "maxProperties": 1, "minProperties": 1 }),
+        json!({ "type": "object", "required": ["a"], "dependentRequired": { "a": ["b"], "b": ["c"] } }),
+        json!({ "type": "object", "required": ["a"], "dependentSchemas": { "a": { "required": ["b"] } } }),
+        json!({ "type": "object", "minProperties": 2, "propertyNames": { "pattern": "^[A-Z]+$" } }),
+        json!({ "type": "object", "minProperties": 1, "additionalProperties": false,
+            "patternProperties": { "^a-": { "type": "integer" }, "^x-": { "type": "null" } } }),
+        json!({ "type": "object", "required": ["a"], "unevaluatedProperties": { "type": "integer" } }),
+        json!({ "$ref": "#/$defs/a%20b", "$defs": { "a b": { "type": "integer" } } }),
+        json!({ "$schema": "http://json-schema.org/draft-07/schema#", "type": "string", "contentEncoding": "base64" }),
     ];
-    for schema in schemas {
+    let formats = "date date-time time duration email idn-email hostname idn-hostname ipv4 ipv6 uri uri-reference iri \
+                   iri-reference uri-template uuid json-pointer relative-json-pointer regex";
+    let with_format = |format| {
+        json!({ "$schema": "http://json-schema.org/draft-07/schema#", "type": "array", "minItems": 3,
+            "uniqueItems": true, "items": { "type": "string", "format": format } })
+    };
+    for schema in schemas.into_iter().chain(formats.split(' ').map(with_format)) {
         let run = simulated(&format!("steps: [{{ name: a, prompt: go, schema: {schema} }}]"));
         let (_, first) = run.exchanges().next().unwrap();
         assert!(
@@ -139,4 +164,72 @@ steps:
 "#,
     );
     assert!(run.end.totals.calls >= 2 + 3 + 4);
+}
+
+#[test]
+fn items_get_distinct_ids_and_valid_dependencies() {
+    let shapes = [
+        ("{ type: string }", "{ type: array, items: { type: string } }", 1),
+        ("{ type: integer }", "{ type: array, items: { type: integer } }", 1),
+        ("{ type: string, pattern: '^T[0-9]+$' }", "{ type: array, items: { type: string, pattern: '^T[0-9]+$' } }", 1),
+        ("{ type: string }", "{ type: [string, 'null'] }", 1),
+        ("{ type: string }", "{ type: array, maxItems: 0 }", 0),
+    ];
+    for (id, needs, dependencies) in shapes {
+        let run = simulated(&format!(
+            r#"
+output: tasks
+steps:
+  - {{ name: plan, prompt: go, schema: {{ type: array, items: {{ required: [id, needs], properties: {{ id: {id}, needs: {needs} }} }} }} }}
+  - {{ name: tasks, each: plan, id: item.id, after: item.needs, label: "{{{{item.id}}}}", run: [{{ name: count, value: "len(deps)" }}] }}
+"#
+        ));
+        assert_eq!(run.end.output.json(), format!("[0,{dependencies}]"), "{id} {needs}");
+    }
+}
+
+#[test]
+fn replies_fit_functions_and_templates() {
+    let run = simulated(
+        r#"
+steps:
+  - { name: a, prompt: go, schema: { type: object } }
+  - { name: t, prompt: go }
+  - { name: b, prompt: "{{ a.total / a.parts }} {{ split(t, ',')[2] }} {% for row in a.rows %}{{ row.name }}{% endfor %}" }
+  - { name: low, if: "a.total + a.parts < 12 || sum(a.costs) < 3", stop: no }
+  - { name: pause, wait: 60 }
+  - { name: notes, write: "notes/{{a.file}}.md", text: "{{b}}" }
+finally:
+  - { name: last, prompt: "{{ a.summary.text }}" }
+"#,
+    );
+    assert_eq!(route(&run), "a t b finally/last");
+}
+
+#[test]
+fn an_earlier_branch_gives_way_to_the_only_route_to_done() {
+    let run = simulated(
+        r#"
+steps:
+  - { name: a, prompt: go, schema: verdict }
+  - { name: praise, if: a.pass, prompt: go }
+  - { name: out, if: a.pass, stop: no }
+"#,
+    );
+    assert_eq!(route(&run), "a");
+}
+
+#[test]
+fn a_schema_whose_smallest_value_is_huge_fails_the_call_with_a_reason() {
+    let level = |n: usize| {
+        let inner = json!({ "$ref": format!("#/$defs/d{}", n - 1) });
+        (format!("d{n}"), json!({ "required": ["a", "b"], "properties": { "a": inner, "b": inner } }))
+    };
+    let definitions: serde_json::Map<_, _> = (1..20).map(level).chain([("d0".into(), json!(true))]).collect();
+    let schema = json!({ "$defs": definitions, "$ref": "#/$defs/d19" });
+    let program = program(&format!("steps: [{{ name: a, prompt: go, schema: {schema} }}]"));
+    let start = Start::new(&program, "");
+    let mut simulation = Simulation::new(&program, start.clone());
+    let run = run_mocked(&program, start, |request| Ok::<_, Infallible>(simulation.respond(request))).unwrap();
+    assert!(run.reason().unwrap().contains("could not generate a value that fits the schema"));
 }

@@ -55,6 +55,11 @@ impl<'a> Greedy<'a> {
         self.components.of[pc.index()]
     }
 
+    /// Returns whether the step is a branch whose sides both stay in its loop.
+    pub fn stays_in_loop(&self, step: &Step) -> bool {
+        step.sides().is_some_and(|sides| sides.iter().all(|side| self.component(*side) == self.component(step.pc)))
+    }
+
     fn potential(&self, pc: Pc) -> usize {
         self.potentials[self.component(pc)]
     }

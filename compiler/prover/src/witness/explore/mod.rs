@@ -93,6 +93,7 @@ pub fn explore(program: &Verified, points: &[Vec<Pc>]) -> Explored {
     let mut search = Search::new(&generator, &flow, points);
     generator.budget.set(MAX_WORK);
     search.cover_greedily();
+    search.prolong_loops();
     search.inject_failures();
     search.decide_the_rest();
     search.vary_replies();
@@ -106,6 +107,7 @@ struct Search<'a> {
     start: Start,
     greedy: Greedy<'a>,
     toward_done: TowardDone<'a>,
+    prolongs_loops: bool,
     challenger: Challenger,
     /// The caller's points, followed by one for each instruction that fails the run with an error.
     points: Vec<Vec<Pc>>,
@@ -135,6 +137,7 @@ impl<'a> Search<'a> {
             start: default_start(generator),
             greedy: Greedy::new(flow),
             toward_done: TowardDone::new(program, flow, 1),
+            prolongs_loops: false,
             challenger: Challenger::default(),
             open: (0..points.len()).collect(),
             points,
@@ -160,6 +163,16 @@ impl<'a> Search<'a> {
             if self.open.len() == open || self.open.is_empty() {
                 return;
             }
+        }
+    }
+
+    /// Uses up the loops that end by a count of their own, such as that of the quiet rounds of an `until_quiet`.
+    fn prolong_loops(&mut self) {
+        if !self.open.is_empty() {
+            self.prolongs_loops = true;
+            self.aim_at_open_points();
+            self.run(Hints::new(), 0, &mut |_| false);
+            self.prolongs_loops = false;
         }
     }
 
@@ -250,12 +263,13 @@ impl<'a> Search<'a> {
     /// Steers and plays one run. `first` gets to make each decision before the greedy strategy does.
     fn run(&mut self, hints: Hints, seed: u64, first: &mut dyn FnMut(&mut Step) -> bool) -> Suggestions {
         self.runs += 1;
-        let Self { program, generator, start, greedy, toward_done, challenger, .. } = self;
+        let Self { program, generator, start, greedy, toward_done, prolongs_loops, challenger, .. } = self;
         let (budget, work) = (&generator.budget, RUN_WORK.0 + RUN_WORK.1 * program.code.len());
         let setup = Setup { generator, start, given: None, permit: &|_, _| true, hints, seed };
         let steered = budget.limited(work, || {
             steer(&setup, &mut |step| {
-                if !(first(step) || greedy.visit(step)) {
+                let is_delayed = *prolongs_loops && greedy.stays_in_loop(step) && toward_done.delay(step);
+                if !(is_delayed || first(step) || greedy.visit(step)) {
                     toward_done.visit(step);
                 }
                 challenger.visit(step, program.origins[step.pc.index()].span);

@@ -305,6 +305,7 @@ fn likely_texts_and_lists(goal: ConstraintRef, operands: &[Value], numbers: &[Va
     let mut values = vec![wanted.clone(), "".into(), "None".into(), Value::from_iter([wanted.clone()])];
     if own.as_list().is_none() {
         let word = wanted.to_string();
+        values.push(format!("{own}\n{word}").into());
         for text in texts.iter().filter(|text| text.len() < MAX_REPEATS as usize) {
             values.extend([word.strip_prefix(text), word.strip_suffix(text)].into_iter().flatten().map(Value::from));
             values.extend(counts.iter().map(|count| vec![&*word; *count].join(text).into()));

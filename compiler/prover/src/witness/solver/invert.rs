@@ -222,7 +222,7 @@ impl<'a> Inverter<'a> {
                 let absence = select.tolerance == Tolerance::Anything && accepts_null();
                 let ways = if absence { ways_to_miss(&selected.place.path) } else { Vec::new() };
                 let missing = ways.iter().map(|way| self.at_base(&selected.place, way));
-                Alternatives::any(missing).or(self.select(id, &selected, goal, scope))
+                self.select(id, &selected, goal, scope).or(Alternatives::any(missing))
             }
             Expr::List(members) => {
                 list(members.len(), goal, |index, goal| self.expr(members[index], goal.path, goal.predicate, scope))
@@ -235,9 +235,13 @@ impl<'a> Inverter<'a> {
                 _ => Alternatives::impossible(),
             },
             &Expr::If(test, then, otherwise) => {
-                let side = |truth| self.truth(test, truth, scope).and(forward(if truth { then } else { otherwise }));
                 let present = self.value(test, scope).is_none_or(|value| value.is_true());
-                side(present).or(side(!present))
+                let [taken, other] = if present { [then, otherwise] } else { [otherwise, then] }.map(forward);
+                let switched = self.truth(test, !present, scope).and(other.clone());
+                // If the constraints of the test and of the other side conflict, a search can still take them in turn.
+                let mut halfway = if switched.0.is_empty() { Alternatives::impossible() } else { other };
+                halfway.0.retain(|constraints| !constraints.is_empty());
+                self.truth(test, present, scope).and(taken).or(switched).or(halfway)
             }
             &Expr::Coalesce(value, default) => {
                 let is_null = self.expr(value, &[], &Predicate::Equal(Value::Null, true), scope);

@@ -275,9 +275,9 @@ impl<'a> Attempt<'a> {
             let plain = format!("simulated {}{}", at.name, serial_suffix(at.serial));
             let samples = required.iter().flat_map(|pattern| samples(pattern)).collect::<Vec<_>>();
             // Each of several patterns may describe one part of the text.
+            let first = || required.iter().filter_map(|pattern| self::samples(pattern).into_iter().next());
             let joined =
-                |index| required.iter().filter_map(|pattern| self::samples(pattern).into_iter().nth(index)).collect();
-            let joined = (0..2).filter(|_| required.len() > 1).map(joined);
+                (required.len() > 1).then(|| [first().collect(), first().rev().collect()]).into_iter().flatten();
             let fitting =
                 samples.into_iter().chain(joined).flat_map(|text| resizings(&text, min, max).into_iter().find(fits));
             let mut fitting: Vec<_> = fitting.collect();

@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use planc_compiler::Sources;
 use planc_compiler::display::phrase::plural;
-use planc_tools::testing::{DraftExpectation, Fault, Trigger};
+use planc_compiler::{Compilation, Finding, Sources};
+use planc_tools::testing::{DraftExpectation, Exploration, Fault, Trigger, case_to_toml};
 
-use super::results::{CaseReport, PlanCoverage, Problem, Results, span};
+use super::results::{CaseReport, FoundCase, PlanCoverage, Point, Problem, Results, Verdict, span};
 use super::{find, plans};
 use crate::exit::{CliError, Exit};
 use crate::files;
@@ -15,13 +15,16 @@ use planc_runtime::CompiledPlan;
 const WORK_LIMIT_MESSAGE: &str =
     "the plan is too large to explore completely; split it into smaller plans that it can `use`, and explore those";
 
-pub fn explore(paths: &[PathBuf], results: &mut Results) -> Result<(), CliError> {
+/// The number of cases that are written out for one plan. Each is as long as its run.
+const MAX_WRITTEN_CASES: usize = 100;
+
+pub fn explore(paths: &[PathBuf], writes_cases: bool, results: &mut Results) -> Result<(), CliError> {
     let project = plans::project()?;
     for path in files::plans(paths)? {
         let file = path.to_string_lossy().into_owned();
         let plan = if find::is_test(&path) { plans::read(&path).map(|suite| suite.plan) } else { Ok(path) };
         match plan.map(|plan| plans::compile(&plan, &project)) {
-            Ok(Ok(plan)) => explore_plan(file, &plan, results),
+            Ok(Ok(plan)) => explore_plan(file, &plan, writes_cases, results),
             Ok(Err(error)) if error.exit == Exit::Usage => return Err(error),
             Ok(Err(error)) => results.add_load_failure(&file, vec![error.message.into()]),
             Err(problems) => results.add_load_failure(&file, problems),
@@ -30,14 +33,15 @@ pub fn explore(paths: &[PathBuf], results: &mut Results) -> Result<(), CliError>
     Ok(())
 }
 
-fn explore_plan(file: String, plan: &CompiledPlan, results: &mut Results) {
+fn explore_plan(file: String, plan: &CompiledPlan, writes_cases: bool, results: &mut Results) {
     let found = planc_tools::testing::explore(plan.program());
     let problems = |is_certain: bool| {
         let faults = found.faults.iter().filter(|fault| (fault.trigger == Trigger::Reply) == is_certain);
-        faults.map(|fault| problem(fault, &plan.compilation().sources)).collect()
+        faults.map(|fault| problem(fault, &plan.compilation().sources)).collect::<Vec<_>>()
     };
     let runs = format!("{} {}", found.runs, plural(found.runs as u64, "run"));
-    let mut failures: Vec<_> = problems(true);
+    let mut failures = unproved_statements(plan);
+    failures.extend(problems(true));
     let warnings = problems(false);
     failures.extend(found.hit_work_limit.then(|| WORK_LIMIT_MESSAGE.to_owned().into()));
     results.add(CaseReport {
@@ -48,12 +52,34 @@ fn explore_plan(file: String, plan: &CompiledPlan, results: &mut Results) {
         warnings,
         ..CaseReport::default()
     });
-    results.coverage.push(PlanCoverage::new(
-        plan.compilation(),
-        plan.program(),
-        &found.coverage,
-        "found no replies that take",
-    ));
+    let verdict =
+        |point: &_| Some(if found.unreachable.contains(point) { Verdict::Unreachable } else { Verdict::Undecided });
+    let coverage = PlanCoverage::new(plan.compilation(), plan.program(), &found.coverage, verdict);
+    results.coverage.push(PlanCoverage { cases: Some(cases(&found, plan, writes_cases)), ..coverage });
+}
+
+fn unproved_statements(plan: &CompiledPlan) -> Vec<Problem> {
+    let Compilation { findings, sources, .. } = plan.compilation();
+    let problem = |finding: &Finding| {
+        let case = finding.case.as_ref().and_then(case_to_toml);
+        let message = format!("{}{}", finding.message, if case.is_some() { "\nThis case reproduces it:" } else { "" });
+        Problem { case, ..Problem::at(message, finding.span, sources) }
+    };
+    findings.iter().filter(|finding| finding.code.is_assertion()).map(problem).collect()
+}
+
+fn cases(found: &Exploration, plan: &CompiledPlan, writes_cases: bool) -> Vec<FoundCase> {
+    let mut cases = Vec::new();
+    for (run, points) in &found.cases {
+        let takes: Vec<_> = points.iter().filter_map(|point| Point::new(point, plan.compilation())).collect();
+        if !takes.is_empty() {
+            let name = format!("explored {}", cases.len() + 1);
+            let trace = (writes_cases && cases.len() < MAX_WRITTEN_CASES).then(|| run.trace(plan.program())).flatten();
+            let case = trace.map(|trace| trace.draft_case(&name, DraftExpectation::SameResult));
+            cases.push(FoundCase { name, takes, case });
+        }
+    }
+    cases
 }
 
 fn problem(Fault { cause, run, trigger }: &Fault, sources: &Sources) -> Problem {

@@ -2,9 +2,10 @@
 
 use console::{Style, style};
 use planc_compiler::diagnostics::render::at_place;
+use planc_compiler::display::phrase::counted;
 use planc_compiler::printable;
 
-use super::results::{CaseReport, PlanCoverage, Problem, Results};
+use super::results::{CaseReport, FoundCase, MissedPoint, PlanCoverage, Point, Problem, Results, Verdict};
 
 /// The number of uncovered points that are shown for one plan. The JSON output lists all of them.
 const MAX_MISSED: usize = 50;
@@ -64,12 +65,35 @@ fn coverage(plan_coverage: &PlanCoverage) -> String {
     let counts = plan_coverage.counts.iter().filter(|count| count.of > 0);
     let counts: Vec<String> = counts.map(|count| format!("{}/{} {}", count.taken, count.of, count.kind)).collect();
     let mut out = format!("coverage of {}: {}\n\n", style(printable(&plan_coverage.plan)).bold(), counts.join(", "));
-    for missed in plan_coverage.missed.iter().take(MAX_MISSED) {
-        let message = format!("{} {}", plan_coverage.missed_phrase, missed.what);
-        out += &at_place("not taken", &message, missed.span, &plan_coverage.sources, console::colors_enabled());
+    for MissedPoint { point: Point { what, span, .. }, verdict } in plan_coverage.missed.iter().take(MAX_MISSED) {
+        let (title, message) = match verdict {
+            None => ("not taken", format!("no case takes {what}")),
+            Some(Verdict::Unreachable) => ("proved unreachable", format!("no run can take {what}")),
+            Some(Verdict::Undecided) => {
+                ("undecided", format!("found no replies that take {what}, and no proof that there are none"))
+            }
+        };
+        out += &at_place(title, &message, *span, &plan_coverage.sources, console::colors_enabled());
     }
     if let more @ 1.. = plan_coverage.missed.len().saturating_sub(MAX_MISSED) {
         out += &format!("… and {more} more; --format json lists them all\n\n");
     }
-    out
+    out + &plan_coverage.cases.as_deref().map(found_cases).unwrap_or_default()
+}
+
+/// Prints each case so that it can be pasted into a test file, under comments that say what it reaches.
+fn found_cases(cases: &[FoundCase]) -> String {
+    let mut out = String::new();
+    for (FoundCase { takes, .. }, case) in cases.iter().filter_map(|found| Some((found, found.case.as_ref()?))) {
+        for Point { what, at, .. } in takes {
+            let line = at.as_ref().map_or_else(String::new, |at| format!("line {}: ", at.line));
+            out += &format!("{}\n", style(format!("# {line}{}", printable(what).replace('\n', " "))).dim());
+        }
+        out += &format!("{}\n", printable(case));
+    }
+    match cases.iter().filter(|found| found.case.is_none()).count() as u64 {
+        0 => out,
+        all if out.is_empty() => format!("reached by {}, which --coverage prints\n\n", counted(all, "case")),
+        more => out + &format!("… and {}\n\n", counted(more, "more case")),
+    }
 }

@@ -37,13 +37,13 @@ pub struct Args {
     /// Rewrite the snapshots of cases whose `expect` holds, and remove stale ones
     #[arg(long)]
     update: bool,
-    /// Show the steps, edges, branches and loop exits that no case takes
+    /// Show the steps, edges, branches and loop exits that no case takes; with --explore, print the cases found
     #[arg(long)]
     coverage: bool,
     /// Like --coverage, but fail if anything is not covered
     #[arg(long)]
     deny_uncovered: bool,
-    /// Generate replies that take every branch of the plans, and look for run-time errors
+    /// Reach each branch of the plans with generated replies or prove it unreachable, and look for run-time errors
     #[arg(long, conflicts_with = "update")]
     explore: bool,
     /// Turn a run into a test case, and append it to the test file PATH or print it on stdout
@@ -70,7 +70,7 @@ pub fn run(args: Args) -> Result<Exit, CliError> {
     let paths = if args.paths.is_empty() { vec![PathBuf::from(".")] } else { args.paths.clone() };
     let mut results = Results::default();
     if args.explore {
-        explore::explore(&paths, &mut results)?;
+        explore::explore(&paths, args.coverage || matches!(args.format, Format::Json), &mut results)?;
     } else {
         suite::run(&paths, args.snapshot_mode(), args.coverage || args.deny_uncovered, &mut results)?;
     }

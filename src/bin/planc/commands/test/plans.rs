@@ -54,6 +54,16 @@ pub fn project() -> Result<Project, CliError> {
     Project::open(directories, TrustMode::Trusted).map_err(|invalid| misconfigured(&invalid))
 }
 
+/// Compiles a plan even if its statements are not proved, so that their counterexamples can be run.
 pub fn compile(plan: &Path, project: &Project) -> Result<CompiledPlan, CliError> {
-    load::plan(plan, project, &Options::default())
+    load::plan_with(plan, project, &Options::default(), |compilation| {
+        let is_unproved = compilation.findings.iter().any(|finding| finding.code.is_assertion());
+        match is_unproved.then(|| compilation.program_despite_statements()?.verify().ok()).flatten() {
+            Some(program) => {
+                load::print_findings(&compilation.findings, &compilation.sources);
+                Ok(CompiledPlan::from_parts(compilation.into(), program))
+            }
+            None => load::accept(compilation),
+        }
+    })
 }

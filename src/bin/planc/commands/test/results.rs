@@ -63,11 +63,22 @@ pub struct PlanCoverage {
     pub plan: String,
     pub counts: Vec<CoverageCount>,
     pub missed: Vec<MissedPoint>,
+    /// The cases with which an exploration takes the other points.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cases: Option<Vec<FoundCase>>,
     #[serde(skip)]
     pub sources: Sources,
-    /// The words that introduce each missed point, such as "no case takes".
-    #[serde(skip)]
-    pub missed_phrase: &'static str,
+}
+
+/// A run that an exploration has found.
+#[derive(Serialize)]
+pub struct FoundCase {
+    pub name: String,
+    /// The points that this case takes and no earlier one does.
+    pub takes: Vec<Point>,
+    /// The case in TOML, if it was asked for and is among the first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub case: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -79,6 +90,22 @@ pub struct CoverageCount {
 
 #[derive(Serialize)]
 pub struct MissedPoint {
+    #[serde(flatten)]
+    pub point: Point,
+    /// What an exploration knows about the point.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verdict: Option<Verdict>,
+}
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Unreachable,
+    Undecided,
+}
+
+#[derive(Serialize)]
+pub struct Point {
     pub what: String,
     #[serde(flatten)]
     pub at: Option<Location>,
@@ -137,28 +164,32 @@ impl Location {
     }
 }
 
+impl Point {
+    /// Returns `None` for a point outside the plan's own file, because a plan that it uses has its own tests.
+    pub fn new(CoveragePoint { place, what, .. }: &CoveragePoint, compilation: &Compilation) -> Option<Self> {
+        let (span, is_own) = (span(*place), place.start as usize <= compilation.bundle.plan.text.len());
+        is_own.then(|| Self { what: what.clone(), at: Location::new(span, &compilation.sources), span })
+    }
+}
+
 impl PlanCoverage {
-    /// Counts only the points in the plan's own file, because a plan that it uses has its own tests.
-    pub fn new(compilation: &Compilation, program: &Program, coverage: &Coverage, missed_phrase: &'static str) -> Self {
-        let (plan, sources) = (&compilation.bundle.plan, &compilation.sources);
-        let mut points = coverage.points(program);
-        points.retain(|point, _| point.place.start as usize <= plan.text.len());
-        let count = |kind: PointKind| {
-            let own = || points.iter().filter(move |(point, _)| point.kind == kind);
-            CoverageCount { kind: kind.plural(), taken: own().filter(|(_, taken)| **taken).count(), of: own().count() }
-        };
-        let missed = |CoveragePoint { place, what, .. }: &CoveragePoint| MissedPoint {
-            what: what.clone(),
-            at: Location::new(span(*place), sources),
-            span: span(*place),
-        };
-        Self {
-            plan: plan.path.to_string(),
-            counts: PointKind::ALL.map(count).into(),
-            missed: points.iter().filter(|(_, taken)| !**taken).map(|(point, _)| missed(point)).collect(),
-            sources: sources.clone(),
-            missed_phrase,
+    pub fn new(
+        compilation: &Compilation,
+        program: &Program,
+        coverage: &Coverage,
+        verdict: impl Fn(&CoveragePoint) -> Option<Verdict>,
+    ) -> Self {
+        let mut counts = PointKind::ALL.map(|kind| CoverageCount { kind: kind.plural(), taken: 0, of: 0 });
+        let mut missed = Vec::new();
+        for (covered, is_taken) in coverage.points(program) {
+            let Some(point) = Point::new(&covered, compilation) else { continue };
+            let count = &mut counts[covered.kind as usize];
+            count.of += 1;
+            count.taken += usize::from(is_taken);
+            missed.extend((!is_taken).then(|| MissedPoint { point, verdict: verdict(&covered) }));
         }
+        let (plan, sources) = (compilation.bundle.plan.path.to_string(), compilation.sources.clone());
+        Self { plan, counts: counts.into(), missed, cases: None, sources }
     }
 }
 

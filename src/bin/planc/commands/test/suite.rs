@@ -37,7 +37,7 @@ pub fn run(paths: &[PathBuf], mode: SnapshotMode, coverage: bool, results: &mut 
     }
     results.stale.extend(snapshots::orphans(&others, mode)?);
     let plan_coverage = |PlanUnderTest { plan, coverage, .. }: &PlanUnderTest| {
-        PlanCoverage::new(plan.compilation(), plan.program(), coverage, "no case takes")
+        PlanCoverage::new(plan.compilation(), plan.program(), coverage, |_| None)
     };
     results.coverage.extend(plans_under_test.iter().filter(|_| coverage).map(plan_coverage));
     Ok(())
