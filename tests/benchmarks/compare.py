@@ -1,12 +1,14 @@
 #!/usr/bin/env python3
 """Compares planc's CPU time and peak memory with Octomind's, hotl's and LangGraph's, and prints Markdown tables.
 
-Usage: compare.py [compile] [run] [children]. Without arguments it runs all three, which takes several minutes.
+Usage: compare.py [compile] [run] [children] [git]. Without arguments it runs all four, which takes several minutes.
+`git` compares worktrees and snapshots with plain git, and builds none of the other tools.
 """
 
 import sys
 from pathlib import Path
 
+import against_git
 import bench
 import plans
 from bench import Command, Cost, peer, write
@@ -74,12 +76,16 @@ def run_children(planc: Path) -> None:
 
 def main() -> None:
     planc = bench.build_planc()
-    bench.build_peers()
-    bench.reset_scratch()
-    bench.heading("work", "planc", "peer", "its cost", "planc is faster by")
-    for word, part in [("compile", compile_plans), ("run", run_plans), ("children", run_children)]:
-        if word in sys.argv[1:] or not sys.argv[1:]:
+    peers = {"compile": compile_plans, "run": run_plans, "children": run_children}
+    wanted = sys.argv[1:] or [*peers, "git"]
+    if parts := [part for word, part in peers.items() if word in wanted]:
+        bench.build_peers()
+        bench.reset_scratch()
+        bench.heading("work", "planc", "peer", "its cost", "planc is faster by")
+        for part in parts:
             part(planc)
+    if "git" in wanted:
+        against_git.compare(planc)
 
 
 if __name__ == "__main__":

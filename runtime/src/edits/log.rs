@@ -5,6 +5,7 @@
 //! edits/undone/NUMBER  a change that brings back what one undo took
 //! edits/incomplete     the reason that recording stopped
 //! edits/open, alive    the start of the edit in progress, and the last time that its process was running
+//! edits/merging        the address of a merge in progress that will be an edit of its own
 //! edits/snapshots/     the snapshots, while a process needs them
 //! ```
 

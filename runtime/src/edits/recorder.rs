@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -15,7 +16,7 @@ use super::attribution::{Period, remove_files_outside, remove_own_files};
 use super::log::{Edit, EditLog};
 use crate::git::error::{Result, WithPath};
 use crate::git::files::{self, git_path, lock, path_from};
-use crate::git::{SavedChange, SkippedFile, Snapshot, Snapshots};
+use crate::git::{Layout, SavedChange, SkippedFile, Snapshot, Snapshots};
 use crate::workspace::Workspace;
 
 /// The interval at which the time of the file `alive` is updated.
@@ -43,7 +44,8 @@ pub struct Recorder {
 struct State {
     /// Opened by the first writer, so that a run without writers starts no git process.
     snapshots: Option<Snapshots>,
-    next_number: u64,
+    /// The number of the next edit, once it has been read from the log.
+    next_number: Option<u64>,
     open: Option<OpenEdit>,
     active_writers: usize,
     /// The snapshot that ended the latest edit, and the time until which it may also start the next one. That is as
@@ -116,9 +118,32 @@ impl Recorder {
         })
     }
 
+    /// Runs a merge into the run's tree and records it. No other writer starts or ends in the meantime.
+    pub fn around_merge<T>(&self, writer: Address, merge: impl FnOnce() -> T) -> (T, Result<()>) {
+        let mut state = lock(&self.state);
+        let begun = self.record_in(&mut state, |state| {
+            self.close_merge(state)?;
+            files::remove(&self.layout().last_merge())?;
+            match &mut state.open {
+                Some(open) => open.writers.push(writer),
+                None => files::write_record(&self.file("merging"), &writer)?,
+            }
+            Ok(())
+        });
+        let merged = merge();
+        let ended = self.record_in(&mut state, |state| {
+            state.latest = None;
+            if let Some(snapshots) = &mut state.snapshots {
+                snapshots.include(&self.layout().read_last_merge()?.unwrap_or_default().paths());
+            }
+            self.close_merge(state)
+        });
+        (merged, begun.and(ended))
+    }
+
     /// Returns whether an edit is in progress, or was when the run's process died.
     pub fn has_open_edit(&self) -> bool {
-        self.file("open").exists()
+        self.file("open").exists() || self.file("merging").exists()
     }
 
     /// Completes the edit that was in progress when the run's process died, if there is one.
@@ -127,6 +152,10 @@ impl Recorder {
             return Ok(());
         }
         self.record(|state| {
+            self.close_merge(state)?;
+            if !self.file("open").exists() {
+                return Ok(());
+            }
             // Opening the snapshots waits for any other process that is doing the same.
             let snapshots = self.snapshots(state)?;
             let Some(open) = files::read_record::<OpenEdit>(&self.file("open"))? else { return Ok(()) };
@@ -147,6 +176,9 @@ impl Recorder {
             return Ok(());
         }
         let _turn = workspace.block_until_turn()?;
+        if self.file("merging").exists() {
+            return workspace.recover_merge().inspect(|()| drop(self.recover_edit()));
+        }
         let _ = self.begin(None);
         let recovered = workspace.recover_merge();
         let _ = self.end(&self.merged_paths()?);
@@ -157,17 +189,21 @@ impl Recorder {
     pub fn finish(&self) -> Result<()> {
         // The value holds the lock of the folder, so it lives until the folder is gone.
         let Some(_snapshots) = lock(&self.state).snapshots.take() else { return Ok(()) };
-        if self.has_open_edit() { Ok(()) } else { files::remove(&self.file("snapshots")) }
+        if self.file("open").exists() { Ok(()) } else { files::remove(&self.file("snapshots")) }
     }
 
     fn record(&self, step: impl FnOnce(&mut State) -> Result<()>) -> Result<()> {
-        let mut state = lock(&self.state);
+        self.record_in(&mut lock(&self.state), step)
+    }
+
+    fn record_in(&self, state: &mut State, step: impl FnOnce(&mut State) -> Result<()>) -> Result<()> {
         if self.log.why_incomplete().is_some() {
             return Ok(());
         }
-        step(&mut state).inspect_err(|error| {
+        step(state).inspect_err(|error| {
             state.heartbeat = None;
-            let _ = self.log.mark_incomplete(&error.to_string()).and_then(|()| files::remove(&self.file("open")));
+            let forget = |()| ["open", "merging"].iter().try_for_each(|name| files::remove(&self.file(name)));
+            let _ = self.log.mark_incomplete(&error.to_string()).and_then(forget);
         })
     }
 
@@ -181,7 +217,7 @@ impl Recorder {
                 for edit in self.log.entries()? {
                     snapshots.include(&edit.change.paths());
                 }
-                state.next_number = self.log.next_number()?;
+                state.next_number = None;
                 snapshots
             }
         };
@@ -193,12 +229,13 @@ impl Recorder {
         let latest = state.latest.take().filter(|(_, expires)| !has_paused && Instant::now() < *expires);
         // The start is read from a file, because the times of files come from a coarser clock than the system's.
         let (path, snapshots) = (self.file("alive"), self.snapshots(state)?);
-        fs::write(&path, "\n").at(&path)?;
-        let started = fs::metadata(&path).and_then(|file| file.modified()).at(&path)?;
+        // Truncating a file makes some file systems write it to the disk.
+        let mut alive = File::options().write(true).create(true).truncate(false).open(&path).at(&path)?;
+        let started = alive.write_all(b"\n").and_then(|()| alive.metadata()?.modified()).at(&path)?;
         let before = latest.map_or_else(|| snapshots.take(), |(snapshot, _)| Ok(snapshot))?;
         let skipped = snapshots.skipped();
-        let open = OpenEdit { number: state.next_number, writers, started, before, skipped };
-        state.heartbeat = Some(start_heartbeat(&path).at(&path)?);
+        let open = OpenEdit { number: self.next_number(state)?, writers, started, before, skipped };
+        state.heartbeat = Some(start_heartbeat(alive).at(&path)?);
         files::write_record(&self.file("open"), state.open.insert(open))
     }
 
@@ -217,10 +254,39 @@ impl Recorder {
         if !change.is_empty() || !left_out.is_empty() {
             let left_out = left_out.iter().map(|path| git_path(path)).collect();
             files::write_binary(&self.log.path_of(open.number), &Edit { writers: open.writers, change, left_out })?;
-            state.next_number = open.number + 1;
+            state.next_number = Some(open.number + 1);
         }
         state.latest = Some((after, expires));
         files::remove(&self.file("open"))
+    }
+
+    /// Turns the merge that was in progress into an edit, unless it has yet to be completed or rolled back.
+    fn close_merge(&self, state: &mut State) -> Result<()> {
+        let (marker, layout) = (self.file("merging"), self.layout());
+        let Some(writer) = files::read_record::<Address>(&marker)?.filter(|_| !layout.transaction().exists()) else {
+            return Ok(());
+        };
+        if let Some(change) = layout.read_last_merge()?.filter(|change| !change.is_empty()) {
+            let (edit, number) =
+                (Edit { writers: vec![writer], change, left_out: Vec::new() }, self.next_number(state)?);
+            // A process may have died between writing the edit and removing the marker.
+            let last = number.checked_sub(1).map(|last| files::read_binary::<Edit>(&self.log.path_of(last)));
+            if last.transpose()?.flatten().is_none_or(|last| last.writers != edit.writers || last.change != edit.change)
+            {
+                files::write_binary(&self.log.path_of(number), &edit)?;
+                state.next_number = Some(number + 1);
+            }
+        }
+        files::remove(&marker)
+    }
+
+    fn next_number(&self, state: &mut State) -> Result<u64> {
+        let number = state.next_number.map_or_else(|| self.log.next_number(), Ok)?;
+        Ok(*state.next_number.insert(number))
+    }
+
+    fn layout(&self) -> Layout {
+        Layout::new(&self.run_folder)
     }
 
     /// Returns the paths that the run's merges may have written.
@@ -234,8 +300,8 @@ impl Recorder {
 }
 
 /// Keeps the time of a file current, until the returned value is dropped.
-fn start_heartbeat(path: &Path) -> std::io::Result<Sender<()>> {
-    let (file, (stop, stopped)) = (File::options().write(true).open(path)?, channel());
+fn start_heartbeat(file: File) -> std::io::Result<Sender<()>> {
+    let (stop, stopped) = channel();
     file.set_modified(SystemTime::now())?;
     std::thread::Builder::new().name("heartbeat".into()).spawn(move || {
         while stopped.recv_timeout(HEARTBEAT) == Err(RecvTimeoutError::Timeout) {
@@ -243,4 +309,45 @@ fn start_heartbeat(path: &Path) -> std::io::Result<Sender<()>> {
         }
     })?;
     Ok(stop)
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+    use crate::git::command::Git;
+    use crate::workspace::WorkspaceSettings;
+
+    #[test]
+    fn an_interrupted_merge_is_one_whole_edit() {
+        let folder = tempfile::tempdir().unwrap();
+        let (cwd, run_folder) = (folder.path().join("project"), folder.path().join("run"));
+        fs::create_dir(&cwd).unwrap();
+        Git::new(&cwd, "init").unconfigured().args(["-q"]).run().unwrap();
+        let (recorder, writer) = (Recorder::new(&run_folder, &cwd), "merge".parse::<Address>().unwrap());
+        let settings = WorkspaceSettings { cwd: cwd.clone(), run_folder, run_id: "r1".into(), save_dir: None };
+        let workspace = Workspace::new(settings);
+        workspace.open("tree", None).unwrap();
+        for name in ["a", "b"] {
+            fs::write(workspace.dir(Some("tree")).unwrap().join(name), name).unwrap();
+        }
+        workspace.keep("tree").unwrap();
+
+        // A directory in place of the temporary file keeps the merge from being marked as done.
+        let obstacle = recorder.layout().states().join(files::name_for("tree")).with_extension("json.part");
+        fs::create_dir(&obstacle).unwrap();
+        let (merged, recorded) = recorder.around_merge(writer.clone(), || workspace.merge("tree", None));
+        assert!(merged.is_err() && recorded.is_ok() && recorder.has_open_edit());
+        fs::remove_dir(&obstacle).unwrap();
+        fs::remove_file(cwd.join("b")).unwrap();
+
+        for _ in 0..2 {
+            Recorder::new(&recorder.run_folder, &cwd).recover(&workspace).unwrap();
+            let edits = recorder.log.entries().unwrap();
+            let edits: Vec<_> = edits.into_iter().map(|edit| (edit.writers, edit.change.paths())).collect();
+            assert_eq!(edits, [(vec![writer.clone()], vec!["a".into(), "b".into()])]);
+            assert!(cwd.join("b").exists() && !recorder.has_open_edit());
+            // The second round is that of a process that died after it had written the edit.
+            files::write_record(&recorder.file("merging"), &writer).unwrap();
+        }
+    }
 }

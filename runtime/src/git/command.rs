@@ -44,12 +44,13 @@ impl Git {
         Self::new(root, name).env("GIT_DIR", git_dir).env("GIT_WORK_TREE", root)
     }
 
-    /// Lets git read the objects in another directory.
-    pub fn with_alternate(self, objects: &Path) -> Self {
-        self.env(ALTERNATES, path_from(&c_quoted_path(objects)))
+    /// Lets git read the objects in other directories.
+    pub fn with_alternates<'a>(self, objects: impl IntoIterator<Item = &'a Path>) -> Self {
+        let quoted: Vec<_> = objects.into_iter().map(c_quoted_path).collect();
+        self.env(ALTERNATES, path_from(&quoted.join(if cfg!(windows) { &b';' } else { &b':' })))
     }
 
-    /// Undoes [`Self::with_alternate`], so that git writes an object even if the other directory has it.
+    /// Undoes [`Self::with_alternates`], so that git writes an object even if another directory has it.
     pub fn without_alternates(mut self) -> Self {
         self.command.env_remove(ALTERNATES);
         self

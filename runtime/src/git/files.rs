@@ -184,6 +184,14 @@ pub fn folders_above(path: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
     (0..path.len()).filter(|&end| path[end] == b'/').map(|end| &path[..end])
 }
 
+/// Runs one piece of work on another thread while this thread runs the other.
+pub fn concurrently<A: Send, B>(one: impl FnOnce() -> A + Send, other: impl FnOnce() -> B) -> (A, B) {
+    std::thread::scope(|scope| {
+        let (one, other) = (scope.spawn(one), other());
+        (one.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), other)
+    })
+}
+
 /// Locks a mutex, ignoring poisoning. The guarded state is on disk and survives a crash, so it also survives a panic.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

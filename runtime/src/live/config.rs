@@ -9,6 +9,7 @@ use planc_vm::{Agent, Limits, StepId, Text};
 use super::workers::Workers;
 use crate::branch::BranchCheckout;
 use crate::config::{Pipe, Skills};
+use crate::git::Pool;
 use crate::journal::{Head, Settings};
 
 /// What the configuration and the flags give a run.
@@ -28,6 +29,7 @@ pub struct LiveConfig {
     pub model: Option<Text>,
     pub test_command: Option<Text>,
     pub save_dir: Option<PathBuf>,
+    pub pool: Option<Pool>,
     pub skills: Skills,
     pub pipes: Vec<Pipe>,
     /// Whether the project's own hooks for an agent's program may take effect.

@@ -23,8 +23,7 @@ impl LiveExecutor<'_> {
             Action::Ask(question) => Ok(Box::pin(self.ask(request, question, handle)).await.into()),
             Action::Wait(time) => Ok(Box::pin(self.wait(request, *time, handle)).await.into()),
             _ => {
-                let request = request.clone();
-                let outcome = self.in_workspace(move |workspace| Ok(workspace.perform(&request))).await?;
+                let outcome = self.perform(request, handle).await?;
                 Ok(outcome.unwrap_or_else(|| setup_failure("nothing can act on this request")).into())
             }
         }

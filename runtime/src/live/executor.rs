@@ -71,6 +71,7 @@ impl<'a> LiveExecutor<'a> {
                 run_id: id.to_string(),
                 save_dir: config.save_dir.clone(),
             })
+            .with_pool(config.pool.clone())
             .with_test_command(config.test_command.clone())
             .with_project(driver.folders.directory.clone()),
         );

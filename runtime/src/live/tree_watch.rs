@@ -1,13 +1,14 @@
 //! Follows what the run's writers do to the tree that the run works in, as opposed to a worktree.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::Arc;
 
 use planc_vm::{Action, End, Outcome, Request, Status};
 
 use super::executor::{LiveExecutor, setup_failure};
 use crate::branch::{check_branch, read_head};
 use crate::edits::Recorder;
-use crate::git::{Error, SavedChange};
+use crate::git::Error;
 use crate::{Completion, LiveMessage, RunHandle};
 
 impl LiveExecutor<'_> {
@@ -28,6 +29,10 @@ impl LiveExecutor<'_> {
         if self.writers.get() == 0 {
             check_branch(directory, &head).map_err(setup_failure)?;
         }
+        if matches!(request.action, Action::Merge { .. }) {
+            // `Self::perform` records it.
+            return work().await;
+        }
         self.writers.update(|count| count + 1);
         if let Action::Write(write) = &request.action
             && let Some(file) = self.workspace.file_replaced_by(write)
@@ -41,7 +46,7 @@ impl LiveExecutor<'_> {
             self.head.replace(Some(head.clone()));
             handle.record_head(head);
         }
-        let written = self.written_files(request, &result);
+        let written = Vec::from_iter(saved_file(request, &result).map(|path| directory.join(path)));
         self.record(handle, move |recorder| recorder.end(&written)).await;
         self.writers.update(|count| count - 1);
         if let Some(checkout) = self.config.checkout.clone()
@@ -52,26 +57,28 @@ impl LiveExecutor<'_> {
         result
     }
 
-    /// Returns the files that a merge, a save or a write has changed, which may be files that git ignores.
-    fn written_files(&self, request: &Request, result: &Result<Completion, Outcome>) -> Vec<PathBuf> {
-        let Ok(Completion { outcome: Outcome::Done(_), .. }) = result else { return Vec::new() };
-        match &request.action {
-            Action::Merge { from } => match SavedChange::find(&self.folder, from.as_str()) {
-                Ok(Some(saved)) => saved.change.paths(),
-                _ => Vec::new(),
-            },
-            _ => Vec::from_iter(saved_file(request, result).map(|path| self.config.directory.join(path))),
-        }
+    /// Performs a request in the workspace, and records it if it is a merge into the run's tree.
+    pub(super) async fn perform(&self, request: &Arc<Request>, handle: &RunHandle) -> Result<Option<Outcome>, Outcome> {
+        let (request, recorder) = (request.clone(), self.recorder.clone());
+        let is_watched = request.tree.is_none() && self.head.borrow().is_some();
+        let (outcome, recorded) = self
+            .in_workspace(move |workspace| {
+                let perform = || workspace.perform(&request);
+                Ok(match request.action {
+                    Action::Merge { .. } if is_watched => recorder.around_merge(request.address.clone(), perform),
+                    _ => (perform(), Ok(())),
+                })
+            })
+            .await?;
+        warn_if_unrecorded(recorded, handle);
+        Ok(outcome)
     }
 
     /// Runs a step of the recorder on a blocking thread. The run continues if that fails.
     async fn record(&self, handle: &RunHandle, step: impl FnOnce(&Recorder) -> Result<(), Error> + Send + 'static) {
         let recorder = self.recorder.clone();
-        // A run that works where git sees nothing needs no warning, just as one outside a repository.
-        if let Ok(Err(error @ (Error::Git { .. } | Error::File { .. }))) =
-            tokio::task::spawn_blocking(move || step(&recorder)).await
-        {
-            handle.notify(LiveMessage::Warning(format!("this run cannot be undone: {error}")));
+        if let Ok(recorded) = tokio::task::spawn_blocking(move || step(&recorder)).await {
+            warn_if_unrecorded(recorded, handle);
         }
     }
 
@@ -87,6 +94,13 @@ impl LiveExecutor<'_> {
             handle.notify(LiveMessage::Warning(format!("the checkout {} is kept: {reason}", path.display())));
         }
         Ok(())
+    }
+}
+
+fn warn_if_unrecorded(recorded: Result<(), Error>, handle: &RunHandle) {
+    // A run that works where git sees nothing needs no warning, just as one outside a repository.
+    if let Err(error @ (Error::Git { .. } | Error::File { .. })) = recorded {
+        handle.notify(LiveMessage::Warning(format!("this run cannot be undone: {error}")));
     }
 }
 

@@ -8,6 +8,7 @@ use super::options::AgentChoice;
 use super::pending::PendingRun;
 use crate::branch::read_head;
 use crate::config::{BackendSelection, Pipe, Project};
+use crate::git::Pool;
 use crate::journal::Agents;
 use crate::live::{Answers, LiveConfig, Workers};
 
@@ -75,6 +76,7 @@ impl<'a> PendingRun<'a> {
             model: project.model(),
             test_command: project.test_command(),
             save_dir: project.save_dir(),
+            pool: self.session.store().ok().map(|store| Pool::in_home(store.home())),
             skills: project.skills(self.plan.program(), sources)?,
             pipes,
             trusted: project.is_trusted(),

@@ -9,8 +9,10 @@ use super::context::Session;
 use super::error::SessionError;
 use super::runs::RunScope;
 use crate::edits::EditLog;
+use crate::git::Pool;
 use crate::journal::Journal;
 use crate::run_id::RunId;
+use crate::store::cannot;
 use crate::summary::RunSummary;
 use crate::time::Time;
 
@@ -36,6 +38,18 @@ impl Session {
             is_disposable && !run.is_live()
         });
         Ok(runs)
+    }
+
+    /// Deletes the checkouts that are kept for later worktrees, and returns their size in bytes. With `older_than`,
+    /// it deletes only those that have been unused for that long.
+    pub fn prune_pool(&self, older_than: Option<Duration>, dry_run: bool) -> Result<u64, SessionError> {
+        let store = self.store()?;
+        let (pool, unused_for) = (Pool::in_home(store.home()), older_than.unwrap_or_default());
+        let bytes = pool.bytes(unused_for);
+        if !dry_run {
+            pool.prune(unused_for).map_err(std::io::Error::other).map_err(cannot("free space in", store.home()))?;
+        }
+        Ok(bytes)
     }
 
     /// Returns the journals from which an unfinished fork may still reuse outcomes.

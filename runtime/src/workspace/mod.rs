@@ -19,7 +19,8 @@ pub(crate) use readable::read_bytes;
 use crate::git::error::{Error, Result, WithPath};
 use crate::git::files::{self, lock};
 use crate::git::{
-    Checkout, CheckoutLock, Checkpoint, Holder, Layout, MergeResult, TreeDescription, Turn, UnmergedChange, Worktrees,
+    Checkout, CheckoutLock, Checkpoint, Holder, Layout, MergeResult, Pool, TreeDescription, Turn, UnmergedChange,
+    Worktrees,
 };
 use crate::store::Run;
 use crate::workspace::facts::fact;
@@ -49,6 +50,7 @@ pub struct Workspace {
     test_command: Option<Text>,
     /// The directory in which the user started the run. Under `--branch`, `cwd` is its counterpart in the checkout.
     project: PathBuf,
+    pool: Option<Pool>,
 }
 
 impl Workspace {
@@ -63,6 +65,7 @@ impl Workspace {
             checkout_lock: OnceLock::new(),
             saves,
             test_command: None,
+            pool: None,
         }
     }
 
@@ -74,6 +77,11 @@ impl Workspace {
     /// Sets the directory in which the user started the run, if that is not `cwd`.
     pub fn with_project(self, project: PathBuf) -> Self {
         Self { project, ..self }
+    }
+
+    /// Sets the pool from which worktrees get their files, and to which they return them.
+    pub fn with_pool(self, pool: Option<Pool>) -> Self {
+        Self { pool, ..self }
     }
 
     /// Performs a request. Returns `None` for one that does not involve the workspace, such as a call.
@@ -265,7 +273,8 @@ impl Workspace {
         if let Some(worktrees) = &*slot {
             return Ok(worktrees.clone());
         }
-        let worktrees = Worktrees::new(&self.settings.cwd, self.layout(), self.checkout_lock().clone())?;
+        let worktrees =
+            Worktrees::new(&self.settings.cwd, self.layout(), self.checkout_lock().clone(), self.pool.clone())?;
         Ok(slot.insert(Arc::new(worktrees)).clone())
     }
 

@@ -153,6 +153,38 @@ fn merges_commits_and_runs_on_a_branch_are_recorded() {
     assert_eq!(sandbox.git(&["status", "--porcelain", "--ignored"]), " D b\n");
 }
 
+const RENAME_IN_WORKTREE: &str = "name = 'merge'
+steps = [{ name = 'items', each = '1', isolation = 'worktree', merge = 'true', run = [
+    { name = 'edit', command = 'mv a moved; echo x > b' },
+] }]";
+
+#[test]
+fn a_merge_is_recorded_without_snapshots_and_with_its_renames() {
+    let sandbox = repository(RENAME_IN_WORKTREE);
+    sandbox.run_plan(&[]).exits(0);
+    assert!(!sandbox.last_journal().with_file_name("edits/alive").exists());
+    sandbox.write("moved", sandbox.read("moved").replace('5', "mine"));
+    assert_eq!(undo(&sandbox).exits(0).stdout, "a\nb\nmoved\n");
+    assert_eq!(words(&sandbox), "1 2 3 4 mine 6 7 8 9");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn pruning_frees_the_checkouts_that_later_runs_would_use() {
+    let sandbox = repository(RENAME_IN_WORKTREE);
+    let entries = || std::fs::read_dir(sandbox.state().join("pool")).unwrap().count();
+    for _ in 0..2 {
+        sandbox.run_plan(&[]).exits(0);
+        undo(&sandbox).exits(0);
+        assert_eq!(entries(), 2, "one checkout and one packed copy");
+    }
+    sandbox.planc(&["runs", "--prune", "--dry-run"]).exits(0).says("would delete 1 MiB of checkouts");
+    sandbox.planc(&["runs", "--prune", "--older-than", "1d"]).exits(0);
+    assert_eq!(entries(), 2);
+    sandbox.planc(&["runs", "--prune"]).exits(0).says("deleted 1 MiB of checkouts");
+    assert_eq!(entries(), 0);
+}
+
 #[test]
 fn an_undo_deletes_no_file_that_the_run_did_not_create() {
     let command = ": > .gitignore; head -c 17000000 /dev/zero > large";

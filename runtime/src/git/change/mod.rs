@@ -79,6 +79,22 @@ impl Change {
         removed.map(|file| path_from(&file.path)).collect()
     }
 
+    /// Joins each deletion and new file that are one rename in `other`.
+    pub(super) fn with_renames_of(self, other: &Self) -> Self {
+        let mut files: BTreeMap<_, _> = self.files.into_iter().map(|file| (file.path.clone(), file)).collect();
+        for (from, to) in other.files.iter().filter_map(|file| Some((file.from.as_ref()?, &file.path))) {
+            if files.get(from).is_some_and(|file| file.after.is_none())
+                && files.get(to).is_some_and(|file| file.before.is_none())
+                && let Some(deleted) = files.remove(from)
+                && let Some(new) = files.get_mut(to)
+            {
+                new.from = Some(deleted.path);
+                new.before = deleted.before;
+            }
+        }
+        Self { files: files.into_values().collect(), folders: self.folders }
+    }
+
     /// Returns the paths that hold a file after the change.
     pub(super) fn written_paths(&self) -> impl Iterator<Item = GitPath> {
         self.files.iter().filter(|file| file.after.is_some()).map(|file| file.path.clone())

@@ -2,17 +2,22 @@
 
 mod bounds;
 mod difference;
+mod indexed;
 mod modes;
+mod pristine;
 mod seed;
 mod status;
 mod store;
+mod sweep;
 mod working_tree;
 
 use std::collections::BTreeSet;
 
 pub(super) use bounds::Bounds;
 pub use bounds::SkippedFile;
+pub(super) use indexed::IndexedFiles;
 use modes::Modes;
+pub(super) use pristine::Pristine;
 use serde::{Deserialize, Serialize};
 pub(super) use store::{Id, Store};
 pub(super) use working_tree::WorkingTree;

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::status::{Listed, split_name};
+use super::indexed::IndexedFile;
 use crate::git::change::{non_directory_ancestor, with_executable};
 use crate::git::error::{Result, WithPath};
 use crate::git::files::{self, GitPath, path_from};
@@ -31,7 +31,7 @@ impl Modes {
     }
 
     /// Collects the modes of sorted files, and reads those of the directories above them.
-    pub fn read(root: &Path, files: &[Listed<'_>], usual: u32) -> Self {
+    pub fn read(root: &Path, files: &[IndexedFile], usual: u32) -> Self {
         let mut unusual = Vec::new();
         let mut note = |path: &[u8], mode: u32| {
             if mode != with_executable(usual, mode & 0o100 != 0) {
@@ -40,8 +40,8 @@ impl Modes {
         };
         let mut folders = HashSet::new();
         let mut current_parent = None;
-        for &(path, status) in files {
-            let (parent, _) = split_name(path);
+        for IndexedFile { path, status, .. } in files {
+            let parent = files::folders_above(path).next_back();
             if current_parent.replace(parent) != Some(parent) {
                 for folder in files::folders_above(path).rev().take_while(|folder| folders.insert(*folder)) {
                     if let Some(found) =

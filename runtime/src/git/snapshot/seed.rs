@@ -25,8 +25,8 @@ impl Store {
         let ids: String = ordinary.iter().flat_map(|&(id, _)| [id, "\n"]).collect();
         let sizes = self.git("cat-file").args(["--batch-check=%(objectsize)", "--buffer"]).input(ids).text()?;
         let on_disk = status::read(root, ordinary.iter().map(|&(_, path)| path)).into_iter().zip(sizes.lines());
-        let exact = on_disk.filter(|((_, status), size)| status.is_some_and(|status| size.parse() == Ok(status.size)));
-        let mut exact = exact.map(|((path, _), _)| path).peekable();
+        let is_exact = on_disk.map(|(status, size)| status.is_some_and(|status| size.parse() == Ok(status.size)));
+        let mut exact = ordinary.iter().zip(is_exact).filter_map(|(&(_, path), is)| is.then_some(path)).peekable();
 
         // Both listings are in the order of the index.
         let mut inexact = self.git_on(root, &draft, "ls-files").args(["-z"]).entries()?;

@@ -1,46 +1,108 @@
 //! Reads the status of many files, which is most of the work of a snapshot.
 
+use std::fs::{self, File, Metadata};
+use std::io::{self, Write};
 use std::path::Path;
-use std::time::{Duration, SystemTime};
+
+use serde::{Deserialize, Serialize};
 
 use crate::git::files::path_from;
 
-/// The coarsest resolution of a file's times, on any file system.
-const RESOLUTION: Duration = Duration::from_secs(2);
+/// The coarsest resolution of a file's times on any file system, in seconds.
+const RESOLUTION: i64 = 2;
 
 /// What `lstat` reports about a file, as far as it shows a change.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Status {
     /// The permissions, if it is a regular file and the platform has them.
     pub mode: Option<u32>,
     pub size: u64,
     inode: u64,
     /// The seconds and nanoseconds of the last change to the content or the status, which a program cannot set back.
-    changed: Option<(i64, i64)>,
+    /// Windows has only the time of the last change to the content.
+    changed: (i64, i64),
 }
 
-/// A path relative to the top level of a tree, with its status if that could be read.
-pub type Listed<'a> = (&'a [u8], Option<Status>);
+impl Status {
+    #[cfg(unix)]
+    pub fn of(file: &Metadata) -> Self {
+        use std::os::unix::fs::MetadataExt;
+        let mode = file.is_file().then_some(file.mode() & 0o7777);
+        Self { mode, size: file.len(), inode: file.ino(), changed: (file.ctime(), file.ctime_nsec()) }
+    }
 
-/// Returns the statuses if all files had last changed so long before `time` that any later change will show in them.
-pub fn if_unchanged_since(time: SystemTime, files: &[Listed<'_>]) -> Option<Vec<Status>> {
-    let limit = time.duration_since(SystemTime::UNIX_EPOCH).ok()?.checked_sub(RESOLUTION)?.as_secs();
-    let is_old = |status: &Status| status.changed.is_some_and(|(seconds, _)| seconds < limit.cast_signed());
-    files.iter().map(|(_, status)| status.filter(is_old)).collect()
+    #[cfg(not(unix))]
+    pub fn of(file: &Metadata) -> Self {
+        let time = file.modified().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
+        let changed = time.map_or((i64::MAX, 0), |time| (time.as_secs().cast_signed(), time.subsec_nanos().into()));
+        Self { mode: None, size: file.len(), inode: 0, changed }
+    }
+
+    /// Returns whether git may take the two for the same. It usually compares times only to the second.
+    pub fn is_same_to_git(&self, other: &Self) -> bool {
+        (self.size, self.inode, self.changed.0) == (other.size, other.inode, other.changed.0)
+    }
 }
 
-/// Reads the status of each path. A directory is opened once for a sequence of its files.
+/// A reading of the clock from which a tree's files get their times.
+#[derive(Clone, Copy)]
+pub struct Clock {
+    time: (i64, i64),
+    /// Whether it was read on the tree's own file system.
+    is_exact: bool,
+}
+
+impl Clock {
+    /// Reads the clock for the tree `root` by writing a file in `scratch`.
+    pub fn read(scratch: &Path, root: &Path) -> io::Result<Self> {
+        // Truncating a file makes some file systems write it to the disk.
+        let mut probe = File::options().write(true).create(true).truncate(false).open(scratch.join("clock"))?;
+        probe.write_all(b"\n")?;
+        let is_exact = device(&fs::metadata(scratch)?)
+            .is_some_and(|own| fs::metadata(root).is_ok_and(|root| device(&root) == Some(own)));
+        Ok(Self { time: Status::of(&probe.metadata()?).changed, is_exact })
+    }
+
+    /// Returns whether any change to the file after this reading gives it another status.
+    pub fn has_passed(&self, file: &Status) -> bool {
+        let (seconds, nanoseconds) = file.changed;
+        if self.is_exact && nanoseconds != 0 { file.changed < self.time } else { seconds < self.time.0 - RESOLUTION }
+    }
+
+    /// Returns whether a moment's wait is enough for this clock to pass a file that was just written.
+    pub fn is_fine(&self) -> bool {
+        self.is_exact && self.time.1 != 0
+    }
+}
+
 #[cfg(unix)]
-pub fn read<'a>(root: &Path, paths: impl IntoIterator<Item = &'a [u8]>) -> Vec<Listed<'a>> {
-    use std::fs::File;
+fn device(file: &Metadata) -> Option<u64> {
+    Some(std::os::unix::fs::MetadataExt::dev(file))
+}
 
-    let mut open: Option<(&[u8], Option<File>)> = None;
+#[cfg(not(unix))]
+fn device(_: &Metadata) -> Option<u64> {
+    None
+}
+
+/// Reads the status of each path, without following a symlink on the way to it. A directory is opened once for a
+/// sequence of paths below it.
+#[cfg(unix)]
+pub fn read<'a>(root: &Path, paths: impl IntoIterator<Item = &'a [u8]>) -> Vec<Option<Status>> {
+    use rustix::fs::{CWD, Mode, OFlags, openat};
+
+    let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
+    // These are the directories above the current path. The path of each but the root ends with a slash.
+    let mut open = vec![(&b""[..], openat(CWD, root, flags, Mode::empty()).ok())];
     let read_one = |path: &'a [u8]| {
-        let (parent, name) = split_name(path);
-        open.take_if(|(current, _)| *current != parent);
-        // The parent ends with a slash, so nothing but a directory is opened.
-        let (_, folder) = open.get_or_insert_with(|| (parent, File::open(root.join(path_from(parent))).ok()));
-        (path, folder.as_ref().and_then(|folder| status_in(folder, name)))
+        while open.pop_if(|(folder, _)| !path.starts_with(folder)).is_some() {}
+        loop {
+            let (above, folder) = open.last()?;
+            let (rest, folder) = (&path[above.len()..], folder.as_ref()?);
+            let Some(end) = rest.iter().position(|&byte| byte == b'/') else { return status_in(folder, rest) };
+            let below = openat(folder, path_from(&rest[..end]), flags | OFlags::NOFOLLOW, Mode::empty());
+            open.push((&path[..=above.len() + end], below.ok()));
+        }
     };
     paths.into_iter().map(read_one).collect()
 }
@@ -48,7 +110,7 @@ pub fn read<'a>(root: &Path, paths: impl IntoIterator<Item = &'a [u8]>) -> Vec<L
 // The types of the fields differ between platforms.
 #[cfg(unix)]
 #[allow(clippy::useless_conversion, clippy::unnecessary_cast)]
-fn status_in(folder: &std::fs::File, name: &[u8]) -> Option<Status> {
+fn status_in(folder: &std::os::fd::OwnedFd, name: &[u8]) -> Option<Status> {
     use rustix::fs::{AtFlags, FileType, Mode, statat};
 
     let found = statat(folder, name, AtFlags::SYMLINK_NOFOLLOW).ok()?;
@@ -57,17 +119,11 @@ fn status_in(folder: &std::fs::File, name: &[u8]) -> Option<Status> {
         mode: is_file.then_some(Mode::from_raw_mode(found.st_mode).bits().into()),
         size: found.st_size as u64,
         inode: found.st_ino as u64,
-        changed: Some((found.st_ctime as i64, found.st_ctime_nsec as i64)),
+        changed: (found.st_ctime as i64, found.st_ctime_nsec as i64),
     })
 }
 
 #[cfg(not(unix))]
-pub fn read<'a>(root: &Path, paths: impl IntoIterator<Item = &'a [u8]>) -> Vec<Listed<'a>> {
-    let status = |found: std::fs::Metadata| Status { mode: None, size: found.len(), inode: 0, changed: None };
-    paths.into_iter().map(|path| (path, root.join(path_from(path)).symlink_metadata().ok().map(status))).collect()
-}
-
-/// Splits a path after its last slash.
-pub fn split_name(path: &[u8]) -> (&[u8], &[u8]) {
-    path.split_at(path.iter().rposition(|&byte| byte == b'/').map_or(0, |end| end + 1))
+pub fn read<'a>(root: &Path, paths: impl IntoIterator<Item = &'a [u8]>) -> Vec<Option<Status>> {
+    paths.into_iter().map(|path| root.join(path_from(path)).symlink_metadata().ok().as_ref().map(Status::of)).collect()
 }

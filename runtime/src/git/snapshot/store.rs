@@ -10,6 +10,7 @@ use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
+use super::status::Clock;
 use super::{Modes, Snapshot};
 use crate::git::change::DRAFT_PREFIX;
 use crate::git::command::{Git, c_quoted_path};
@@ -91,7 +92,7 @@ impl Store {
     }
 
     fn git_in(&self, dir: &Path, name: &'static str) -> Git {
-        Git::new(dir, name).unconfigured().env("GIT_DIR", &self.dir).with_alternate(&self.user_objects())
+        Git::new(dir, name).unconfigured().env("GIT_DIR", &self.dir).with_alternates([&*self.user_objects()])
     }
 
     fn user_objects(&self) -> PathBuf {
@@ -106,6 +107,11 @@ impl Store {
     /// Returns the lock file, to be used as the stdout of a command that changes files and prints nothing.
     pub fn lock_file(&self) -> Result<File> {
         self.lock_file.try_clone().at(&self.dir)
+    }
+
+    /// Reads the clock from which the files under `root` get their times.
+    pub(super) fn clock(&self, root: &Path) -> Result<Clock> {
+        Clock::read(&self.dir, root).at(&self.dir)
     }
 
     pub fn scratch(&self) -> Result<tempfile::TempDir> {
@@ -124,12 +130,25 @@ impl Store {
         self.dir.join("copied").exists()
     }
 
-    /// Copies the objects that a snapshot borrows from the user's repository. One pack is much faster to write than a
-    /// file for each object.
-    pub fn copy_borrowed(&self, snapshot: &Snapshot) -> Result<()> {
+    /// Copies the objects that a snapshot borrows from the user's repository and from the object directory `earlier`.
+    /// One pack is much faster to write than a file for each object. Returns the names of the pack's files.
+    pub fn copy_borrowed(&self, snapshot: &Snapshot, earlier: Option<&Path>) -> Result<Vec<PathBuf>> {
+        let user_objects = self.user_objects();
+        let pack = self.git("pack-objects").with_alternates(earlier.into_iter().chain([&*user_objects]));
         let flags = ["-q", "--revs", "--window=0", "--compression=0", "objects/pack/pack"];
-        self.git("pack-objects").args(flags).input(format!("{}\n", snapshot.id)).run()?;
+        let id = pack.args(flags).input(format!("{}\n", snapshot.id)).text()?;
+        files::replace(&self.dir.join("copied"), "")?;
+        Ok(["pack", "idx"].map(|extension| format!("pack-{id}.{extension}").into()).into())
+    }
+
+    /// Does the work of [`Self::copy_borrowed`] with the pack that it wrote for the same snapshot in an earlier run.
+    pub fn adopt_pack(&self, folder: &Path, names: &[PathBuf]) -> Result<()> {
+        names.iter().try_for_each(|name| files::rename(&folder.join(name), &self.packs().join(name)))?;
         files::replace(&self.dir.join("copied"), "")
+    }
+
+    pub fn packs(&self) -> PathBuf {
+        self.dir.join("objects/pack")
     }
 
     /// Returns a commit of `tree`. If the parent has the same files, that is the parent itself.

@@ -5,8 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::status::{self, Listed, Status};
-use super::{Bounds, Id, Modes, Snapshot, Store};
+use super::{Bounds, Id, IndexedFiles, Modes, Snapshot, Store};
 use crate::git::change::non_directory_ancestor;
 use crate::git::command::{Git, listed_files};
 use crate::git::error::{Error, Result};
@@ -16,6 +15,9 @@ type Paths = BTreeSet<GitPath>;
 
 /// Git fails if a file changes or disappears while it is read, so a snapshot is tried this many times.
 const ATTEMPTS: usize = 4;
+
+/// If the status of more files than this has changed, a snapshot with bounds asks git which of them are modified.
+const MAX_TOUCHED: usize = 10_000;
 
 /// The user's tree or a worktree, with a git index that is private to the run. The index avoids rereading unchanged
 /// files, and makes snapshots independent of what anyone has staged or committed.
@@ -31,8 +33,8 @@ pub struct WorkingTree {
     tracked_at: Option<(u64, SystemTime)>,
     /// The snapshot that the private index holds, if that is known without running git.
     indexed: Option<Snapshot>,
-    /// The status of each file in the private index, if the file matches the index for as long as it has this status.
-    clean: Option<Vec<Status>>,
+    /// The files in the private index, if they are known without running git.
+    pub(super) files: Option<IndexedFiles>,
     /// The paths outside the private index that belong in a snapshot whenever they exist, even if they are ignored.
     wanted: Paths,
     /// The paths that never belong in a snapshot.
@@ -43,6 +45,15 @@ pub struct WorkingTree {
     pub borrows_objects: bool,
     /// This is false if no file is known to have been deleted since the last checkout.
     pub may_have_deletions: bool,
+}
+
+/// What may have changed since the private index was written.
+struct Survey {
+    files: IndexedFiles,
+    /// The paths that git reports as new or modified.
+    reported: Vec<GitPath>,
+    /// The files whose status has changed in a way that git may not see.
+    hidden: Paths,
 }
 
 impl WorkingTree {
@@ -58,7 +69,7 @@ impl WorkingTree {
             index,
             tracked_at: None,
             indexed: None,
-            clean: None,
+            files: None,
             wanted: Paths::new(),
             excluded: Paths::new(),
             nested: Paths::new(),
@@ -76,6 +87,31 @@ impl WorkingTree {
         Ok(())
     }
 
+    /// Continues with the private index of an earlier run, which holds `tree` and has been put in place. Only the files
+    /// that the tree's own repository tracks stay in it, because git may ignore the others by now.
+    pub fn continue_from(&mut self, store: &Store, tree: Id, mut files: IndexedFiles) -> Result<()> {
+        self.remove_stale_lock()?;
+        self.include_tracked()?;
+        let untracked = Paths::from_iter(files.remove(|file| !self.wanted.contains(&file.path)));
+        self.update(store, &["--force-remove"], &untracked)?;
+        self.indexed = untracked.is_empty().then(|| Snapshot::of_tree(tree));
+        self.files = Some(files);
+        Ok(())
+    }
+
+    /// Deletes the private index, so that the next snapshot reads every file.
+    pub fn clear_index(&mut self) -> Result<()> {
+        self.indexed = None;
+        self.files = None;
+        self.tracked_at = None;
+        files::remove(&self.index)
+    }
+
+    /// Returns the files in the private index, if that is known to hold this snapshot.
+    pub fn files_of(&self, snapshot: &Snapshot) -> Option<&IndexedFiles> {
+        self.files.as_ref().filter(|_| self.indexed.as_ref() == Some(snapshot))
+    }
+
     /// Makes files part of later snapshots even if they are ignored.
     pub fn include(&mut self, paths: impl IntoIterator<Item = GitPath>) {
         self.wanted.extend(paths);
@@ -83,75 +119,117 @@ impl WorkingTree {
 
     pub fn snapshot(&mut self, store: &Store) -> Result<Snapshot> {
         for _ in 1..ATTEMPTS {
-            match self.try_snapshot(store, SystemTime::now()) {
+            match self.try_snapshot(store) {
                 Err(Error::Git { .. }) => {}
                 other => return other,
             }
         }
-        self.try_snapshot(store, SystemTime::now())
+        self.try_snapshot(store)
     }
 
-    fn try_snapshot(&mut self, store: &Store, now: SystemTime) -> Result<Snapshot> {
+    fn try_snapshot(&mut self, store: &Store) -> Result<Snapshot> {
         self.remove_stale_lock()?;
         self.include_tracked()?;
-        // To find modified files, git reads the status of each one. That is read here in any case, for the modes, so
-        // git is not asked as long as no status changes.
-        let clean = self.clean.take();
-        let kinds = if clean.is_some() { "-co" } else { "-cmo" };
-        let listing = self.git(store, "ls-files").args(["-z", "-t", kinds, "--exclude-standard"]).entries()?;
-        // Each path has a tag: `H` if it is in the index, `C` if it has changed, and `?` if it is new.
-        let (indexed, others): (Vec<_>, Vec<_>) = listing.iter().partition(|entry| entry.starts_with(b"H "));
-        let mut files = status::read(&self.root, indexed.iter().map(|entry| &entry[2..]));
+        let clock = store.clock(&self.root)?;
+        let Survey { mut files, reported, mut hidden } = match self.files.take() {
+            Some(files) => self.survey_again(store, files)?,
+            None => self.survey(store)?,
+        };
+        reported.iter().for_each(|path| files.mark_modified(path));
+        files.settle(clock);
         let mut candidates = self.unindexed_paths(&files);
-        candidates.extend(others.iter().filter_map(|entry| entry.get(2..)).map(Vec::from));
-        if clean.is_some_and(|clean| !files.iter().map(|(_, status)| *status).eq(clean.into_iter().map(Some))) {
-            candidates.extend(self.git(store, "ls-files").args(["-z", "-m"]).entries()?);
-        }
+        candidates.extend(reported.into_iter().filter(|path| !files.contains(path)));
+        candidates.extend(files.modified().cloned());
 
         let (mut present, mut gone) = self.partition_paths(candidates)?;
         present.retain(|path| !self.excluded.contains(path));
         if let Some(bounds) = &mut self.bounds {
             bounds.apply(&self.root, &mut present)?;
         }
-        gone.retain(|path| contains(&files, path));
+        gone.retain(|path| files.contains(path));
+        hidden.retain(|path| present.contains(path));
         self.may_have_deletions |= !gone.is_empty();
         self.include(gone.iter().cloned());
-        let id = self.write_tree(store, &present, &gone)?;
 
-        if !present.is_empty() || !gone.is_empty() {
-            files.retain(|(path, _)| !present.contains(*path) && !gone.contains(*path));
-            files.extend(status::read(&self.root, present.iter().map(Vec::as_slice)));
-            files.sort_by_key(|(path, _)| *path);
+        if !gone.is_empty() {
+            files.remove(|file| gone.contains(&file.path));
         }
-        // A file that was skipped differs from the index, so git has to report it again.
-        if !self.bounds.iter().flat_map(|bounds| &bounds.skipped).any(|skipped| contains(&files, &skipped.path)) {
-            self.clean = status::if_unchanged_since(now, &files);
+        if !present.is_empty() {
+            // Git reads these files afterwards, so it sees each change that their statuses and the clock do not show.
+            let mut stored = IndexedFiles::read(&self.root, present.iter().cloned().collect());
+            stored.settle(store.clock(&self.root)?);
+            files.update(stored);
         }
-        let modes = Modes::read(&self.root, &files, store.usual_mode);
+        let id = self.write_tree(store, &present, &gone, &hidden)?;
+        let modes = Modes::read(&self.root, files.as_slice(), store.usual_mode);
+        self.files = Some(files);
         Ok(self.indexed.insert(Snapshot { id, modes, nested: self.nested.clone() }).clone())
     }
 
+    /// Asks git for all that there is to know.
+    fn survey(&self, store: &Store) -> Result<Survey> {
+        let listing = self.git(store, "ls-files").args(["-z", "-t", "-cmo", "--exclude-standard"]).entries()?;
+        // Each path has a tag: `H` if it is in the index, `C` if it has changed, and `?` if it is new.
+        let (indexed, others): (Vec<_>, Vec<_>) = listing.iter().partition(|entry| entry.starts_with(b"H "));
+        let paths = |entries: Vec<&Vec<u8>>| entries.iter().filter_map(|entry| entry.get(2..)).map(Vec::from).collect();
+        Ok(Survey {
+            files: IndexedFiles::read(&self.root, paths(indexed)),
+            reported: paths(others),
+            hidden: Paths::new(),
+        })
+    }
+
+    /// Asks git for the new files, and meanwhile finds the modified ones. Their statuses are needed for the modes in
+    /// any case, so git reads them too only if they may not show a change.
+    fn survey_again(&self, store: &Store, mut files: IndexedFiles) -> Result<Survey> {
+        let kinds = if files.has_racy() { "-mo" } else { "-o" };
+        let listing = self.git(store, "ls-files").args(["-z", kinds, "--exclude-standard"]);
+        let (reported, hidden) = files::concurrently(|| listing.entries(), || files.refresh(&self.root));
+        if self.bounds.is_some() && files.modified().count() > MAX_TOUCHED {
+            return self.survey(store);
+        }
+        Ok(Survey { files, reported: reported?, hidden })
+    }
+
     /// Returns the paths outside the private index that may belong in a snapshot although git does not list them.
-    fn unindexed_paths(&mut self, indexed: &[Listed<'_>]) -> Vec<GitPath> {
-        self.wanted.retain(|path| !contains(indexed, path) && !self.nested.contains(path));
-        let nested = self.nested_files().into_iter().filter(|path| !contains(indexed, path));
+    fn unindexed_paths(&mut self, indexed: &IndexedFiles) -> Vec<GitPath> {
+        // Both are sorted, so one pass compares them.
+        let mut indexed_paths = indexed.as_slice().iter().map(|file| &file.path).peekable();
+        self.wanted.retain(|path| {
+            while indexed_paths.next_if(|other| *other < path).is_some() {}
+            indexed_paths.peek() != Some(&path) && !self.nested.contains(path)
+        });
+        let nested = self.nested_files().into_iter().filter(|path| !indexed.contains(path));
         self.wanted.iter().cloned().chain(nested).collect()
     }
 
     /// Updates the private index, and returns the id of its tree.
-    fn write_tree(&mut self, store: &Store, present: &Paths, gone: &Paths) -> Result<Id> {
+    fn write_tree(&mut self, store: &Store, present: &Paths, gone: &Paths, hidden: &Paths) -> Result<Id> {
         if let Some(same) = self.indexed.take().filter(|_| present.is_empty() && gone.is_empty()) {
             return Ok(same.id);
         }
         self.update(store, &["--force-remove"], gone)?;
+        self.invalidate(store, hidden)?;
         self.update(store, &["--add", "--remove", "--replace"], present)?;
         self.writing_git(store, "write-tree").args(["--missing-ok"]).text()
+    }
+
+    /// Makes git read files again, by giving them entries that match no file. Without any entry, an ignored file would
+    /// be missing from the snapshot after a crash.
+    fn invalidate(&self, store: &Store, paths: &Paths) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let digits = if store.repository.object_format == "sha1" { 40 } else { 64 };
+        let head = format!("100644 {}\t", "f".repeat(digits));
+        let entries: Vec<_> = paths.iter().flat_map(|path| [head.as_bytes(), path, b"\0"].concat()).collect();
+        self.git(store, "update-index").args(["-z", "--index-info"]).input(entries).stdout(store.lock_file()?).run()
     }
 
     /// Checks out a snapshot, writing only the files that differ from the index.
     pub fn check_out(&mut self, store: &Store, snapshot: &Snapshot) -> Result<()> {
         self.remove_stale_lock()?;
-        self.clean = None;
+        self.files = None;
         let previous = self.indexed.take();
         self.git(store, "read-tree").args(["--reset", "-u", &snapshot.id]).stdout(store.lock_file()?).run()?;
         snapshot.modes.restore(&self.root, previous.as_ref().map(|previous| &previous.modes))?;
@@ -160,15 +238,11 @@ impl WorkingTree {
         Ok(())
     }
 
-    /// Takes over the files of a worktree that is not needed any more, and turns them into a snapshot. Every other
-    /// file is removed, including ignored files.
-    pub fn recycle(&mut self, store: &Store, spare: &mut Self, snapshot: &Snapshot) -> Result<()> {
-        files::rename(&spare.root, &self.root)?;
-        files::rename(&spare.index, &self.index)?;
-        files::remove(&self.git_dir)?;
-        self.indexed = spare.indexed.take();
-        self.check_out(store, snapshot)?;
-        self.git(store, "clean").args(["-ffdxq"]).stdout(store.lock_file()?).run()
+    /// Notes that the directory and the private index hold exactly this snapshot.
+    pub(super) fn set_indexed(&mut self, snapshot: Snapshot, files: IndexedFiles) {
+        self.nested.clone_from(&snapshot.nested);
+        self.indexed = Some(snapshot);
+        self.files = Some(files);
     }
 
     /// Notes that the tree's own index is a copy of the private one, so that it need not be read until it changes.
@@ -184,7 +258,7 @@ impl WorkingTree {
         Ok(paths)
     }
 
-    fn git(&self, store: &Store, name: &'static str) -> Git {
+    pub(super) fn git(&self, store: &Store, name: &'static str) -> Git {
         store.git_on(&self.root, &self.index, name)
     }
 
@@ -277,21 +351,15 @@ impl WorkingTree {
     }
 }
 
-/// Searches files that are sorted by the bytes of their paths, as they are in a git index.
-fn contains(files: &[Listed<'_>], path: &[u8]) -> bool {
-    files.binary_search_by_key(&path, |(path, _)| path).is_ok()
-}
-
 #[cfg(all(test, unix))]
 mod tests {
     use std::process::Command;
-    use std::time::Duration;
 
     use super::*;
     use crate::git::repository::Repository;
 
     #[test]
-    fn every_change_is_seen_after_a_snapshot_of_old_files() {
+    fn every_change_is_seen_whether_or_not_the_files_are_racy() {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path().join("tree");
         fs::create_dir(&root).unwrap();
@@ -302,23 +370,23 @@ mod tests {
         let store = Store::open(Repository::containing(&root).unwrap(), folder.path().join("store")).unwrap();
         let mut tree = WorkingTree::of_user(&store, folder.path().join("index"));
         let mut before = tree.snapshot(&store).unwrap();
-        assert!(tree.clean.is_none(), "a file that was just written may change again within the same tick");
 
-        let edits: [(&str, &[&str]); 7] = [
+        let edits: [(&str, &[&str]); 10] = [
             ("true", &[]),
             ("echo longer >top", &["top"]),
-            ("touch top", &[]),
+            ("touch -t 200001010000 top", &[]),
+            ("echo LONGER >top; touch -t 200001010000 top", &["top"]),
             ("chmod 600 top", &["top"]),
             ("mv a c; mv b a; mv c b", &["a/f", "b/f"]),
             ("echo new >a/new", &["a/new"]),
             ("rm top", &["top"]),
+            ("echo b >.gitignore; mv b ../b; ln -s ../b b", &[".gitignore", "b/f"]),
+            ("rm b; mv ../b b", &["b/f"]),
         ];
-        let later = SystemTime::now() + Duration::from_secs(3600);
         for (edit, paths) in edits {
-            assert_eq!(tree.try_snapshot(&store, later).unwrap(), before);
-            assert!(tree.clean.is_some());
+            assert_eq!(tree.snapshot(&store).unwrap(), before);
             shell(edit);
-            let after = tree.try_snapshot(&store, later).unwrap();
+            let after = tree.snapshot(&store).unwrap();
             assert_eq!(
                 store.change(&before, &after).unwrap().paths(),
                 Vec::from_iter(paths.iter().map(Path::new)),

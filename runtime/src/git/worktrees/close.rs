@@ -29,18 +29,18 @@ impl Worktrees {
     pub fn finish(&self, resumable: bool) -> Result<Vec<UnmergedChange>> {
         let _guard = lock(&self.merge_lock);
         self.recover_merge()?;
-        lock(&self.spare).clear();
-        let mut kept = Vec::new();
-        for record in self.layout.records()? {
-            match self.write_patch(&record) {
+        let (records, mut kept) = (self.layout.records()?, Vec::new());
+        for record in &records {
+            match self.write_patch(record) {
                 Ok(patch) => kept.extend(patch.map(|patch| UnmergedChange { tree: record.tree.clone(), patch })),
                 // A deleted worktree has nothing to save, and must not prevent saving the others.
                 Err(Error::WorktreeMissing { .. }) => {}
                 Err(error) => return Err(error),
             }
-            if !matches!(record.state, State::Open) {
-                self.discard(&record.tree)?;
-            }
+        }
+        self.return_spares();
+        for record in records.iter().filter(|record| !matches!(record.state, State::Open)) {
+            self.discard(&record.tree)?;
         }
         if !resumable {
             // One rename removes all records at once, so that no record outlives its worktree.

@@ -8,6 +8,7 @@ use std::path::Path;
 use crate::git::change::{Entry, non_directory_ancestor};
 use crate::git::error::{Result, WithPath};
 use crate::git::files::{GitPath, path_from};
+use crate::git::pool::POOL;
 use crate::git::snapshot::{Store, WorkingTree};
 
 /// Copies the listed files that the latest snapshot of `source` does not hold, and returns their paths.
@@ -20,12 +21,13 @@ pub fn copy_included(store: &Store, source: &WorkingTree, worktree: &Path) -> Re
     let mut rules = OsString::from("--exclude-from=");
     rules.push(&list);
     let runs = store.runs_in(&source.root);
+    let own: Vec<_> = runs.into_iter().flat_map(|runs| [runs.with_file_name(POOL), runs]).collect();
     for path in source.ignored_files(store, rules)? {
         let relative = path_from(&path);
         let copy = worktree.join(&relative);
         let is_free = non_directory_ancestor(worktree, &relative).is_none() && copy.symlink_metadata().is_err();
         if is_free
-            && !runs.as_ref().is_some_and(|runs| relative.starts_with(runs))
+            && !own.iter().any(|folder| relative.starts_with(folder))
             && let Some(entry) = Entry::read(&source.root, &relative)?
         {
             copy.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| entry.create(&copy)).at(&copy)?;

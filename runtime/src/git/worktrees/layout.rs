@@ -2,7 +2,8 @@
 //!
 //! ```text
 //! trees/NAME/             a worktree
-//! trees/.state/NAME.json  its record; beside it its index, its checkpoint and the list of copied files
+//! trees/.state/NAME.json  its record; beside it its indexes, its checkpoint and the list of copied files
+//! trees/.state/merged     the latest merge into the user's tree, as it was written
 //! trees/.store/           the snapshots
 //! changes/NAME.change     the change of a worktree, whether it was merged or not
 //! changes/NAME.label      the label of its item, which is part of the name of its patch
@@ -83,8 +84,28 @@ impl Layout {
         self.states().join("merge")
     }
 
+    /// Returns the path to which the write-ahead record of a merge into the user's tree is moved once it is done.
+    pub fn last_merge(&self) -> PathBuf {
+        self.states().join("merged")
+    }
+
     pub fn index(&self, tree: Option<&str>) -> PathBuf {
         tree.map_or_else(|| self.states().join("index"), |tree| self.state(tree, "index"))
+    }
+
+    /// Returns the path of the copy of a worktree's index that is made right after its checkout.
+    pub fn pristine_index(&self, tree: &str) -> PathBuf {
+        self.state(tree, "pristine")
+    }
+
+    /// Returns the path of a checkout on its way into or out of the pool.
+    pub fn pool_entry(&self) -> PathBuf {
+        self.trees.join(".entry")
+    }
+
+    /// Returns the directory with an earlier run's objects, which exists only while the needed ones are copied.
+    pub fn earlier_objects(&self) -> PathBuf {
+        self.trees.join(".earlier")
     }
 
     pub fn checkpoint(&self, tree: &str) -> PathBuf {

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::Worktrees;
-use super::layout::{Record, State};
+use super::layout::{Layout, Record, State};
+use super::{SavedChange, Worktrees};
 use crate::git::change::{Change, Rejection, Target, Transaction};
 use crate::git::error::Result;
 use crate::git::files::{self, lock};
@@ -24,6 +24,17 @@ pub enum MergeResult {
 struct Trees {
     from: String,
     into: Option<String>,
+}
+
+impl Layout {
+    /// Returns what the latest merge into the user's tree wrote there.
+    pub fn read_last_merge(&self) -> Result<Option<Change>> {
+        let Some(Transaction::<Trees> { note, change }) = files::read_binary(&self.last_merge())? else {
+            return Ok(None);
+        };
+        let saved = SavedChange::read(self, &self.change(&note.from))?;
+        Ok(Some(change.with_renames_of(&saved.map(|saved| saved.change).unwrap_or_default())))
+    }
 }
 
 impl Worktrees {
@@ -67,7 +78,7 @@ impl Worktrees {
         let _turn = self.turn_in(into)?;
         let is_merged = matches!(self.record(&transaction.note.from)?.state, State::Merged);
         if is_merged || self.target(into)?.complete(&transaction.change)? {
-            self.mark_merged(&transaction)?;
+            return self.mark_merged(&transaction);
         }
         files::remove(&log)
     }
@@ -86,12 +97,11 @@ impl Worktrees {
         }
         files::write_binary(&self.layout.transaction(), &transaction)?;
         let written = target.write(&transaction.change)?;
-        if written.is_ok() {
-            self.mark_merged(&transaction)?;
-        }
-        files::remove(&self.layout.transaction()).map(|()| written)
+        if written.is_ok() { self.mark_merged(&transaction) } else { files::remove(&self.layout.transaction()) }?;
+        Ok(written)
     }
 
+    /// Ends a transaction whose files have all been written.
     fn mark_merged(&self, Transaction { note: trees, change }: &Transaction<Trees>) -> Result<()> {
         // A new file may be at an ignored path, and later snapshots of the target must hold it all the same.
         match &trees.into {
@@ -99,7 +109,9 @@ impl Worktrees {
             None => lock(&self.user).include(change.written_paths()),
         }
         self.layout.write(&Record { state: State::Merged, ..self.record(&trees.from)? })?;
-        files::remove(&self.layout.patch(&trees.from))
+        files::remove(&self.layout.patch(&trees.from))?;
+        let log = self.layout.transaction();
+        if trees.into.is_some() { files::remove(&log) } else { files::rename(&log, &self.layout.last_merge()) }
     }
 
     fn turn_in(&self, tree: Option<&str>) -> Result<Turn> {

@@ -1,9 +1,11 @@
 //! Manages the worktrees of one run, from opening to closing.
 
 mod adopt;
+mod base;
 mod checkpoint;
 mod close;
 mod create;
+mod in_use;
 mod included;
 mod layout;
 mod merge;
@@ -12,6 +14,7 @@ mod pick;
 mod progress;
 mod remote;
 mod saved;
+mod spare;
 
 use std::collections::HashMap;
 use std::fs;
@@ -31,8 +34,9 @@ pub use saved::SavedChange;
 use crate::git::error::{Error, Result, WithPath};
 use crate::git::files::{self, GitPath, lock};
 use crate::git::lock::CheckoutLock;
+use crate::git::pool::Pool;
 use crate::git::repository::Repository;
-use crate::git::snapshot::{Snapshot, Store, WorkingTree};
+use crate::git::snapshot::{Pristine, Snapshot, Store, WorkingTree};
 
 pub(crate) struct Worktrees {
     store: Store,
@@ -43,24 +47,29 @@ pub(crate) struct Worktrees {
     user: Mutex<WorkingTree>,
     checkout_lock: Arc<CheckoutLock>,
     open: Mutex<HashMap<String, Arc<Worktree>>>,
-    /// Closed worktrees whose files still exist. Updating one is much faster than checking out every file again.
+    /// Closed worktrees whose files still exist.
     spare: Mutex<Vec<(String, Arc<Worktree>)>>,
+    pool: Option<Pool>,
 }
 
 struct Worktree {
     folder: Mutex<WorkingTree>,
     /// Has one extra strong reference for each request that may be writing to the worktree.
     writers: Arc<()>,
+    /// Only the process that checked the files out has this, so a worktree that has outlived one is not reused.
+    pristine: Mutex<Option<Pristine>>,
+    /// The worktree's snapshot, until its path is first given to something that could change it.
+    unseen: Mutex<Option<Snapshot>>,
 }
 
 impl Worktree {
-    fn new(folder: WorkingTree) -> Arc<Self> {
-        Arc::new(Self { folder: Mutex::new(folder), writers: Arc::default() })
+    fn new(folder: WorkingTree) -> Self {
+        Self { folder: folder.into(), writers: Arc::default(), pristine: Mutex::default(), unseen: Mutex::default() }
     }
 }
 
 impl Worktrees {
-    pub fn new(cwd: &Path, layout: Layout, checkout_lock: Arc<CheckoutLock>) -> Result<Self> {
+    pub fn new(cwd: &Path, layout: Layout, checkout_lock: Arc<CheckoutLock>, pool: Option<Pool>) -> Result<Self> {
         let repository = Repository::containing(cwd)?;
         // The run directory may be inside the repository, and a new worktree must not contain copies of the others.
         files::replace(&layout.trees.join(".gitignore"), "*\n")?;
@@ -69,6 +78,10 @@ impl Worktrees {
         store.copy_refs()?;
         let mut user = WorkingTree::of_user(&store, layout.index(None));
         user.borrows_objects = !store.has_copied();
+        if user.borrows_objects && layout.earlier_objects().exists() {
+            // An interrupted process has left an index whose objects the store lacks.
+            user.clear_index()?;
+        }
         Ok(Self {
             user: Mutex::new(user),
             checkout_lock,
@@ -77,12 +90,13 @@ impl Worktrees {
             merge_lock: Mutex::default(),
             open: Mutex::default(),
             spare: Mutex::default(),
+            pool,
         })
     }
 
     /// Returns the directory in a worktree that corresponds to the one in which the run started.
     pub fn dir(&self, tree: &str) -> Result<PathBuf> {
-        self.worktree(tree)?;
+        lock(&self.worktree(tree)?.unseen).take();
         let mut dir = self.layout.root(tree);
         dir.extend(&self.store.repository.prefix);
         fs::create_dir_all(&dir).at(&dir)?;
@@ -128,7 +142,7 @@ impl Worktrees {
         if let Some(worktree) = open.get(tree) {
             return Ok(worktree.clone());
         }
-        let worktree = Worktree::new(self.layout.working_tree(&record)?);
+        let worktree = Arc::new(Worktree::new(self.layout.working_tree(&record)?));
         open.insert(tree.into(), worktree.clone());
         Ok(worktree)
     }
@@ -156,15 +170,15 @@ impl Worktrees {
         }
     }
 
-    /// Makes the files of a worktree that is no longer open available for the next one.
-    fn set_aside(&self, tree: &str) {
-        let worktree = lock(&self.open).remove(tree);
-        lock(&self.spare).extend(worktree.map(|worktree| (tree.to_owned(), worktree)));
-    }
-
     fn discard(&self, tree: &str) -> Result<()> {
         let layout = &self.layout;
-        let paths = [layout.root(tree), layout.index(Some(tree)), layout.checkpoint(tree), layout.included(tree)];
+        let paths = [
+            layout.root(tree),
+            layout.index(Some(tree)),
+            layout.pristine_index(tree),
+            layout.checkpoint(tree),
+            layout.included(tree),
+        ];
         paths.iter().try_for_each(|path| files::remove(path))
     }
 }

@@ -5,6 +5,7 @@ mod context;
 mod crashes;
 mod facts;
 mod merges;
+mod pool;
 mod project;
 mod remote;
 mod saves;
