@@ -40,6 +40,8 @@ mod unprompted_sentinel;
 mod unreachable_step;
 mod unread_answer;
 mod untrimmed_output;
+mod untrusted_entries;
+mod untrusted_flow;
 mod unused_output;
 mod use_arguments;
 mod used_budget;
@@ -87,6 +89,7 @@ pub(crate) fn run(plans: &Plans, sources: &Sources, host: &dyn Host, mode: Mode,
     }
     if !mode.lints_off {
         secret::check(sources, sink);
+        untrusted_flow::check(analysis, sources, sink);
     }
 }
 
@@ -98,6 +101,7 @@ fn check_names<'a>(cx: &CheckContext<'a>, names: &UnresolvedNames<'a>, sink: &mu
     unused_output::check(cx, names, &reads, &malformed, sink);
     unread_answer::check(cx, &reads, sink);
     shell_injection::check(cx, sink);
+    untrusted_entries::check(cx, sink);
 }
 
 fn check_routes(cx: &CheckContext<'_>, sink: &mut Sink<'_>) {

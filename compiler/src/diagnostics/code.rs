@@ -77,6 +77,7 @@ codes! {
     AssertionUnproved "assertion-unproved",
     Secret "secret",
     ShellInjection "shell-injection",
+    UntrustedFlow "untrusted-flow",
     UnknownCode "unknown-code",
 }
 

@@ -19,3 +19,4 @@ mod prover;
 mod rendering;
 mod summaries;
 mod templates;
+mod untrusted;

@@ -4,6 +4,7 @@
 
 mod builtins;
 mod display;
+mod free_text;
 mod infer;
 mod lookup;
 mod model;

@@ -83,12 +83,16 @@ fn reads_code(words: &[&str], depth: usize) -> Option<String> {
     is_interpreter(&name).then(|| program.to_string())
 }
 
+pub fn is_shell(program: &str) -> bool {
+    SHELLS.contains(&&*program_name(program))
+}
+
 fn is_interpreter(name: &str) -> bool {
     SHELLS.contains(&name) || matches!(name, "python" | "perl" | "ruby" | "node" | "cmd" | "powershell" | "pwsh")
 }
 
 /// Returns the name of a program without its folder, version and extension.
-fn program_name(word: &str) -> String {
+pub fn program_name(word: &str) -> String {
     let name = word.rsplit(['/', '\\']).next().unwrap_or(word).to_lowercase();
     name.trim_end_matches(".exe").trim_end_matches(|c: char| c.is_ascii_digit() || c == '.').into()
 }

@@ -18,3 +18,4 @@ pub mod target_errors;
 pub mod uncertain_fields;
 pub mod unresolved_names;
 pub mod unresolved_reads;
+pub mod untrusted;

@@ -81,6 +81,7 @@ impl Code {
             AssertionUnproved => (ERROR, include_str!("../../proofs/assertion_unproved.md")),
             Secret => (ERROR, include_str!("../../checks/secret.md")),
             ShellInjection => (ERROR, include_str!("../../checks/shell_injection.md")),
+            UntrustedFlow => (WARNING, include_str!("../../checks/untrusted_flow.md")),
             UnknownCode => (WARNING, include_str!("unknown_code.md")),
         };
         Explanation { code: self, severity, text }
