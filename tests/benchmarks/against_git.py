@@ -15,7 +15,7 @@ import bench
 from bench import Command
 
 ITEMS = 3
-WRITERS = 20
+WRITERS = 10
 ROUNDS = 3
 
 EDIT = 'echo edited >> "src/$0/$0.txt"'

@@ -21,6 +21,8 @@ pub struct Status {
     /// The seconds and nanoseconds of the last change to the content or the status, which a program cannot set back.
     /// Windows has only the time of the last change to the content.
     changed: (i64, i64),
+    /// The time of the last change to the content, for the file systems that do not maintain `changed`.
+    modified: (i64, i64),
 }
 
 impl Status {
@@ -28,14 +30,15 @@ impl Status {
     pub fn of(file: &Metadata) -> Self {
         use std::os::unix::fs::MetadataExt;
         let mode = file.is_file().then_some(file.mode() & 0o7777);
-        Self { mode, size: file.len(), inode: file.ino(), changed: (file.ctime(), file.ctime_nsec()) }
+        let (changed, modified) = ((file.ctime(), file.ctime_nsec()), (file.mtime(), file.mtime_nsec()));
+        Self { mode, size: file.len(), inode: file.ino(), changed, modified }
     }
 
     #[cfg(not(unix))]
     pub fn of(file: &Metadata) -> Self {
         let time = file.modified().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
         let changed = time.map_or((i64::MAX, 0), |time| (time.as_secs().cast_signed(), time.subsec_nanos().into()));
-        Self { mode: None, size: file.len(), inode: 0, changed }
+        Self { mode: None, size: file.len(), inode: 0, changed, modified: changed }
     }
 
     /// Returns whether git may take the two for the same. It usually compares times only to the second.
@@ -120,6 +123,7 @@ fn status_in(folder: &std::os::fd::OwnedFd, name: &[u8]) -> Option<Status> {
         size: found.st_size as u64,
         inode: found.st_ino as u64,
         changed: (found.st_ctime as i64, found.st_ctime_nsec as i64),
+        modified: (found.st_mtime as i64, found.st_mtime_nsec as i64),
     })
 }
 

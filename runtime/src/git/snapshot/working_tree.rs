@@ -262,8 +262,11 @@ impl WorkingTree {
         store.git_on(&self.root, &self.index, name)
     }
 
+    /// Creates a command that stores a snapshot. It leaves out the index's checksum, which git does not verify. Other
+    /// tools do, but a worktree's own index is copied from one that a checkout has written.
     fn writing_git(&self, store: &Store, name: &'static str) -> Git {
-        let git = self.git(store, name);
+        let git = self.git(store, name).env("GIT_CONFIG_COUNT", "1");
+        let git = git.env("GIT_CONFIG_KEY_0", "index.skipHash").env("GIT_CONFIG_VALUE_0", "true");
         if self.borrows_objects { git } else { git.without_alternates() }
     }
 
