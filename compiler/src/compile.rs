@@ -33,12 +33,14 @@ pub struct Compilation {
     pub findings: Vec<Finding>,
     pub bundle: Bundle,
     pub options: Options,
-    /// This is empty if lints are off.
-    proofs: Vec<Proof>,
+    /// This is empty if lints are off, and `None` for a built-in plan, which is proved only for its summary.
+    proofs: Option<Vec<Proof>>,
 }
 
 /// Checks a plan without generating code. This never fails, because every problem is reported as a finding.
 pub fn compile(source: Source, host: &dyn Host, options: &Options) -> Compilation {
+    // The tests of planc prove the built-in plans, so that no run has to wait for that.
+    let defers_proofs = source.is_built_in() && !options.lints_off;
     let recorder = Recorder::new(source.clone(), options.edition, host);
     let mut sources = Sources::default();
     let mut report = Report::default();
@@ -47,7 +49,8 @@ pub fn compile(source: Source, host: &dyn Host, options: &Options) -> Compilatio
     checks::run(&plans, &sources, &recorder, mode, &mut report.sink());
     let can_prove =
         !options.lints_off && has_statements(&plans) && !report.has_fatal_error() && !plans.iter().any(Plan::has_hole);
-    let proofs = if can_prove { proofs::prove(plans.analysis(), &sources, &mut report.sink()) } else { Vec::new() };
+    let proofs = (!defers_proofs)
+        .then(|| if can_prove { proofs::prove(plans.analysis(), &sources, &mut report.sink()) } else { Vec::new() });
     let findings = report.finish_plans(&plans, |code| options.allow.contains(&code), options.lints_off);
     Compilation { sources, plans, findings, bundle: recorder.finish(), options: options.clone(), proofs }
 }
@@ -87,8 +90,11 @@ impl Compilation {
 
     /// Returns the sections of a summary that list the statements. They are empty if the plan has errors.
     pub fn proof_summary(&self) -> String {
-        let is_listed = has_statements(&self.plans) && !self.has_errors();
-        if is_listed { proofs::summary(self.plans.analysis(), &self.sources, &self.proofs) } else { String::new() }
+        if !has_statements(&self.plans) || self.has_errors() {
+            return String::new();
+        }
+        let prove = || proofs::prove(self.plans.analysis(), &self.sources, &mut Report::default().sink());
+        proofs::summary(self.plans.analysis(), &self.sources, &self.proofs.clone().unwrap_or_else(prove))
     }
 
     /// Returns one sentence for each change that [`Options::optimize`] makes, or would make, to these plans.

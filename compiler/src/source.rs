@@ -25,8 +25,15 @@ pub struct InvalidSource {
 }
 
 impl Source {
+    /// The prefix of the path of a built-in plan.
+    pub const BUILT_IN: &str = "<built-in>/";
+
     pub fn new(path: impl Into<Arc<str>>, text: impl Into<Arc<str>>) -> Self {
         Self { path: path.into(), text: text.into() }
+    }
+
+    pub(crate) fn is_built_in(&self) -> bool {
+        self.path.starts_with(Self::BUILT_IN)
     }
 
     /// Decodes a file's content. A caller needs to read only one byte past [`MAX_BYTES`] for an oversized file to be

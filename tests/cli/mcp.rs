@@ -139,7 +139,10 @@ fn the_list_guide_and_check_actions_work() {
     assert_contains(&client.call(json!({"action": "list"})).unwrap(), "review-graph");
 
     let guide = client.call(json!({"action": "guide"})).unwrap();
-    let example = guide.split("```").nth(1).unwrap().strip_prefix("toml").unwrap();
+    let examples: Vec<_> = guide.split("```").filter_map(|part| part.strip_prefix("toml")).collect();
+    let [example, ordered] = examples[..] else { panic!("each example of the guide needs a check") };
+    let checked = client.call(json!({"action": "check", "plan": ordered})).unwrap();
+    assert!(checked.starts_with("ordered: "), "the example has findings:\n{checked}");
     let checked = client.call(json!({"action": "check", "plan": example})).unwrap();
     assert!(checked.starts_with("fix-todos: "), "the example has findings:\n{checked}");
     assert_contains(&checked, "Route: find → fixes[0]/fix");

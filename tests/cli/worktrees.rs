@@ -57,7 +57,8 @@ fn assert_only_the_pick_is_merged(sandbox: &Sandbox) {
     assert_eq!(sandbox.git(&["status", "--porcelain"]), " M answer\n?? notes\n?? picture\n");
     assert_eq!([sandbox.read("answer"), sandbox.read("picture")], ["right\n", "\0\u{1}"]);
     let ranking = sandbox.read(sandbox.home().join("ranking"));
-    assert_eq!([ranking.matches("pass\":true").count(), ranking.matches("pass\":false").count()], [1, 2], "{ranking}");
+    let results = ranking.replace("pass=\"", "pass\":");
+    assert_eq!([results.matches("pass\":true").count(), results.matches("pass\":false").count()], [1, 2], "{ranking}");
     assert_eq!(kept_diffs(sandbox).iter().map(|diff| diff.contains("+wrong")).collect::<Vec<_>>(), [true, true]);
     assert_eq!(calls(sandbox).len(), 4);
     assert_git_is_untouched(sandbox);

@@ -4,6 +4,7 @@
 //! valid tables. The other modules here lower what the dialects have in common.
 
 mod agents;
+mod built_in;
 mod call;
 mod command;
 mod context;
@@ -37,5 +38,7 @@ pub(crate) fn plans(
     sources: &mut Sources,
     report: &mut Report,
 ) -> Vec<Plan> {
-    uses::lower_all(source, &mut Context::new(edition, host, sources, report))
+    let mut plans = uses::lower_all(source, &mut Context::new(edition, host, sources, report));
+    built_in::limit_statements(&mut plans, sources);
+    plans
 }

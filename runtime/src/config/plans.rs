@@ -17,7 +17,7 @@ const LIBRARY_DIRS: [&str; 2] = ["plans", ""];
 const USER_DIRS: [&str; 3] = ["planc/plans", "oceancode/workflows", "hotl/workflows"];
 
 /// The prefix of the source path of a built-in plan.
-pub const BUILT_IN: &str = "<built-in>/";
+pub const BUILT_IN: &str = Source::BUILT_IN;
 
 pub struct PlanFolder {
     pub path: PathBuf,
