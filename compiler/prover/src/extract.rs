@@ -61,7 +61,7 @@ impl<'s, 'a> Extraction<'s, 'a> {
             for (position, &(edge, next)) in regions[current].exits.iter().enumerate() {
                 let is_last = position + 1 == regions[current].exits.len();
                 let is_free = self.semantics.is_always_taken(self.graph, edge, goal) == Some(true)
-                    || self.graph.is_irrelevant(edge, &[], Precision::Exact);
+                    || (self.graph.fibers.watched.is_empty() && self.graph.is_irrelevant(edge, &[], Precision::Exact));
                 let is_certain =
                     is_free && goal.conditions.is_empty() && regions[next].states == regions[current].states;
                 if is_certain || self.try_edge(edge, regions[next].states, is_last)? {
@@ -248,7 +248,7 @@ impl<'s, 'a> Extraction<'s, 'a> {
                 self.record_fork(fork, ForkStep::Collect(lane, ChildEnding::Free));
             }
             ForkStep::Join { fails } => self.moves.push(Move::Join { fork, fails }),
-            ForkStep::Next(_) | ForkStep::Discard(_) | ForkStep::Close(_) => {}
+            ForkStep::Next(_) | ForkStep::Discard(_) | ForkStep::Close(_) | ForkStep::Interrupt => {}
         }
     }
 }

@@ -102,7 +102,16 @@ impl<'a> Semantics<'a> {
         if let Some(lists) = effect.same_elements.filter(|_| precision > Precision::Sliced) {
             before = with_equal_counts(logic, before, lists)?;
         }
-        before = logic.and(before, effect.guard)?;
+        if let Some(lists) = effect.subset {
+            before = with_subset(logic, before, lists)?;
+        }
+        let mut guard = effect.guard;
+        if precision == Precision::Sliced && matches!(edge.transition, Transition::Decide { .. }) {
+            let is_unrelated = |&atom: &_| logic.atom_vars(atom).iter().all(|var| vars.binary_search(var).is_err());
+            let unrelated: Vec<_> = logic.support(guard).iter().copied().filter(is_unrelated).collect();
+            guard = logic.exists(guard, &unrelated)?;
+        }
+        before = logic.and(before, guard)?;
         if before == after {
             return Ok(before);
         }
@@ -138,4 +147,18 @@ fn with_equal_counts(logic: &mut Logic<'_>, formula: Formula, [value, list]: [Te
     let is_list = logic.is(value, Kinds::LIST)?;
     let counts = logic.implies(is_list, counts)?;
     logic.and(formula, counts)
+}
+
+/// Adds to a formula that each kind of element which it counts in one list is also in another list.
+fn with_subset(logic: &mut Logic<'_>, mut formula: Formula, [part, whole]: [Term; 2]) -> Limited<Formula> {
+    for &atom in logic.support(formula).iter() {
+        if let (subject, Test::Count(predicate, _)) = logic.definition(atom)
+            && subject == part
+        {
+            let is_in_whole = logic.count(whole, predicate, 1)?;
+            let rule = logic.implies(logic.literal(atom), is_in_whole)?;
+            formula = logic.and(formula, rule)?;
+        }
+    }
+    Ok(formula)
 }

@@ -17,7 +17,10 @@ const WORK_PER_INSTRUCTION: u64 = 400;
 
 /// A search that reaches the limit reduces the limit of the later ones, down to this fraction. A program with many
 /// hard goals therefore takes little longer than a program with one.
-const LEAST_SHARE: u64 = 16;
+const LEAST_SHARE: u64 = 128;
+
+/// The size beyond which the tables are cleared between two searches, for a small program and for a large one.
+const TABLE_SIZES: (u64, u64) = (2_400_000, 12_000_000);
 
 /// Decides goals of one program. Later goals profit from the proofs of earlier ones.
 pub struct Prover<'a> {
@@ -31,8 +34,12 @@ struct Analysis<'a> {
     distances: OnceCell<Vec<u64>>,
     semantics: Semantics<'a>,
     invariants: Invariants,
+    /// The size of the tables after the first search that used them.
+    first_size: Option<u64>,
     /// The number of searches that have reached the limit.
     exhausted: u32,
+    /// Searches of slices are counted apart, so that hard goals do not take the work from unrelated ones.
+    exhausted_slices: u32,
     /// The work that is left for all further goals together.
     work_left: u64,
 }
@@ -45,7 +52,9 @@ impl<'a> Prover<'a> {
             distances: OnceCell::new(),
             semantics: Semantics::new(&graph),
             invariants: Invariants::default(),
+            first_size: None,
             exhausted: 0,
+            exhausted_slices: 0,
             work_left: u64::MAX,
             graph,
         });
@@ -96,9 +105,9 @@ impl<'a> Prover<'a> {
 }
 
 impl Analysis<'_> {
-    fn limit(&self) -> u64 {
+    fn limit(&self, exhausted: u32) -> u64 {
         let full = BASE_WORK + WORK_PER_INSTRUCTION * self.graph.program.code.len() as u64;
-        full / u64::from(1 + self.exhausted).min(LEAST_SHARE)
+        full / (1 + u64::from(exhausted) * u64::from(exhausted)).min(LEAST_SHARE)
     }
 
     /// Sets the budget of the next computation to `work`, or to what is left if that is less, and returns it.
@@ -117,13 +126,14 @@ impl Analysis<'_> {
 
     /// Slicing is the last resort, since without its conditions a goal tends to be followed all the way to the start.
     fn refutes_cheaply(&mut self, goal: &Goal) -> Limited<bool> {
-        let limit = self.limit();
+        let limit = self.limit(self.exhausted);
         match self.search(goal, Precision::Conditions, false, limit / 2) {
             Ok(regions) => Ok(regions.is_none()),
             Err(Exhausted) => {
                 self.exhausted += 1;
-                let regions = self.search(goal, Precision::Sliced, false, limit / 4)?;
-                if regions.is_none() { Ok(true) } else { Err(Exhausted) }
+                let regions = self.search(goal, Precision::Sliced, false, self.limit(self.exhausted_slices) / 4);
+                self.exhausted_slices += u32::from(regions.is_err());
+                if regions?.is_none() { Ok(true) } else { Err(Exhausted) }
             }
         }
     }
@@ -135,7 +145,12 @@ impl Analysis<'_> {
         is_shortest: bool,
         work: u64,
     ) -> Limited<Option<Vec<Region>>> {
-        if self.semantics.theory.logic.is_crowded() {
+        let size = self.semantics.theory.logic.size();
+        let room =
+            (WORK_PER_INSTRUCTION / 4 * self.graph.program.code.len() as u64).clamp(TABLE_SIZES.0, TABLE_SIZES.1);
+        // What the first search with new tables has built is likely to be needed again, so they may grow to twice that.
+        if self.first_size.is_some_and(|first| size > room.max(2 * first)) {
+            self.first_size = None;
             self.semantics.clear(&self.graph);
             self.invariants = Invariants::default();
         }
@@ -143,6 +158,7 @@ impl Analysis<'_> {
         let distances = is_shortest.then(|| &self.distances.get_or_init(|| self.graph.distances())[..]);
         let search = Search { graph: &self.graph, postorder: &self.postorder, goal, precision, distances };
         let regions = search.run(&mut self.semantics, &mut self.invariants);
+        self.first_size.get_or_insert(if regions.is_ok() { self.semantics.theory.logic.size() } else { 0 });
         let regions = self.settle(work, regions)?;
         if regions.is_none() && goal.conditions.is_empty() && goal.pc.index() < self.graph.program.code.len() {
             self.semantics.exclude(&self.graph, goal.pc, goal.allows_resumes);
@@ -151,7 +167,7 @@ impl Analysis<'_> {
     }
 
     fn find_run(&mut self, goal: &Goal, precision: Precision, is_shortest: bool) -> Limited<Verdict> {
-        let limit = self.limit();
+        let limit = self.limit(self.exhausted);
         let Some(regions) = self.search(goal, precision, is_shortest, limit)? else { return Ok(Verdict::Unreachable) };
         let work = self.grant(limit)?;
         let run = Extraction::new(&self.graph, &mut self.semantics, precision).run(goal, &regions);

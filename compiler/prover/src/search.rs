@@ -89,6 +89,10 @@ impl<'a> Search<'_, 'a> {
                 let before = match semantics.is_always_taken(graph, id, goal) {
                     Some(false) => continue,
                     Some(true) if goal.conditions.is_empty() => states,
+                    // The condition just before the goal is part of the question, so it is never sliced away.
+                    _ if index == 0 => {
+                        semantics.preimage(graph, id, states, self.precision.max(Precision::Conditions))?
+                    }
                     _ => semantics.preimage(graph, id, states, self.precision)?,
                 };
                 if before != Formula::FALSE {

@@ -13,6 +13,7 @@ impl Generator<'_> {
         let Some(finally) = self.plan.finally else { return body(self) };
         let (entry, run) = (self.asm.label(), self.asm.register(Register::Run));
         self.emit(Instruction::Finally { entry: entry.operand(), run });
+        let sharing = self.save_sharing();
         body(self);
         self.asm.bind(entry);
         self.with_origin("finally".into(), self.plan[finally].name.span, |this| {
@@ -20,6 +21,9 @@ impl Generator<'_> {
             let value = Some(this.asm.get(run, "status"));
             this.emit(Instruction::Note { note: Note::Finally, value });
             this.apply_unjoined_edits();
+            if let Some((is_shared, saved)) = sharing {
+                this.copy(is_shared, saved);
+            }
             this.recover_values();
             this.clear(this.latest);
             this.in_finally = true;

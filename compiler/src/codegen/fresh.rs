@@ -296,7 +296,15 @@ impl Generator<'_> {
         self.apply_flag(fork.edited);
     }
 
-    /// Does the same at the start of `finally`, for a fork that the plan has not continued after.
+    /// Saves whether others can edit a plan's tree, and returns that slot and its copy. A `finally` gets the slots of
+    /// the plan's unfinished children, but those children do not run beside it.
+    pub(super) fn save_sharing(&mut self) -> Option<(Slot, Slot)> {
+        let (is_shared, saved) = (self.freshness.as_ref()?.tree.is_shared, self.asm.slot("%shared".into()));
+        self.copy(saved, is_shared);
+        Some((is_shared, saved))
+    }
+
+    /// Applies the edits at the start of `finally`, for a fork that the plan has not continued after.
     pub(super) fn apply_unjoined_edits(&mut self) {
         let Some(Freshness { plan_flag, .. }) = self.freshness else { return };
         self.apply_flag(plan_flag);

@@ -50,8 +50,8 @@ pub(crate) struct Formulas {
     choices: Map<[Formula; 3], Formula>,
     /// The work that may still be done. A unit is about one visit of a node, and allocates a few words at most.
     pub budget: u64,
-    /// All work so far, which bounds the size of the tables.
-    pub spent: u64,
+    /// The work that it has cost to store all formulas.
+    pub stored: u64,
 }
 
 fn diagram(nodes: &[BddNode]) -> Bdd {
@@ -62,11 +62,10 @@ fn diagram(nodes: &[BddNode]) -> Bdd {
 impl Formulas {
     pub fn new() -> Self {
         let diagrams = Set::from_iter([diagram(&[]), diagram(&[BddNode::mk_one(MAX_ATOMS)])]);
-        Self { diagrams, supports: vec![Rc::default(); 2], choices: Map::default(), budget: 0, spent: 0 }
+        Self { diagrams, supports: vec![Rc::default(); 2], choices: Map::default(), budget: 0, stored: 0 }
     }
 
     pub fn charge(&mut self, work: u64) -> Limited<()> {
-        self.spent += work.min(self.budget);
         let left = self.budget.checked_sub(work);
         self.budget = left.unwrap_or(0);
         left.map(drop).ok_or(Exhausted)
@@ -81,6 +80,7 @@ impl Formulas {
         let (index, is_new) = self.diagrams.insert_full(bdd);
         if is_new {
             let bdd = &self.diagrams[index];
+            self.stored += OPERATION_COST + bdd.size() as u64;
             let mut atoms: Vec<_> =
                 bdd.pointers().skip(2).map(|node| Atom(bdd.var_of(node).to_index() as u16)).collect();
             atoms.sort_unstable();

@@ -132,9 +132,9 @@ impl<'a> Logic<'a> {
         self.formulas.charge(work)
     }
 
-    /// Returns whether the tables have grown so large that the next goal should start with new ones.
-    pub fn is_crowded(&self) -> bool {
-        self.formulas.spent > 2_000_000 || self.ordering.is_crowded()
+    /// Returns the size of the tables, in the units of work.
+    pub fn size(&self) -> u64 {
+        self.formulas.stored + 16 * (self.nodes.len() + self.tests.len()) as u64 + 200 * u64::from(self.ordering.used())
     }
 
     pub fn pattern(&self, id: planc_vm::PatternId) -> &'a Pattern {

@@ -24,7 +24,7 @@ pub(super) struct Ordering {
 
 impl Ordering {
     pub fn place(&mut self, subject: Term, gets_lemmas: bool) -> Limited<Atom> {
-        let size = if self.is_crowded() { 1 } else { BLOCK_SIZES[usize::from(!gets_lemmas)] };
+        let size = if self.next > CROWDED { 1 } else { BLOCK_SIZES[usize::from(!gets_lemmas)] };
         let block = self.blocks.entry(subject).or_default();
         if block.start == block.end {
             *block = self.next..self.next.checked_add(size).filter(|&end| end <= MAX_ATOMS).ok_or(Exhausted)?;
@@ -33,7 +33,7 @@ impl Ordering {
         block.next().map(Atom).ok_or(Exhausted)
     }
 
-    pub fn is_crowded(&self) -> bool {
-        self.next > CROWDED
+    pub fn used(&self) -> u16 {
+        self.next
     }
 }

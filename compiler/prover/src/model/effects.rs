@@ -1,13 +1,13 @@
 //! What each transition requires and what it assigns.
 
-use planc_vm::{Expr, ExprId, Instruction, Operand, Pc, Slot, TurnSite};
+use planc_vm::{Expr, ExprId, Function, Instruction, Operand, Pc, Slot, Spread, TurnSite};
 
 use super::expressions::{Errors, Evaluator, Mode};
 use super::fibers::{FiberId, Ledger};
 use super::graph::{Edge, EdgeId, Graph};
 use super::transition::Transition;
 use crate::Condition;
-use crate::logic::{Formula, Kinds, Limited, Logic, Term, Var};
+use crate::logic::{Formula, Kinds, Limited, Logic, Term, Test, Var};
 use crate::theory::Described;
 
 /// The highest bound that is followed below [`Precision::Exact`].
@@ -16,7 +16,7 @@ pub(super) const SMALL_BOUND: u64 = 12;
 /// How closely transitions follow the machine. Each level allows all the runs of the next, and is cheaper.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Precision {
-    /// The condition of a branch counts only if it shares a variable with the question.
+    /// Of the condition of a branch, only the tests count that share a variable with the question.
     Sliced,
     /// Every condition counts, but evaluation errors and high bounds do not.
     Conditions,
@@ -33,6 +33,8 @@ pub(crate) struct Effect {
     pub items: Option<(Term, Formula)>,
     /// A value and a list. If the value is a list, both have the same elements.
     pub same_elements: Option<[Term; 2]>,
+    /// An unknown list, and a list that has each of its elements.
+    pub subset: Option<[Term; 2]>,
 }
 
 /// Builds the effect of one edge.
@@ -47,6 +49,7 @@ impl<'a> Graph<'a> {
     pub fn effect(&self, logic: &mut Logic<'a>, id: EdgeId, precision: Precision) -> Limited<Effect> {
         let mut builder = self.builder(logic, id, precision);
         builder.build()?;
+        builder.log_failures()?;
         Ok(builder.effect)
     }
 
@@ -60,7 +63,8 @@ impl<'a> Graph<'a> {
     fn builder<'e>(&'e self, logic: &'e mut Logic<'a>, id: EdgeId, precision: Precision) -> Builder<'e, 'a> {
         let (edge, errors) = (self[id], if precision == Precision::Exact { Errors::Known } else { Errors::Ignored });
         let (assignments, described) = (Vec::new(), Vec::new());
-        let effect = Effect { guard: Formula::TRUE, assignments, described, items: None, same_elements: None };
+        let effect =
+            Effect { guard: Formula::TRUE, assignments, described, items: None, same_elements: None, subset: None };
         Builder { eval: Evaluator::new(logic, self, edge.fiber, errors), edge, precision, effect }
     }
 
@@ -77,6 +81,7 @@ impl<'a> Graph<'a> {
         match (transition, instruction) {
             (Transition::Start | Transition::Fork(_) | Transition::Finally(_) | Transition::Resume, _) => false,
             (_, Instruction::Return { .. }) => false,
+            _ if vars.iter().any(|&var| self.fibers.is_log(var)) => false,
             (_, Instruction::Enter { .. } | Instruction::Jump { .. }) => true,
             _ if precision == Precision::Exact || writes => false,
             (_, Instruction::Branch { condition, .. }) => {
@@ -203,7 +208,12 @@ impl Builder<'_, '_> {
         match (transition, instruction) {
             (Transition::Request(ending), _) => self.request(instruction, ending)?,
             (_, &Instruction::Set { slot, value }) => {
-                let value = self.value(value)?;
+                let value = match &graph.program.exprs[value.index()] {
+                    Expr::Apply(Function::Union, operands) if operands.len() > 1 => {
+                        self.union(operands[0], operands[1])?
+                    }
+                    _ => self.value(value)?,
+                };
                 self.store(slot, value);
             }
             (_, &Instruction::Declare { slot }) => {
@@ -231,14 +241,23 @@ impl Builder<'_, '_> {
                 let value = self.value(value)?;
                 self.assign(graph.fibers.ledger(fiber, Ledger::Returned), value);
             }
-            (_, &Instruction::Errors { errors }) => {
-                let entries = self.unknown("errors")?;
-                let list = self.eval.logic.append(entries, Term::EMPTY_LIST)?;
-                self.store(errors, list);
-            }
+            (_, &Instruction::Errors { errors }) => self.read_errors(errors)?,
             _ => self.forget_writes(instruction)?,
         }
         Ok(())
+    }
+
+    /// Returns a new unknown list for a union. As a term, it would nest the unions of all earlier rounds.
+    fn union(&mut self, found: ExprId, replies: ExprId) -> Limited<Term> {
+        let (found, replies, union) = (self.value(found)?, self.value(replies)?, self.unknown("union")?);
+        let logic = &mut *self.eval.logic;
+        let (is_list, is_present) =
+            (logic.is(Term::ELEMENT, Kinds::LIST)?, logic.is_not(Term::ELEMENT, Kinds::NULLISH)?);
+        let is_single = logic.and_not(is_present, is_list)?;
+        let (singles, elements) = (logic.map(replies, is_single, Term::ELEMENT)?, logic.flatten(replies)?);
+        let offered = logic.append(singles, elements)?;
+        self.effect.subset = Some([union, logic.append(found, offered)?]);
+        logic.append(union, Term::EMPTY_LIST)
     }
 
     /// Requires the operands that the machine always evaluates to have values.
@@ -263,8 +282,20 @@ impl Builder<'_, '_> {
         let graph = self.eval.graph;
         let mut eval =
             Evaluator::new(self.eval.logic, graph, graph.fibers.owner(pc).unwrap_or(self.edge.fiber), Errors::All);
-        let mut succeeds = Formula::TRUE;
-        for operand in graph.program.code[pc.index()].operands() {
+        let (instruction, mut succeeds) = (&graph.program.code[pc.index()], Formula::TRUE);
+        if let Instruction::Fork(fork) = instruction {
+            for lane in &fork.lanes {
+                let Spread::Items { list, .. } = lane.spread else { continue };
+                let (items, zero) = (eval.operand(list, &mut succeeds)?, eval.logic.scalar(0));
+                let (is_list, is_whole) = (eval.logic.is(items, Kinds::LIST)?, eval.logic.test(items, Test::Whole)?);
+                let is_negative = eval.logic.less(items, zero)?;
+                let is_count = eval.logic.and_not(is_whole, is_negative)?;
+                let is_iterable = eval.logic.or(is_list, is_count)?;
+                succeeds = eval.logic.all([succeeds, is_iterable, fork.items.order.is_none().into()])?;
+            }
+            return self.assume_signed(succeeds, false);
+        }
+        for operand in instruction.operands() {
             if let Operand::Expr(expr) = operand {
                 eval.operand(expr, &mut succeeds)?;
             }

@@ -45,7 +45,8 @@ impl<'e, 'a> Evaluator<'e, 'a> {
     }
 
     pub fn slot(&mut self, slot: Slot) -> Term {
-        self.logic.var(self.graph.fibers.var(self.fiber, slot))
+        let fibers = &self.graph.fibers;
+        if fibers.is_written(slot) { self.logic.var(fibers.var(self.fiber, slot)) } else { Term::MISSING }
     }
 
     pub fn evaluate_in(&mut self, mode: Mode, id: ExprId) -> Limited<Evaluated> {

@@ -5,13 +5,13 @@
 
 use std::ops::{Index, Range};
 
-use planc_vm::{ExprId, Fork, Instruction, Operand, Pc, Program, Slot, Spread};
+use planc_vm::{ExprId, Fork, Instruction, Operand, Pc, Program, Slot, Spread, StepId};
 
 use crate::logic::Var;
 use crate::{Map, Set};
 
 /// Stands for all fibers that run the code of one lane, or for the root fiber.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct FiberId(pub u32);
 
 impl FiberId {
@@ -30,6 +30,8 @@ pub(crate) enum Ledger {
     Items,
     Retries,
     IsDiscarded,
+    /// Whether the latest child has started and has not returned.
+    IsUnfinished,
     HasFailure,
     /// Whether a child has been left out, so that the fork cannot be joined.
     HasGap,
@@ -48,11 +50,20 @@ pub(crate) struct Fiber {
     ledger: u32,
 }
 
+/// A step whose errors are read.
+pub(crate) struct Watched {
+    /// Steps with one name are watched together.
+    pub steps: Set<StepId>,
+    pub fibers: Set<FiberId>,
+    pub pending: Var,
+    pub settled: Var,
+}
+
 /// What a `finally` may find if it begins while a fork of its plan is unfinished.
 #[derive(Default)]
 struct UnfinishedFork {
-    /// The slots that it gets from the children.
-    exposed: Set<Slot>,
+    /// The slots that it gets from the forks inside the children.
+    nested: Set<Slot>,
     /// The `Stop` and `Fail` instructions of the children.
     aborts: Vec<Pc>,
 }
@@ -64,6 +75,11 @@ pub(crate) struct Fibers {
     /// The fibers of each fork's lanes.
     lanes: Map<Pc, Range<u32>>,
     unfinished: Map<Pc, UnfinishedFork>,
+    /// The slots that are set inside each `Fork` or `Finally`. This is filled only if the program has a `finally`.
+    set_inside: Set<(Pc, Slot)>,
+    pub watched: Map<Slot, Watched>,
+    /// Whether anything writes each slot.
+    is_written: Vec<bool>,
     slots: u32,
     next_var: u32,
 }
@@ -72,6 +88,7 @@ impl Fibers {
     /// The variable for the value of `TEST_COMMAND`.
     pub const TEST_COMMAND: Var = Var(Var::RESERVED);
     const FIRST_SLOT: u32 = Var::RESERVED + 1;
+    const FIRST_LOG: u32 = 1 << 31;
 
     /// Returns `None` if a fork has no lane or two lanes share an instruction. No compiled plan is like that.
     pub fn new(program: &Program) -> Option<Self> {
@@ -81,6 +98,9 @@ impl Fibers {
             owners: vec![None; length],
             lanes: Map::default(),
             unfinished: Map::default(),
+            set_inside: Set::default(),
+            watched: Map::default(),
+            is_written: (0..slots).map(|slot| [Slot::INPUT, Slot::ARGS].contains(&Slot(slot))).collect(),
             slots,
             next_var: Self::FIRST_SLOT + slots + length as u32,
         };
@@ -111,6 +131,7 @@ impl Fibers {
                 Operand::Expr(_) | Operand::Pattern(_) | Operand::Read(_) => {}
             });
         }
+        fibers.find_watched_steps(program);
         if fibers.all.iter().any(|fiber| fiber.finally.is_some()) {
             fibers.describe_unfinished_forks(program);
         }
@@ -123,40 +144,64 @@ impl Fibers {
         FiberId(self.all.len() as u32 - 1)
     }
 
+    fn find_watched_steps(&mut self, program: &Program) {
+        for (pc, instruction) in (0..).map(Pc).zip(&program.code) {
+            let (&Instruction::Watch { errors }, Some(owner)) = (instruction, self.owner(pc)) else { continue };
+            let [pending, settled] = [0, 1].map(|offset| Var(Self::FIRST_LOG + 2 * self.watched.len() as u32 + offset));
+            let new = Watched { steps: Set::default(), fibers: Set::default(), pending, settled };
+            let watched = self.watched.entry(errors).or_insert(new);
+            watched.steps.insert(program.origins[pc.index()].step);
+            watched.fibers.insert(owner);
+        }
+    }
+
+    pub fn is_log(&self, var: Var) -> bool {
+        (Self::FIRST_LOG..Self::FIRST_LOG + 2 * self.watched.len() as u32).contains(&var.0)
+    }
+
     fn describe_unfinished_forks(&mut self, program: &Program) {
         for (pc, instruction) in (0..).map(Pc).zip(&program.code) {
             let Some(owner) = self.owner(pc) else { continue };
-            let mut written = Vec::new();
+            let (mut written, mut so_far) = (Vec::new(), None);
             instruction.for_each_operand(|operand| {
                 written.extend(if let Operand::Write(slot) = operand { Some(slot) } else { None })
             });
-            let mut flags = Vec::new();
             if let Instruction::Fork(fork) = instruction {
-                flags.extend(fork.lanes.iter().flat_map(|lane| lane.flags.iter().copied()));
-                self.expose(pc, flags.iter().copied().chain(fork.so_far), None);
+                so_far = fork.so_far;
+                self.expose(pc, so_far.into_iter(), false);
             }
-            let abort = matches!(instruction, Instruction::Stop { .. } | Instruction::Fail { .. }).then_some(pc);
-            for (outer, _) in self.ancestry(owner).filter_map(|id| self[id].origin).collect::<Vec<_>>() {
-                let Instruction::Fork(fork) = &program.code[outer.index()] else { continue };
-                if fork.so_far.is_none() || fork.lanes.iter().all(|lane| lane.spread != Spread::One) {
-                    written.clear();
+            let origins: Vec<_> = self.ancestry(owner).filter_map(|id| self[id].origin).collect();
+            for (depth, (outer, _)) in origins.into_iter().enumerate() {
+                if let Instruction::Set { slot, .. } = *instruction {
+                    self.set_inside.insert((outer, slot));
                 }
-                self.expose(outer, written.iter().chain(&flags).copied(), abort);
+                if matches!(instruction, Instruction::Stop { .. } | Instruction::Fail { .. }) {
+                    self.unfinished.entry(outer).or_default().aborts.push(pc);
+                }
+                if !matches!(&program.code[outer.index()], Instruction::Fork(fork) if exposes_slots(fork)) {
+                    (written, so_far) = (Vec::new(), None);
+                }
+                self.expose(outer, written.iter().copied(), depth > 0);
+                self.expose(outer, so_far.into_iter(), true);
             }
         }
     }
 
-    fn expose(&mut self, fork: Pc, slots: impl Iterator<Item = Slot>, abort: Option<Pc>) {
-        let Some((finally, _)) = self.owner(fork).and_then(|plan| self[plan].finally) else { return };
-        self.unfinished.entry(fork).or_default().aborts.extend(abort);
+    /// Lets a plan's fiber hold these slots of an unfinished fork, so that its `finally` inherits them.
+    fn expose(&mut self, fork: Pc, slots: impl Iterator<Item = Slot>, is_nested: bool) {
+        let Some(plan) = self.owner(fork).filter(|&plan| self[plan].finally.is_some()) else { return };
         for slot in slots {
-            self.unfinished[&fork].exposed.insert(slot);
-            self.add_slot(finally, slot);
+            self.unfinished.entry(fork).or_default().nested.extend(is_nested.then_some(slot));
+            self.add_slot(plan, slot);
         }
     }
 
-    pub fn exposed_by(&self, fork: Pc) -> impl Iterator<Item = &Slot> {
-        self.unfinished.get(&fork).into_iter().flat_map(|fork| &fork.exposed)
+    pub fn nested_slots(&self, fork: Pc) -> impl Iterator<Item = &Slot> {
+        self.unfinished.get(&fork).into_iter().flat_map(|fork| &fork.nested)
+    }
+
+    pub fn is_set_inside(&self, pc: Pc, slot: Slot) -> bool {
+        self.set_inside.contains(&(pc, slot))
     }
 
     pub fn aborts_inside(&self, fork: Pc) -> impl Iterator<Item = &Pc> {
@@ -188,6 +233,7 @@ impl Fibers {
     }
 
     fn add_slot(&mut self, id: FiberId, slot: Slot) {
+        self.is_written[slot.index()] = true;
         if id != FiberId::ROOT && !self[id].own.contains_key(&slot) {
             self.all[id.0 as usize].own.insert(slot, Var(self.next_var));
             self.next_var += 1;
@@ -220,6 +266,14 @@ impl Fibers {
         self.ancestry(id).find_map(|id| self[id].own.get(&slot).copied()).unwrap_or(Var(Self::FIRST_SLOT + slot.0))
     }
 
+    pub fn is_written(&self, slot: Slot) -> bool {
+        self.is_written[slot.index()]
+    }
+
+    pub fn owns(&self, id: FiberId, slot: Slot) -> bool {
+        id == FiberId::ROOT || self[id].own.contains_key(&slot)
+    }
+
     pub fn ledger(&self, id: FiberId, entry: Ledger) -> Var {
         Var(self[id].ledger + entry as u32)
     }
@@ -243,6 +297,11 @@ impl Fibers {
         }
         vars
     }
+}
+
+/// Returns whether a `finally` gets the slots of the fork's unfinished children.
+pub(super) fn exposes_slots(fork: &Fork) -> bool {
+    fork.so_far.is_some() && fork.lanes.iter().any(|lane| lane.spread == Spread::One)
 }
 
 impl Index<FiberId> for Fibers {

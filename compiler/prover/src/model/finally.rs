@@ -1,7 +1,7 @@
 //! The transitions around a `finally`, which runs in a child of its plan's fiber.
 //!
 //! A plan that returns or fails continues with that ending once its `finally` has ended. After any other ending the
-//! run is over, so only the goals inside the `finally` matter. Of a fork that is unfinished then, nothing is known.
+//! run is over, so only the goals inside the `finally` matter.
 
 use planc_vm::{CauseKind, Instruction, Slot, Status, StopStatus, Value};
 
@@ -46,7 +46,11 @@ impl Builder<'_, '_> {
 
     /// Allows for a run of a plan's `finally` that is not followed.
     pub(super) fn raise_any_flags(&mut self, plan: FiberId) -> Limited<()> {
-        for flag in self.flags_of(plan) {
+        let fibers = &self.eval.graph.fibers;
+        let Some((finally, _)) = fibers[plan].finally.and_then(|(finally, _)| fibers[finally].origin) else {
+            return Ok(());
+        };
+        for flag in self.flags_of(plan).into_iter().filter(|&flag| fibers.is_set_inside(finally, flag)) {
             let var = self.eval.graph.fibers.var(plan, flag);
             let (is_raised, old) = (self.either(&format!("flag {}", var.0))?, self.eval.logic.var(var));
             let value = self.eval.logic.choice(is_raised, Term::TRUE, old)?;
@@ -59,10 +63,8 @@ impl Builder<'_, '_> {
         let (graph, pc) = (self.eval.graph, self.edge.pc);
         let instruction = &graph.program.code[pc.index()];
         self.inherit_slots(child);
-        for &slot in graph.fibers.exposed_by(pc).chain([&Slot::TREE]) {
-            let value = self.unknown(&slot.0.to_string())?;
-            self.assign(graph.fibers.var(child, slot), value);
-        }
+        let tree = self.unknown("tree")?;
+        self.assign(graph.fibers.var(child, Slot::TREE), tree);
         let statuses = match ending {
             PlanEnding::Returned => vec![Status::Done.word()],
             PlanEnding::Failed => vec![Status::Failed.word()],

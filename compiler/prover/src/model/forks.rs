@@ -41,6 +41,8 @@ impl Builder<'_, '_> {
                     if ending == ChildEnding::Free { Ledger::HasGap } else { Ledger::HasFailure },
                     Term::TRUE,
                 );
+                self.write(lane, Ledger::IsUnfinished, Term::FALSE);
+                self.raise_flags_so_far(fork, lane, None)?;
                 self.choose_item(fork, lane)?;
                 self.record(fork, lane, Term::FAILED)
             }
@@ -57,22 +59,28 @@ impl Builder<'_, '_> {
                     self.assume_error(child_at)?;
                 }
                 self.write(0, Ledger::HasGap, Term::TRUE);
+                self.raise_flags_so_far(fork, lane, Some(child_at))?;
                 self.record(fork, lane, Term::FAILED)
+            }
+            ForkStep::Interrupt => {
+                let has_gap = self.holds(0, Ledger::HasGap)?;
+                self.assume(has_gap)?;
+                self.expose_values(fork)
             }
             ForkStep::Close(lane) => self.close(fork, lane),
             ForkStep::Join { fails } => self.join(fork, fails),
         }
     }
 
-    fn child(&self, lane: usize) -> FiberId {
+    pub(super) fn child(&self, lane: usize) -> FiberId {
         self.eval.graph.fibers.child(self.edge.pc, lane)
     }
 
-    fn read(&mut self, lane: usize, entry: Ledger) -> Term {
+    pub(super) fn read(&mut self, lane: usize, entry: Ledger) -> Term {
         self.eval.logic.var(self.eval.graph.fibers.ledger(self.child(lane), entry))
     }
 
-    fn holds(&mut self, lane: usize, entry: Ledger) -> Limited<Formula> {
+    pub(super) fn holds(&mut self, lane: usize, entry: Ledger) -> Limited<Formula> {
         let value = self.read(lane, entry);
         self.eval.logic.truthy(value)
     }
@@ -82,7 +90,7 @@ impl Builder<'_, '_> {
     }
 
     /// Tests a slot as the current child of a lane sees it.
-    fn child_flag(&mut self, lane: usize, slot: Slot) -> Limited<Formula> {
+    pub(super) fn child_flag(&mut self, lane: usize, slot: Slot) -> Limited<Formula> {
         let value = self.eval.logic.var(self.eval.graph.fibers.var(self.child(lane), slot));
         self.eval.logic.truthy(value)
     }
@@ -209,6 +217,7 @@ impl Builder<'_, '_> {
         let (fibers, child) = (&self.eval.graph.fibers, self.child(lane));
         self.inherit_slots(child);
         self.write(lane, Ledger::IsDiscarded, Term::FALSE);
+        self.write(lane, Ledger::IsUnfinished, Term::TRUE);
         let results = self.read(lane, Ledger::Results);
         let index = self.eval.logic.len(results)?;
         let mut given = match fork.lanes[lane].spread {
@@ -278,6 +287,7 @@ impl Builder<'_, '_> {
                 let more = self.eval.logic.plus(successes, 1)?;
                 let successes = self.eval.logic.choice(is_success, more, successes)?;
                 self.write(0, Ledger::Successes, successes);
+                self.write(lane, Ledger::IsUnfinished, Term::FALSE);
                 self.record(fork, lane, value)
             }
         }
@@ -354,7 +364,7 @@ impl Builder<'_, '_> {
         };
         self.assume_signed(succeeds, !fails)?;
         if fails {
-            return self.fail(fork);
+            return if fork.on_failure.is_some() { self.fail(fork) } else { self.expose_values(fork) };
         }
         let lanes = (0..fork.lanes.len()).map(|lane| self.read(lane, Ledger::Results)).collect();
         let value = self.eval.logic.list(lanes)?;

@@ -47,6 +47,8 @@ enum LanePoint {
     BeforeTry,
     Returned,
     Failed,
+    /// Only the first lane uses this point, which its whole fork reaches if it is unfinished when a `finally` begins.
+    Interrupted,
     Closed,
 }
 
@@ -156,13 +158,18 @@ impl<'a> Graph<'a> {
         };
         let is_single = is_single(&fork.lanes[lane].spread);
         let instruction = &self.program.code[child_at.index()];
+        let is_interruptible = self.fibers[fiber].finally.is_some();
         let (needs_error, cost) = match instruction {
-            _ if is_single && lane + 1 == fork.lanes.len() => return,
-            Instruction::Fail { kind: CauseKind::Error | CauseKind::Unavailable | CauseKind::Statement, .. } => {
+            _ if is_single && lane + 1 == fork.lanes.len() && !is_interruptible => return,
+            _ if instruction.awaits().is_some() && fork.width != Some(1) => (false, 0),
+            Instruction::Fork(_)
+            | Instruction::Fail { kind: CauseKind::Error | CauseKind::Unavailable | CauseKind::Statement, .. } => {
                 (false, DOUBTFUL_COST)
             }
-            Instruction::Fork(_) if fork.width == Some(1) => (false, DOUBTFUL_COST),
-            _ if instruction.awaits().is_some() && fork.width != Some(1) => (false, 0),
+            Instruction::Stop { .. } | Instruction::Fail { kind: CauseKind::Stop, .. } if is_interruptible => {
+                (false, DOUBTFUL_COST)
+            }
+            _ if is_interruptible && instruction.awaits().is_some() => (false, DOUBTFUL_COST),
             _ if self.can_raise_error(instruction) => (true, DOUBTFUL_COST),
             _ => return,
         };
@@ -200,13 +207,24 @@ impl<'a> Graph<'a> {
             }
             Instruction::Fail { kind: CauseKind::Step | CauseKind::Bound, .. } => {}
             Instruction::Fail { .. } | Instruction::Stop { .. } => edges.push(begin(pc.into(), PlanEnding::Aborted, 0)),
-            Instruction::Fork(_) => edges.push(begin(pc.into(), PlanEnding::Aborted, DOUBTFUL_COST)),
+            Instruction::Fork(fork) => {
+                let interrupted = self.lane_point(self.fibers.child(pc, 0), LanePoint::Interrupted);
+                edges.push(begin(interrupted, PlanEnding::Aborted, DOUBTFUL_COST));
+                edges.push(begin(interrupted, PlanEnding::Halted, 2 * DOUBTFUL_COST));
+                // Items that are neither a list nor a number, and an id that cannot be computed, are errors too.
+                if fork.lanes.iter().any(|lane| matches!(lane.spread, Spread::Items { .. })) {
+                    edges.push(begin(pc.into(), PlanEnding::Error, DOUBTFUL_COST));
+                }
+            }
             _ => {}
         }
-        if instruction.awaits().is_some() {
+        // A fork waits before it has children only if they would start too many agents.
+        let starts_nothing =
+            matches!(instruction, Instruction::Fork(fork) if fork.lanes.iter().all(|lane| lane.starts == 0));
+        if instruction.awaits().is_some() && !starts_nothing {
             edges.push(begin(pc.into(), PlanEnding::Halted, 2 * DOUBTFUL_COST));
         }
-        if self.can_raise_error(instruction) {
+        if self.can_raise_error(instruction) && !matches!(instruction, Instruction::Fork(_)) {
             edges.push(begin(pc.into(), PlanEnding::Error, DOUBTFUL_COST));
         }
         let edge = |(from, to, step, cost)| Edge { from, to, pc, fiber, transition: Transition::Finally(step), cost };
@@ -301,8 +319,10 @@ impl<'a> Graph<'a> {
                 [LanePoint::BeforeTry, LanePoint::Returned, LanePoint::Failed, LanePoint::Closed]
                     .map(|it| lane_point(index, it));
             let after_child = if is_single(&lane.spread) { closed } else { head };
-            // Children with dependencies start in another order, and a `finally` delays the end of its plan.
-            if fork.items.order.is_some() || self.fibers[self.fibers.child(pc, index)].finally.is_some() {
+            // Children with dependencies start in another order, and a `finally` delays the end of its plan. The
+            // plan's own `finally` can begin before a child has started.
+            let has_finally = [fiber, self.fibers.child(pc, index)].iter().any(|&id| self.fibers[id].finally.is_some());
+            if fork.items.order.is_some() || has_finally {
                 edges.push((head, after_child, ForkStep::Omit(index, ChildEnding::Free), DOUBTFUL_COST));
             }
             edges.extend([
@@ -323,6 +343,9 @@ impl<'a> Graph<'a> {
                 edges.push((head, closed, ForkStep::Close(index), 0));
             }
             head = closed;
+        }
+        if self.fibers[fiber].finally.is_some() {
+            edges.push((head, lane_point(0, LanePoint::Interrupted), ForkStep::Interrupt, 0));
         }
         edges.extend([
             (head, Point(pc.0 + 1), ForkStep::Join { fails: false }, 0),

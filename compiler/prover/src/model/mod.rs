@@ -1,16 +1,19 @@
 //! A program as a sequential transition system.
 //!
-//! `fibers` gives each slot of each fiber a variable, and `graph` connects the instructions, with the children of a fork
-//! running one after another. `effects` says what each transition requires and assigns, with the help of `requests`,
-//! `forks` and `finally`. `expressions`, `selectors` and `functions` evaluate expressions symbolically.
+//! `fibers` gives each slot of each fiber a variable, and `graph` connects the instructions, with the children of a
+//! fork running one after another. `effects` says what each `transition` requires and assigns, with the help of
+//! `requests`, `forks`, `finally`, `interruptions` and `errors`. `expressions`, `selectors` and `functions` evaluate
+//! expressions symbolically.
 
 mod effects;
+mod errors;
 mod expressions;
 mod fibers;
 mod finally;
 mod forks;
 mod functions;
 mod graph;
+mod interruptions;
 mod requests;
 mod selectors;
 mod transition;

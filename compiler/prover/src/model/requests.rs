@@ -91,6 +91,7 @@ impl Builder<'_, '_> {
                 | Instruction::Save { .. }
                 | Instruction::Write { .. },
             ) => self.any_text("done")?,
+            (_, Instruction::Wait { .. }) => Term::NULL,
             _ => return Ok(()),
         };
         self.store(into, value);
@@ -158,8 +159,11 @@ impl Builder<'_, '_> {
             .logic
             .as_value(written)
             .and_then(|all| all.as_list()?.iter().map(label).collect::<Option<Vec<_>>>());
-        let (listed, other) =
-            (self.any("action", labels.map_or_else(text, one_of))?, self.any_text("computed action")?);
+        let listed = match labels.as_deref() {
+            Some([only]) => self.eval.logic.scalar(only.clone()),
+            _ => self.any("action", labels.map_or_else(text, one_of))?,
+        };
+        let other = self.any_text("computed action")?;
         let has_computed = self.eval.logic.has_items(computed, 1)?;
         let is_wanted = self.either("is computed")?;
         let is_computed = self.eval.logic.and(has_computed, is_wanted)?;

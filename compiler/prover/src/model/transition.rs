@@ -57,12 +57,14 @@ pub(crate) enum ForkStep {
     /// A try that has failed continues with the code that closes its worktree.
     Discard(usize),
     Collect(usize, ChildEnding),
-    /// The child is not followed beyond this instruction of its own, at which it waits or has a fatal error.
+    /// The child is not followed beyond this instruction of its own, at which it waits or ends the run.
     Abandon {
         lane: usize,
         child_at: Pc,
         needs_error: bool,
     },
+    /// A child is unfinished, and the plan is about to begin its `finally`.
+    Interrupt,
     /// A lane of copies or items has no more children.
     Close(usize),
     Join {

@@ -49,3 +49,23 @@ fn a_large_graph_has_its_proofs_and_a_run_through_all_of_it() {
     assert!(matches!(verdicts.pop(), Some(Verdict::Reachable(_))));
     assert_eq!(verdicts, vec![Verdict::Unreachable; 30]);
 }
+
+#[test]
+fn many_hard_statements_leave_enough_work_for_an_easy_one() {
+    // The gates are a random instance of 3-SAT.
+    let mut seed = 1_u32;
+    let mut literal = || {
+        seed = seed.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+        format!("{}c{}.pass", if seed >> 31 == 0 { "!" } else { "" }, (seed >> 8) % 100)
+    };
+    let mut steps = vec![json!({ "name": "check", "command": "x", "required": true })];
+    steps.extend((0..100).map(|index| json!({ "name": format!("c{index}"), "command": "x", "required": false })));
+    for index in 0..400 {
+        let condition = [literal(), literal(), literal()].join(" && ");
+        steps.push(json!({ "name": format!("gate{index}"), "if": condition, "stop": "no" }));
+    }
+    steps.extend((0..12).map(|index| json!({ "name": format!("hard{index}"), "value": "1", "assert": literal() })));
+    steps.push(json!({ "name": "easy", "value": "1", "assert": "check.pass" }));
+    let verdicts = verdicts(&json!({ "name": "hard", "steps": steps }));
+    assert!(matches!(verdicts[..], [Verdict::Undecided(_), .., Verdict::Unreachable]), "{verdicts:?}");
+}

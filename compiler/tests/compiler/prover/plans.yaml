@@ -164,6 +164,51 @@ output: { went: "has(work)" }
 steps:
   - { name: work, if: args.go, agent: builder, prompt: x }
 ---
+name: errors
+steps:
+  - { name: soft, command: x, optional: true, required: true, retries: 1 }
+  - { name: holds1, value: "1", assert: "has(soft) == (len(errors(soft)) == 0)" }
+  - name: all
+    each: 2
+    min_success: 1
+    run: [{ name: judge, agent: judge, prompt: x, schema: verdict }]
+  - { name: holds2, value: "1", assert: "len(errors(all)) > 0 || len(all[*].pass) == 2" }
+  - { name: fails1, value: "1", assert: "len(errors(all)) == 0" }
+---
+name: interrupted
+steps:
+  - name: both
+    parallel: true
+    run: [{ name: a, command: x, required: true }, { name: b, command: x, required: true }]
+  - name: items
+    each: 2
+    run: [{ name: check, command: x, required: true }]
+finally:
+  - { name: holds1, value: "1", assert: "a.pass != false && (!has(items) || (len(items) == 2 && b.pass))" }
+  - { name: fails1, value: "1", assert: "!has(b) || has(a)" }
+  - { name: fails2, value: "1", assert: "!has(items) || all(items[*].pass)" }
+---
+name: shared
+steps:
+  - name: both
+    parallel: true
+    run: [{ name: edit, command: x }, { name: halt, stop: now }]
+finally:
+  - { name: check, tests: true, required: false }
+  - { name: holds1, value: "1", assert: "fresh(check)" }
+---
+name: rounds
+steps:
+  - name: found
+    until_quiet: { key: n, max_rounds: 3 }
+    run:
+      - name: finder
+        agent: judge
+        prompt: x
+        schema: { type: array, items: { type: object, required: [n], properties: { n: { type: integer, maximum: 5 } } } }
+  - { name: holds1, value: "1", assert: "len(found[?n > 5]) == 0" }
+  - { name: fails1, value: "1", assert: "len(found[?n > 4]) == 0" }
+---
 name: cleanup
 steps:
   - { name: lock, command: x }

@@ -175,7 +175,7 @@ impl Generator<'_> {
         let guard = self.choices.one_in(3).then(|| self.condition(outer));
         self.propose(Place::Assert(name.clone()), outer, 2);
         let inner = &Enclosing { depth: outer.depth + 1, ..outer.clone() };
-        let (mut step, shape) = match self.choices.below(if outer.depth < 2 && self.count < 12 { 24 } else { 15 }) {
+        let (mut step, shape) = match self.choices.below(if outer.depth < 2 && self.count < 12 { 26 } else { 15 }) {
             0..=3 => self.command(&name),
             4 => (json!({"value": {"pass": self.condition(outer)}}), Shape::Pass),
             5 | 6 if outer.in_loop.is_some() => return vec![json!({"name": name, "break": self.condition(outer)})],
@@ -186,6 +186,14 @@ impl Generator<'_> {
             }
             8 if !outer.in_finally => (self.ask(), Shape::Answer),
             9 if self.choices.one_in(2) => self.write(&name),
+            9 if self.choices.one_in(2) => (json!({"wait": 5}), Shape::Other),
+            10 | 11 if !self.known.is_empty() && self.choices.one_in(2) => {
+                let known = self.recent(|_| true).unwrap();
+                let comparison = self.choices.pick(&["== 0", "== 0", "> 0"]);
+                (json!({"value": {"pass": format!("len(errors({})) {comparison}", known.name)}}), Shape::Pass)
+            }
+            24 => (self.until_quiet(), Shape::List),
+            25 => (self.copies(), Shape::Other),
             15 | 16 => (self.parallel(inner), Shape::Other),
             17 | 18 => (self.loop_block(&name, inner), Shape::Other),
             19 => (self.conditional(inner), Shape::Other),
@@ -308,6 +316,33 @@ impl Generator<'_> {
         self.known.extend(made);
         self.tested.extend(tested);
         self.with_limits(json!({"parallel": true, "run": members}))
+    }
+
+    fn until_quiet(&mut self) -> Json {
+        let (schema, optional) = (json!({"type": "array", "items": verdict()}), self.choices.one_in(3));
+        let finder = json!({"name": self.name(), "agent": "explore", "prompt": "Go on.", "schema": schema, "optional": optional});
+        json!({"until_quiet": {"key": "pass", "rounds": 1, "max_rounds": 2}, "run": [finder]})
+    }
+
+    /// Generates a parallel whose step runs as copies, by `count` or by `match`.
+    fn copies(&mut self) -> Json {
+        let call =
+            |this: &mut Self| json!({"name": this.name(), "agent": "explore", "prompt": "Go on.", "schema": verdict()});
+        let mut copied = call(self);
+        let source = self.recent(|known| known.shape == Shape::Text);
+        self.known.push(Known {
+            name: copied["name"].as_str().unwrap().into(),
+            shape: Shape::List,
+            is_watchable: false,
+        });
+        let block = match source {
+            Some(source) => json!({"parallel": true, "source": source.name, "match": "([YS])", "run": [copied]}),
+            None => {
+                copied["count"] = 2.into();
+                json!({"parallel": true, "run": [copied, call(self)]})
+            }
+        };
+        self.with_limits(block)
     }
 
     fn with_limits(&mut self, mut block: Json) -> Json {
