@@ -1,7 +1,9 @@
 //! The plan that is being checked, with the analyses that all checks share.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 
+use super::analysis::runs::{Effort, Runs};
 use crate::Sources;
 use crate::analysis::flow::Flow;
 use crate::analysis::reads::{Moment, Read, Site};
@@ -9,11 +11,12 @@ use crate::analysis::scope::{BLOCK_NAMES, Resolution, Scopes};
 use crate::analysis::targets::Target;
 use crate::analysis::types::Types;
 use crate::analysis::{PlanAnalysis, Plans};
+use crate::codegen::marks::Routes;
 use crate::diagnostics::wording::Wording;
 use crate::display::phrase;
 use crate::ir::{Call, Markup, Plan, PlanId, Span, StepId, StepKind, UnresolvedPlaceholder};
 
-/// A read-only view of one plan. It holds no findings and no budget, so one check cannot affect another through it.
+/// A read-only view of one plan. It holds no findings, so no check can depend on those of another.
 pub(super) struct CheckContext<'a> {
     pub id: PlanId,
     pub plan: &'a Plan,
@@ -27,10 +30,18 @@ pub(super) struct CheckContext<'a> {
     pub reads: Cow<'a, [Read<'a>]>,
     pub targets: &'a [Target<'a>],
     pub flow: &'a Flow<'a>,
+    /// The plans of a compilation share this. It holds `None` if their code cannot be generated.
+    runs: &'a OnceCell<Option<Runs>>,
 }
 
 impl<'a> CheckContext<'a> {
-    pub fn new(analysis: &'a PlanAnalysis<'a>, plans: &'a Plans, types: &'a Types<'a>, sources: &'a Sources) -> Self {
+    pub fn new(
+        analysis: &'a PlanAnalysis<'a>,
+        plans: &'a Plans,
+        types: &'a Types<'a>,
+        sources: &'a Sources,
+        runs: &'a OnceCell<Option<Runs>>,
+    ) -> Self {
         let PlanAnalysis { id, plan, scopes, sites, targets, flow, .. } = analysis;
         let mut reads = Cow::Borrowed(&analysis.reads[..]);
         // A block that could not be lowered may be one that defines these names, so they count as resolved.
@@ -43,7 +54,14 @@ impl<'a> CheckContext<'a> {
             }
         }
         let wording = Wording::of(plan);
-        Self { id: *id, plan, plans, scopes, types, sources, wording, analysis, sites, reads, targets, flow }
+        Self { id: *id, plan, plans, scopes, types, sources, wording, analysis, sites, reads, targets, flow, runs }
+    }
+
+    /// Returns the runs of the compilation. This is expensive, so a check asks only when it has found an error.
+    pub fn runs(&self) -> Option<&'a Runs> {
+        let generate =
+            || Runs::new(self.plans.analysis(), self.sources, PlanId::ROOT, Routes::AsWritten, Effort::ERRORS);
+        self.runs.get_or_init(generate).as_ref()
     }
 
     /// Returns the name by which the author knows a step.

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::analysis::routes::edges_from;
+use super::analysis::ruled_out::lacks_default_edge;
 use super::context::CheckContext;
 use crate::diagnostics::report::Sink;
 use crate::ir::StepKind;
@@ -24,6 +25,7 @@ pub(super) fn check(cx: &CheckContext<'_>, sink: &mut Sink<'_>) {
             || !flow.exits(id).continues
             || !flow.is_reachable(node)
             || matches!(cx.plan[id].kind, StepKind::Hole(_))
+            || !lacks_default_edge(cx, node)
         {
             continue;
         }

@@ -2,15 +2,20 @@
 //!
 //! A check reads the plan through a [`CheckContext`] and writes to a [`Sink`], which it cannot read. No check imports
 //! another, and their order does not matter. What several checks need to agree on is computed in [`analysis`].
+//!
+//! The checks run in three rounds. The first finds what prevents code generation, so that the later ones can ask the
+//! prover. The last follows values through all plans, and leaves out the conditions that already have a finding.
 
 mod analysis;
 mod bound_too_low;
 mod constant_condition;
+mod constant_values;
 mod context;
 mod dead_edge;
 mod duplicate_name;
 mod empty_on_first_pass;
 mod even_votes;
+mod fails_open;
 mod finally_steps;
 mod forward_reference;
 mod invalid_template;
@@ -29,6 +34,7 @@ mod read_only_todo;
 mod secret;
 mod shared_tree;
 mod shell_injection;
+mod stale_check;
 mod type_mismatch;
 mod unavailable_on_route;
 mod unguaranteed_field;
@@ -46,6 +52,8 @@ mod unused_output;
 mod use_arguments;
 mod used_budget;
 
+use std::cell::OnceCell;
+
 use analysis::malformed_placeholders::malformed_placeholders;
 use analysis::maybe_unset::maybe_unset_reads;
 use analysis::path_errors::PathErrors;
@@ -53,10 +61,12 @@ use analysis::sentinels::sentinels;
 use analysis::uncertain_fields::uncertain_fields;
 use analysis::unresolved_names::UnresolvedNames;
 use analysis::unresolved_reads::unresolved_reads;
+use analysis::values::ValueContext;
 use context::CheckContext;
 
 use crate::analysis::Plans;
 use crate::diagnostics::report::Sink;
+use crate::ir::Plan;
 use crate::{Host, Sources};
 
 #[derive(Clone, Copy)]
@@ -69,27 +79,43 @@ pub(crate) struct Mode {
 
 /// Checks every plan of a compilation.
 pub(crate) fn run(plans: &Plans, sources: &Sources, host: &dyn Host, mode: Mode, sink: &mut Sink<'_>) {
+    let report = sink.report();
     let analysis = plans.analysis();
     let types = analysis.types();
-    for plan in analysis.iter() {
-        let cx = CheckContext::new(plan, plans, &types, sources);
-        let names = UnresolvedNames::new(&cx, mode.lowering_failed);
+    let runs = OnceCell::new();
+    let contexts = analysis.iter().map(|plan| {
+        let cx = CheckContext::new(plan, plans, &types, sources, &runs);
+        let (names, sink) = (UnresolvedNames::new(&cx, mode.lowering_failed), &mut report.sink());
         duplicate_name::check(&cx, sink);
         invalid_template::check(&cx, sink);
         unknown_step::check(&cx, &names, sink);
         use_arguments::check(&cx, sink);
         finally_steps::check(&cx, sink);
         misplaced_fresh::check(&cx, sink);
-        if !mode.lints_off {
-            check_names(&cx, &names, sink);
-            check_routes(&cx, sink);
-            check_values(&cx, sink);
-            check_agents(&cx, host, sink);
-        }
+        (cx, names)
+    });
+    let contexts: Vec<_> = contexts.collect();
+    if mode.lints_off {
+        return;
     }
-    if !mode.lints_off {
-        secret::check(sources, sink);
-        untrusted_flow::check(analysis, sources, sink);
+    let has_code = !plans.is_empty() && !report.has_fatal_error() && !plans.iter().any(Plan::has_hole);
+    if !has_code {
+        runs.get_or_init(|| None);
+    }
+    let sink = &mut report.sink();
+    for (cx, names) in contexts {
+        check_names(&cx, &names, sink);
+        check_routes(&cx, sink);
+        check_values(&cx, sink);
+        check_agents(&cx, host, sink);
+    }
+    secret::check(sources, sink);
+    untrusted_flow::check(analysis, sources, sink);
+    if let Some(cx) = has_code.then(|| ValueContext::new(analysis, &types, sources, report.spans())).flatten() {
+        let sink = &mut report.sink();
+        constant_values::check(&cx, sink);
+        fails_open::check(&cx, sink);
+        stale_check::check(&cx, sink);
     }
 }
 

@@ -1,6 +1,7 @@
 //! Reports a cycle of steps that a run can enter but never leave.
 
-use super::analysis::routes::{can_stop, lacks_default_edge};
+use super::analysis::routes::can_stop;
+use super::analysis::ruled_out::lacks_default_edge;
 use super::context::CheckContext;
 use crate::analysis::flow::Node;
 use crate::diagnostics::report::Sink;

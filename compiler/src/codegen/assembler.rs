@@ -3,6 +3,7 @@
 use planc_vm::{Expr, ExprId, Function, Instruction, Origin, Pattern, PatternId, Pc, Program, Slot, Text, Value};
 
 use super::checks::Check;
+use super::marks::Marks;
 use super::slots::Register;
 use crate::Map;
 use crate::ir::{PlanId, Span, StepId};
@@ -31,6 +32,8 @@ pub(super) struct Assembler {
     pub checks: Vec<Check>,
     /// For the steps of the program that stand for one of a plan, that plan and step.
     pub steps: Vec<(planc_vm::StepId, PlanId, StepId)>,
+    /// This is present if the program is generated only to be analyzed.
+    pub marks: Option<Marks>,
     /// The position of each label.
     labels: Vec<Pc>,
     registers: Map<Register, Slot>,
@@ -47,6 +50,7 @@ impl Assembler {
             origin: Origin::default(),
             checks: Vec::new(),
             steps: Vec::new(),
+            marks: None,
             labels: Vec::new(),
             registers: Map::default(),
             loads: Vec::new(),

@@ -4,6 +4,7 @@ use planc_vm::{CauseKind, Note, Slot};
 
 use super::assembler::Label;
 use super::generator::Generator;
+use super::marks::Choice;
 use super::slots::StepSlot;
 use crate::analysis::flow::Branches;
 use crate::analysis::reads::Moment;
@@ -96,8 +97,11 @@ impl Generator<'_> {
     pub(super) fn break_if(&mut self, condition: &Condition, moment: Moment) {
         let Some(end) = self.loop_end else { return };
         self.set_span(condition.span());
-        let condition = self.condition(condition, moment, self.latest);
-        self.when(condition, |this| {
+        let mut test = self.condition(condition, moment, self.latest);
+        if let Some(id) = moment.step() {
+            test = self.mark_choice(Choice::Own(id), condition.as_expr(), moment, test);
+        }
+        self.when(test, |this| {
             this.note(Note::LoopExited, None);
             this.jump(end);
         });
@@ -119,6 +123,7 @@ impl Generator<'_> {
         let matched = self.step_slot(id, StepSlot::Matched);
         self.set_span(block.condition.span());
         let condition = self.condition(&block.condition, Moment::Start(id), self.latest);
+        let condition = self.mark_choice(Choice::Own(id), block.condition.as_expr(), Moment::Start(id), condition);
         self.set(matched, condition);
         let matched = self.asm.load(matched);
         self.if_else(matched, |this, matched| {

@@ -8,6 +8,7 @@ use planc_vm::{
 use super::assembler::Label;
 use super::fork::{ForkLimits, LaneSpec};
 use super::generator::Generator;
+use super::marks::Choice;
 use super::slots::{Register, StepSlot};
 use super::worktree::{OpenTree, TreeOwner};
 use crate::analysis::reads::Moment;
@@ -190,6 +191,7 @@ impl Generator<'_> {
             Merge::If(expr) => {
                 self.set_span(expr.span);
                 let condition = self.expr(expr, Moment::Finish(id));
+                let condition = self.mark_choice(Choice::Own(id), Some(expr), Moment::Finish(id), condition);
                 self.if_else(condition, |this, held| {
                     this.note(Note::Merging { held }, None);
                     if held {

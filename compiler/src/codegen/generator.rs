@@ -59,7 +59,7 @@ pub(super) struct Generator<'a> {
     pub reply: Slot,
     /// The slot of [`Register::Latest`].
     pub latest: Slot,
-    values: Vec<Option<Slot>>,
+    pub values: Vec<Option<Slot>>,
     step_slots: Map<(StepId, StepSlot), Slot>,
     /// The start of each top-level step.
     step_labels: Map<StepId, Label>,

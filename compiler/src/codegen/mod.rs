@@ -17,6 +17,8 @@ mod folders;
 mod fork;
 mod fresh;
 mod generator;
+mod marking;
+pub(crate) mod marks;
 mod parallel;
 mod question;
 mod route;
@@ -30,11 +32,14 @@ mod wait;
 mod worktree;
 mod write;
 
+use std::collections::BTreeMap;
+
 use planc_vm::{self as vm, Program, Slot};
 
 use self::assembler::{Assembler, vm_span};
 use self::checks::Generated;
 use self::generator::{Generator, Parameters, Unit};
+use self::marks::{Marks, Routes};
 use crate::analysis::Analysis;
 use crate::analysis::edits::editing_plans;
 use crate::ir::{Argument, PlanId};
@@ -43,7 +48,30 @@ use crate::source::Sources;
 
 /// Generates the program of a compilation that has a root plan and no errors. `optimizations` is indexed by plan.
 pub(crate) fn generate(analysis: &Analysis<'_>, optimizations: Vec<Optimizations>, sources: &Sources) -> Generated {
-    let root = analysis[PlanId::ROOT].plan;
+    generate_from(PlanId::ROOT, analysis, optimizations, sources, None).0
+}
+
+/// Generates a program for the prover, which runs `root` as it is written and has [`marks`].
+pub(crate) fn generate_marked(
+    analysis: &Analysis<'_>,
+    sources: &Sources,
+    root: PlanId,
+    routes: Routes,
+) -> Option<(Generated, Marks)> {
+    let as_written = analysis.iter().map(|plan| Optimizations::none(plan.plan)).collect();
+    let marks = Marks { routes, places: BTreeMap::new(), values: BTreeMap::new() };
+    let (generated, marks) = generate_from(root, analysis, as_written, sources, Some(marks));
+    Some((generated, marks?))
+}
+
+fn generate_from(
+    id: PlanId,
+    analysis: &Analysis<'_>,
+    optimizations: Vec<Optimizations>,
+    sources: &Sources,
+    marks: Option<Marks>,
+) -> (Generated, Option<Marks>) {
+    let root = analysis[id].plan;
     let mut asm = Assembler::new(Program {
         name: root.name.value.clone(),
         limits: root.limits,
@@ -55,6 +83,7 @@ pub(crate) fn generate(analysis: &Analysis<'_>, optimizations: Vec<Optimizations
         steps: vec![vm::Step { name: root.name.value.clone(), span: vm_span(root.name.span), ..vm::Step::default() }],
         ..Program::default()
     });
+    asm.marks = marks;
     let mut units: Vec<_> = analysis.iter().zip(optimizations).map(|(plan, found)| Unit::new(plan, found)).collect();
     let reads_fresh = analysis.iter().any(|plan| !plan.watched.is_empty());
     if reads_fresh {
@@ -64,14 +93,15 @@ pub(crate) fn generate(analysis: &Analysis<'_>, optimizations: Vec<Optimizations
         unit.folders = folders;
     }
     let parameters = Parameters { input: Slot::INPUT, args: Slot::ARGS };
-    let mut generator = Generator::new(&mut asm, &units, PlanId::ROOT, parameters);
+    let mut generator = Generator::new(&mut asm, &units, id, parameters);
     if reads_fresh {
         generator.watch_edits();
     }
     generator.whole_plan();
     let reads_input = generator.reads_input;
     let (checks, steps) = (std::mem::take(&mut asm.checks), std::mem::take(&mut asm.steps));
-    Generated { program: Program { reads_input, ..asm.finish() }, checks, steps }
+    let marks = asm.marks.take();
+    (Generated { program: Program { reads_input, ..asm.finish() }, checks, steps }, marks)
 }
 
 fn argument(argument: &Argument) -> vm::Argument {

@@ -5,6 +5,7 @@ use planc_vm::{CauseKind, Instruction, Note, Spread, Value};
 use super::assembler::Label;
 use super::fork::{ForkLimits, LaneSpec};
 use super::generator::Generator;
+use super::marks::{Choice, Mark};
 use crate::analysis::reads::Moment;
 use crate::analysis::targets::Destination;
 use crate::ir::{END, Graph, Name, StepId};
@@ -14,6 +15,7 @@ impl Generator<'_> {
     /// Generates the whole plan, including the return of its result.
     pub(super) fn whole_plan(&mut self) {
         self.with_finally(Self::steps_and_result);
+        self.record_value_slots();
     }
 
     fn steps_and_result(&mut self) {
@@ -24,6 +26,7 @@ impl Generator<'_> {
             None => self.in_order(&self.unit.optimizations.order),
         }
         self.set_span(plan.output.as_ref().map_or(plan.name.span, |output| output.span));
+        self.mark(Mark::Result);
         let value = match &plan.output {
             Some(output) => self.data(&output.value, Moment::Output),
             None => self.asm.load(self.latest),
@@ -121,8 +124,10 @@ impl Generator<'_> {
             let Some(when) = &edge.when else { return take(self) };
             let subject = self.value(from);
             let condition = self.condition(when, Moment::Edge(index), subject);
+            let condition = self.mark_choice(Choice::Edge(index), when.as_expr(), Moment::Edge(index), condition);
             self.when(condition, take);
         }
+        self.mark(Mark::NoEdge(from));
         self.fail_permanently(CauseKind::Error, format!("no edge leads on from `{}`", self.plan[from].name.value));
     }
 }

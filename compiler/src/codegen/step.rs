@@ -5,6 +5,7 @@ use planc_vm::{self as vm, Function, Instruction, Note, Origin, Slot, Spread, St
 use super::assembler::vm_span;
 use super::fork::{ForkLimits, LaneSpec};
 use super::generator::{Generator, Parameters};
+use super::marks::{Choice, Mark};
 use crate::analysis::flow::becomes_latest;
 use crate::analysis::reads::Moment;
 use crate::analysis::turns::is_repeated;
@@ -52,6 +53,7 @@ impl Generator<'_> {
         let condition = self.condition(guard, Moment::Start(id), self.latest);
         let guards_the_run = matches!(&step.kind, StepKind::Stop(stop) if stop.status != vm::StopStatus::Done);
         let condition = if guards_the_run { self.unless_surely_false(condition) } else { condition };
+        let condition = self.mark_choice(Choice::Guard(id), guard.as_expr(), Moment::Start(id), condition);
         self.if_else(condition, |this, held| {
             this.set_span(guard.span());
             this.note(Note::Guard { held }, None);
@@ -104,6 +106,7 @@ impl Generator<'_> {
 
     fn work(&mut self, id: StepId) {
         let (step, into) = (&self.plan[id], self.value(id));
+        self.mark(Mark::Start(id));
         self.on_work_started(id);
         match &step.kind {
             StepKind::Call(call) if self.in_finally => return self.skippable_call(id, call, into),
@@ -140,6 +143,7 @@ impl Generator<'_> {
         self.note(if is_block { Note::BlockFinished } else { Note::StepFinished }, Some(value));
         self.record_success(id, true);
         self.on_step_finished(id);
+        self.mark_finish(id, value);
         if becomes_latest(self.plan, id) {
             self.copy(self.latest, value);
         }

@@ -55,6 +55,7 @@ impl Generator<'_> {
 
     pub(super) fn tree_request(&mut self, op: WorktreeOp, owner: TreeOwner, into: Slot, failed: Option<Label>) {
         if matches!(op, WorktreeOp::Merge(_)) {
+            self.mark_merge();
             self.record_edit();
         }
         let for_item = owner == TreeOwner::Item;

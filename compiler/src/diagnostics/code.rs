@@ -57,6 +57,8 @@ codes! {
     BoundTooLow "bound-too-low",
     RecursiveUse "recursive-use",
     ConstantCondition "constant-condition",
+    StaleCheck "stale-check",
+    FailsOpen "fails-open",
     UntrimmedOutput "untrimmed-output",
     ListAsArgument "list-as-argument",
     LooseSentinel "loose-sentinel",

@@ -32,6 +32,11 @@ struct Group {
 pub(crate) struct Sink<'a>(&'a mut Report);
 
 impl Sink<'_> {
+    /// Gives access to the findings between two rounds of checks. A check must not call this.
+    pub fn report(&mut self) -> &mut Report {
+        self.0
+    }
+
     pub fn add(&mut self, finding: Finding) {
         self.0.add(finding);
     }
@@ -66,6 +71,11 @@ impl Report {
     /// Returns whether there is an error that cannot be allowed. This tells the next phase that its input is partial.
     pub(crate) fn has_fatal_error(&self) -> bool {
         !self.findings.iter().all(Finding::can_be_allowed)
+    }
+
+    /// Returns where the findings so far are.
+    pub(crate) fn spans(&self) -> Vec<Span> {
+        self.findings.iter().map(|finding| finding.span).collect()
     }
 
     pub(crate) fn sink(&mut self) -> Sink<'_> {

@@ -20,6 +20,10 @@ pub struct TextTest {
 }
 
 impl Condition {
+    pub fn as_expr(&self) -> Option<&Expr> {
+        if let Self::Expr(expr) = self { Some(expr) } else { None }
+    }
+
     pub fn span(&self) -> Span {
         match self {
             Self::Expr(expr) => expr.span,

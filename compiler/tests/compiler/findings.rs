@@ -31,4 +31,4 @@ macro_rules! topics {
     )*};
 }
 
-topics!(names targets availability routes types conditions blocks safety templates);
+topics!(names targets availability routes types conditions blocks safety templates gates values);

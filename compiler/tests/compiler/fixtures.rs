@@ -9,7 +9,7 @@ pub struct Case {
     pub text: &'static str,
 }
 
-pub const TOPICS: [(&str, &str); 9] = [
+pub const TOPICS: [(&str, &str); 11] = [
     ("names", include_str!("findings/names.txt")),
     ("targets", include_str!("findings/targets.txt")),
     ("availability", include_str!("findings/availability.txt")),
@@ -19,6 +19,8 @@ pub const TOPICS: [(&str, &str); 9] = [
     ("blocks", include_str!("findings/blocks.txt")),
     ("safety", include_str!("findings/safety.txt")),
     ("templates", include_str!("findings/templates.txt")),
+    ("gates", include_str!("findings/gates.txt")),
+    ("values", include_str!("findings/values.txt")),
 ];
 
 pub fn cases(topic: &str) -> impl Iterator<Item = Case> {

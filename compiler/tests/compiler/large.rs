@@ -109,7 +109,7 @@ fn guarded_reads(count: usize, guard: impl Fn(usize) -> String) -> String {
     let edges = rows(count, |n| {
         let next = if n < count { format!("t{}", n + 1) } else { "$end".into() };
         format!(
-            "{{ from = 't{n}', to = 'a{n}', when = 't{n}' }}, {{ from = 't{n}', to = 'm{n}' }},
+            "{{ from = 't{n}', to = 'a{n}', when = 'len(t{n}) > 9' }}, {{ from = 't{n}', to = 'm{n}' }},
             {{ from = 'a{n}', to = 'm{n}' }}, {{ from = 'm{n}', to = 'u{n}', when = '{}' }},
             {{ from = 'm{n}', to = '{next}' }}, {{ from = 'u{n}', to = '{next}' }}",
             guard(n)
@@ -127,7 +127,7 @@ fn guards_on_edges_are_checked_exactly_in_a_large_graph() {
     assert_eq!(codes(&check("long.toml", &text)), ["unavailable-on-route"]);
 
     // The last name does have a guard, but on an edge that the route to its reader does not take.
-    let text = text.replace("to = 'a2000', when = 't2000'", "to = 'a2000', when = 'has(a2000)'");
+    let text = text.replace("to = 'a2000', when = 'len(t2000) > 9'", "to = 'a2000', when = 'has(a2000)'");
     assert_eq!(codes(&check("long.toml", &text)), ["unavailable-on-route"]);
 }
 
@@ -150,7 +150,7 @@ fn reads_far_from_their_guards_are_checked_exactly_in_a_large_graph() {
     // One more edge goes around a single guard.
     for text in [&*text, &cyclic] {
         let guard = "{ from = 'm500', to = 'u500'";
-        let leaky = text.replace(guard, &format!("{{ from = 'm500', to = 't501', when = 'm500' }}, {guard}"));
+        let leaky = text.replace(guard, &format!("{{ from = 'm500', to = 't501', when = 'len(m500) > 9' }}, {guard}"));
         let findings = check("long.toml", &leaky).findings;
         let messages: Vec<_> = findings.iter().map(|finding| &finding.message).collect();
         assert_eq!(messages, ["`u1000` can run before `a500` has produced anything"]);

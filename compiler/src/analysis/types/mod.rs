@@ -9,6 +9,7 @@ mod infer;
 mod lookup;
 mod model;
 mod query;
+mod range;
 mod schema;
 mod select;
 
@@ -18,4 +19,5 @@ pub use lookup::Lookup;
 pub use model::{EnumValues, SchemaNode, Type};
 pub use planc_grammar::Kinds;
 pub use query::Field;
+pub use range::Range;
 pub use select::{AccessError, PathCursor};

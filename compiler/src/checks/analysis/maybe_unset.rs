@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::guards::{guarded_edges, is_guarded_by_operand, is_guarded_by_step, is_guarded_by_tag};
 use super::path_errors::PathErrors;
 use super::route_search::{RouteQuery, find_routes};
+use super::ruled_out::is_always_set;
 use super::target_errors::target_error;
 use crate::analysis::flow::{Availability, Unfinished};
 use crate::analysis::reads::{Content, Form, Moment, Read};
@@ -30,7 +31,8 @@ pub enum Need<'a> {
     Worktrees,
 }
 
-/// Returns one entry for each producer and reader, unless a `has` guards the read.
+/// Returns one entry for each producer and reader, unless a `has` guards the read or no run can take a
+/// route around the producer.
 pub fn maybe_unset_reads<'a>(cx: &CheckContext<'a>, paths: &PathErrors) -> Vec<MaybeUnsetRead<'a>> {
     let flow = cx.flow;
     let values = cx.reads.iter().filter(|read| !read.is_optional && !paths.may_be_element_field(read));
@@ -69,6 +71,7 @@ pub fn maybe_unset_reads<'a>(cx: &CheckContext<'a>, paths: &PathErrors) -> Vec<M
     }
     let mut found = without_edge_guarded(cx, found);
     mark_never_set(cx, &mut found);
+    found.retain(|read| !read.is_ruled_out(cx));
     found
 }
 
@@ -111,6 +114,12 @@ fn mark_never_set(cx: &CheckContext<'_>, reads: &mut [MaybeUnsetRead<'_>]) {
 }
 
 impl MaybeUnsetRead<'_> {
+    fn is_ruled_out(&self, cx: &CheckContext<'_>) -> bool {
+        let read = if let Need::Value(read) = &self.need { Some(read) } else { None };
+        matches!(self.availability, Availability::Avoidable { .. } | Availability::FirstVisit(_))
+            && is_always_set(cx, self.producer, self.moment, read)
+    }
+
     fn is_guarded_locally(&self, cx: &CheckContext<'_>) -> bool {
         if let Need::Value(read) = self.need
             && let Content::Expr(expr, _) = cx.sites[read.site].content

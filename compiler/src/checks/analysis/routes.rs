@@ -11,11 +11,6 @@ pub fn edges_from<'a>(cx: &CheckContext<'a>, node: Node) -> impl Iterator<Item =
         .filter_map(|link| if let LinkKind::Edge(edge) = link.by { cx.plan.edges().get(edge) } else { None })
 }
 
-/// Returns whether the plan is a graph in which every edge from this node has a `when`.
-pub fn lacks_default_edge(cx: &CheckContext<'_>, node: Node) -> bool {
-    cx.plan.graph.is_some() && edges_from(cx, node).all(|edge| edge.when.is_some())
-}
-
 /// Returns whether a node can end the run, by itself or through a plan that it uses.
 pub fn can_stop(cx: &CheckContext<'_>, node: Node) -> bool {
     cx.plans.analysis().can_stop(cx.id, node)

@@ -62,6 +62,8 @@ impl Code {
             RecursiveUse => (ERROR, include_str!("recursive_use.md")),
             ConstantCondition => (WARNING, include_str!("../../checks/constant_condition.md")),
             ListAsArgument => (WARNING, include_str!("../../checks/list_as_argument.md")),
+            StaleCheck => (WARNING, include_str!("../../checks/stale_check.md")),
+            FailsOpen => (WARNING, include_str!("../../checks/fails_open.md")),
             UntrimmedOutput => (WARNING, include_str!("../../checks/untrimmed_output.md")),
             LooseSentinel => (WARNING, include_str!("../../checks/loose_sentinel.md")),
             UnpromptedSentinel => (WARNING, include_str!("../../checks/unprompted_sentinel.md")),
