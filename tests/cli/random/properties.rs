@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use planc_compiler::ir::StepKind;
 use planc_compiler::{WorstCase, compiled};
 use planc_vm::{
     Action, Address, Cause, CauseKind, Effect, Event, Halt, Limits, Money, Note, Notice, Status, Text, Value,
@@ -183,4 +184,36 @@ fn samples_run_every_kind_of_request_to_every_end() {
     let wanted =
         "Steps Phases Tasks Call Command Ask Facts Open Diff Merge Keep Save Write Wait done failed blocked optimized";
     assert!(wanted.split(' ').all(|kind| seen.contains_key(kind)), "{seen:?}");
+}
+
+/// A construct that occurred only in plans that the compiler rejects would not be tested.
+#[test]
+fn samples_that_run_to_their_end_use_every_construct() {
+    let keys = r#"finally":[ wait":" backoff":5 idle_timeout":" write":" as":" fail_fast":true output":{ label":"item after":"
+        id":"item required":true until_quiet":{ votes": use":"#;
+    let forms = "errors( RUN_DIR PLAN_DIR {{... {{deps}} item_index ?? [-1] run.status loop.index endif elif endfor \
+        len( all( any( has( join( split( chunk( unique( sum( round( trim( lower( tail(";
+    let operators = ["+", "-", "*", "/", "%"].map(|operator| format!(" {operator} "));
+    let mut missing: BTreeSet<_> = keys.split_whitespace().chain(forms.split_whitespace()).map(String::from).collect();
+    missing.extend(operators.into_iter().chain(["sequence", "retried command", "retried item"].map(String::from)));
+    let mut runner = proptest::test_runner::TestRunner::new(config(1));
+    for seed in 0..3000 {
+        let sample = samples().new_tree(&mut runner).unwrap().current();
+        if (World { seed }).run(&sample.program, 4, 0).end().status != Status::Done {
+            continue;
+        }
+        missing.retain(|construct| !sample.bundle().plan.text.contains(construct));
+        for step in &sample.compilation.plans[0].steps {
+            match &step.kind {
+                StepKind::Sequence(_) if step.named => missing.remove("sequence"),
+                StepKind::Command(command) if command.retries > 0 => missing.remove("retried command"),
+                StepKind::Each(each) if each.items.retries > 0 => missing.remove("retried item"),
+                _ => false,
+            };
+        }
+        if missing.is_empty() {
+            return;
+        }
+    }
+    panic!("no sample has {missing:?}");
 }

@@ -4,12 +4,17 @@ use serde_json::{Value as Json, json};
 
 use super::choices::{Choices, schema};
 
+/// The name of the command in a `finally`, which always passes.
+pub const CLEAN_UP: &str = "tidy";
+
 #[derive(Clone, Copy, PartialEq)]
 enum Shape {
     Text,
     Record,
     Command,
     Votes,
+    /// The value of an `each`.
+    List,
     Other,
 }
 
@@ -43,7 +48,11 @@ pub fn plan(choices: &mut Choices, may_use: bool) -> Json {
     if is_graph {
         generator.add_graph(&mut plan);
     } else if generator.choices.one_in(4) {
-        plan["output"] = generator.selector(Enclosing::default()).into();
+        let [one, two] = [(); 2].map(|()| generator.selector(Enclosing::default()));
+        plan["output"] = if generator.choices.one_in(2) { json!({"first": one, "second": two}) } else { one.into() };
+    }
+    if generator.choices.one_in(4) {
+        generator.add_finally(&mut plan);
     }
     plan
 }
@@ -61,6 +70,13 @@ impl PlanGenerator<'_> {
         }
         (plan["entry"], plan["edges"]) = (names[0].clone(), edges.into());
         plan["max_transitions"] = (names.len() + self.choices.below(5)).into();
+    }
+
+    /// Adds a `finally` that cannot fail, so that it does not matter to the result how often a run is stopped.
+    fn add_finally(&mut self, plan: &mut Json) {
+        let text = self.prompt(Enclosing::default());
+        let command = json!(["tidy", "{{run.status}} {{run.error}}", text]);
+        plan["finally"] = json!([{"name": CLEAN_UP, "command": command, "writes": false}]);
     }
 
     fn steps(&mut self, count: usize, enclosing: Enclosing) -> Vec<Json> {
@@ -81,7 +97,7 @@ impl PlanGenerator<'_> {
     fn step(&mut self, enclosing: Enclosing) -> Vec<Json> {
         let name = self.name();
         let guard = self.choices.one_in(7).then(|| self.expression(enclosing));
-        let (mut step, shape) = match self.choices.below(if enclosing.depth < 2 { 18 } else { 11 }) {
+        let (mut step, shape) = match self.choices.below(if enclosing.depth < 2 { 19 } else { 11 }) {
             5 if !self.read_only && self.choices.one_in(2) => {
                 let path = self.choices.pick(&["report.md", "{{RUN_DIR}}/notes.md"]);
                 (json!({"write": path, "text": self.prompt(enclosing)}), Shape::Other)
@@ -98,7 +114,8 @@ impl PlanGenerator<'_> {
             11 | 12 => (self.parallel(enclosing), Shape::Other),
             13 => (self.loop_step(enclosing), Shape::Other),
             14 => (self.conditional(enclosing), Shape::Other),
-            15 | 16 => (self.each(enclosing), Shape::Other),
+            15 | 16 => (self.each(enclosing), Shape::List),
+            18 => (json!({"run": self.nested_steps(enclosing)}), Shape::Other),
             17 => (self.rounds_or_matches(&name, enclosing), Shape::Other),
             _ => self.call(enclosing),
         };
@@ -118,7 +135,7 @@ impl PlanGenerator<'_> {
         let agent = if self.read_only { "explore" } else { self.choices.pick(&["explore", "builder", "some:role"]) };
         let mut step = json!({"role": agent, "prompt": self.prompt(enclosing), "retries": self.choices.below(3)});
         if step["retries"] == 2 {
-            step["backoff"] = 5.into();
+            (step["backoff"], step["idle_timeout"]) = (5.into(), "10m".into());
         }
         match self.choices.below(12) {
             1 | 2 => step["session"] = "continue".into(),
@@ -145,7 +162,11 @@ impl PlanGenerator<'_> {
     fn command(&mut self, enclosing: Enclosing) -> (Json, Shape) {
         let required = self.choices.pick(&[None, None, Some(true), Some(false)]);
         let (retries, backoff) = self.choices.pick(&[(0, None), (0, None), (1, None), (2, Some(5))]);
-        let command = json!(["check", self.prompt(enclosing)]);
+        let mut command = vec!["check".into(), self.prompt(enclosing)];
+        if self.choices.one_in(3) {
+            let lines = self.named(Shape::Command).map_or_else(|| "args.files".into(), |name| name + ".lines");
+            command.extend(["{{PLAN_DIR}}".into(), "--".into(), format!("{{{{...{lines}}}}}")]);
+        }
         (json!({"command": command, "required": required, "retries": retries, "backoff": backoff}), Shape::Command)
     }
 
@@ -214,16 +235,27 @@ impl PlanGenerator<'_> {
         }
         self.known.truncate(before);
         self.add_item_options(&mut block);
-        self.with_limits(block)
+        let mut block = self.with_limits(block);
+        // The effect of `fail_fast` depends on the order of completion, unless the items run one at a time.
+        if self.choices.one_in(4) {
+            (block["fail_fast"], block["max_parallel"]) = (true.into(), 1.into());
+        }
+        block
     }
 
-    /// `fail_fast` is left out, because its effect may depend on the order of completion.
     fn add_item_options(&mut self, block: &mut Json) {
         if self.choices.one_in(3) {
             block["retries"] = (1 + self.choices.below(2)).into();
         }
         if self.choices.one_in(3) {
             block["label"] = "item {{item_index}}".into();
+        }
+        if self.choices.one_in(3) {
+            let alias = format!("each{}", self.name());
+            if let Some(Json::String(prompt)) = block["run"][0].get_mut("prompt") {
+                prompt.push_str(&format!(" {{{{{alias}}}}}"));
+            }
+            block["as"] = alias.into();
         }
         if block["merge"] != "pick" && self.choices.one_in(3) {
             let earlier = |id: usize| (0..id).filter(|_| self.choices.one_in(2)).collect::<Vec<_>>();
@@ -279,12 +311,14 @@ impl PlanGenerator<'_> {
         let reads = (0..self.choices.below(3)).map(|_| match self.choices.below(12) {
             7 => {
                 let (test, value) = (self.expression(enclosing), self.selector(enclosing));
-                format!("{{% if {test} %}} {{{{ {value} ?? 'nothing' }}}}{{% else %}} no{{% endif %}}")
+                format!("{{% if {test} %}} {{{{ {value} ?? 'nothing' }}}}{{% elif input %}} other{{% else %}} no{{% endif %}}")
             }
             8 => self.named(Shape::Record).map_or_else(String::new, |name| {
                 let list = format!("unique({name}.rows + {name}.rows)");
                 format!("{{% for row in {list} %}} {{{{ row.id * loop.index }}}}{{% endfor %}}")
             }),
+            5 | 6 => format!(" {{{{ {} }}}}", self.computation()),
+            9 if !self.known.is_empty() => format!(" {{{{ errors({}) }}}}", self.choices.pick(&self.known).0),
             10 => " {{DATE}}".into(),
             11 => format!(" {{{{s{}?}}}}", 1 + self.choices.below(self.count + 1)),
             _ => format!(" {{{{{}}}}}", self.selector(enclosing)),
@@ -292,7 +326,26 @@ impl PlanGenerator<'_> {
         format!("Say YES or not.{}", reads.collect::<String>())
     }
 
+    fn computation(&mut self) -> String {
+        let text = self.named(Shape::Text).unwrap_or_else(|| "input".into());
+        let number =
+            self.named(Shape::Record).map_or_else(|| "len(input)".into(), |name| format!("sum({name}.rows[*].id)"));
+        self.choices.pick(&[
+            format!("join(chunk(split(trim({text}), ' '), 2), ', ')"),
+            format!("lower(tail({text}, 1)) + split(input, ' ')[-1]"),
+            format!("round(({number} - 1) / 2) % 3"),
+        ])
+    }
+
     fn expression(&mut self, enclosing: Enclosing) -> String {
+        if let Some(list) = self.named(Shape::List).filter(|_| self.choices.one_in(2)) {
+            return self.choices.pick(&[
+                format!("all({list}[*])"),
+                format!("!any({list}[*])"),
+                format!("(len({list}[*]) > 2) ?? true"),
+                format!("len(errors({list})) == 0"),
+            ]);
+        }
         let tests = [
             (Shape::Record, ".pass"),
             (Shape::Command, ".pass"),

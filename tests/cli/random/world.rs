@@ -12,6 +12,7 @@ use planc_vm::{
 use serde_json::{Value as Json, json};
 
 use super::sample::Sample;
+use super::steps::CLEAN_UP;
 
 #[derive(Clone, Copy, Debug)]
 pub struct World {
@@ -43,7 +44,8 @@ impl World {
             Action::Call(call) => Outcome::Reply(reply(call, &hash)),
             Action::Command(_) => {
                 let stdout = format!("line {}\nmore\n", hash("out") % 100).into();
-                Outcome::Exit(Exit { code: Some(i32::from(hash("code") % 3 == 0)), stdout, ..Exit::default() })
+                let fails = hash("code") % 3 == 0 && request.address.last_name().is_none_or(|name| name != CLEAN_UP);
+                Outcome::Exit(Exit { code: Some(i32::from(fails)), stdout, ..Exit::default() })
             }
             Action::Ask(question) => {
                 let answers = question.choices.len() + usize::from(question.settings.timeout_secs.is_some());

@@ -109,10 +109,23 @@ fn line_ends(journal: &[u8]) -> Vec<usize> {
     journal.iter().enumerate().filter(|(_, byte)| **byte == b'\n').map(|(index, _)| index + 1).collect()
 }
 
-/// Checks that a fork made no request, paid nothing, and ended as its parent did.
-fn check_all_reused((mut end, asked): (End, Vec<Address>), parent: &End) {
+/// Checks that a fork made no request outside `finally`, paid nothing, and ended as its parent did.
+fn check_all_reused((mut end, mut asked): (End, Vec<Address>), parent: &End) {
+    asked.retain(|address| !address.parts().any(|part| part == planc_vm::Part::Name("finally".into())));
     assert_eq!(end.totals.usage.reused.take().unwrap_or_default(), parent.totals.usage.cost.unwrap_or_default());
+    assert_eq!(without_run_ids(&end.output), without_run_ids(&parent.output));
+    end.output = parent.output.clone();
     assert_eq!((&end, asked), (parent, Vec::new()));
+}
+
+/// A result may name a file in `RUN_DIR`, and a fork has a folder of its own.
+fn without_run_ids(output: &planc_vm::Value) -> String {
+    output
+        .json()
+        .split("/runs/")
+        .enumerate()
+        .map(|(index, part)| &part[if index == 0 { 0 } else { part.find('/').unwrap() }..])
+        .collect()
 }
 
 proptest! {
