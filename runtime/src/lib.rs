@@ -29,6 +29,7 @@ mod rewrite;
 mod run_id;
 mod session;
 mod store;
+mod stubs;
 mod summary;
 mod time;
 pub mod workspace;
@@ -53,5 +54,6 @@ pub use reuse::{
 pub use run_id::RunId;
 pub use session::*;
 pub use store::{Lock, Run, RunResult, StopRequest, Store, StoreError};
+pub use stubs::with_stubs;
 pub use summary::RunSummary;
 pub use time::Time;

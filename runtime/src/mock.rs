@@ -3,11 +3,12 @@
 //! The runtime only defines the traits. `planc-tools` implements them.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use planc_compiler::{Finding, Source};
-use planc_vm::{Action, End, Limits, Outcome, Request, Usage, Verified};
+use planc_vm::{Action, End, Limits, Outcome, Request, StepId, Usage, Verified};
 
 use crate::drive::{Completion, Executor, RunHandle};
 use crate::input::CheckedInput;
@@ -38,6 +39,8 @@ pub struct ScriptedMock {
     pub unscripted_commands: Vec<String>,
     /// The keys of the script that name no step of the plan.
     pub unknown_keys: Vec<String>,
+    /// The `use` steps for which a reply stands for the whole plan. The mock expects stubs there.
+    pub stubs: BTreeSet<StepId>,
 }
 
 /// An executor that offers each request to a mock first. An answer that was given in advance overrides the mock.

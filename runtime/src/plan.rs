@@ -1,11 +1,14 @@
 //! A plan that compiled without errors, and the error for one that did not.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use planc_compiler::diagnostics::render;
 use planc_compiler::{Compilation, Finding, Needs, Sources};
-use planc_vm::{Verified, VerifyError};
+use planc_vm::{Address, Verified, VerifyError};
+
+use crate::stubs::{steps_at, with_stubs};
 
 /// A plan that is ready to run: its sources, its warnings and its verified bytecode. Cloning it is cheap.
 #[derive(Clone, Debug)]
@@ -13,6 +16,8 @@ pub struct CompiledPlan {
     compilation: Arc<Compilation>,
     program: Verified,
     needs: Arc<OnceLock<Needs>>,
+    /// The paths of the `use` steps whose plans `program` has replaced by stubs.
+    pub(crate) stubs: BTreeSet<Address>,
 }
 
 impl CompiledPlan {
@@ -26,7 +31,19 @@ impl CompiledPlan {
 
     /// Pairs a compilation with bytecode that was generated from it earlier.
     pub fn from_parts(compilation: Arc<Compilation>, program: Verified) -> Self {
-        Self { compilation, program, needs: Arc::default() }
+        Self { compilation, program, needs: Arc::default(), stubs: BTreeSet::new() }
+    }
+
+    /// Returns the plan in which exactly the `use` steps at these paths are [stubs](crate::with_stubs).
+    pub fn with_stubs(&self, paths: &BTreeSet<Address>) -> Result<Self, CompileError> {
+        if *paths == self.stubs {
+            return Ok(self.clone());
+        }
+        let whole = match (!self.stubs.is_empty()).then(|| self.compilation.program()).flatten() {
+            Some(program) => program.verify()?,
+            None => self.program.clone(),
+        };
+        Ok(Self { program: with_stubs(&whole, &steps_at(&whole, paths))?, stubs: paths.clone(), ..self.clone() })
     }
 
     /// Returns the plan's sources, IR and warnings.

@@ -11,6 +11,7 @@ use crate::folders::Folders;
 use crate::journal::Clock;
 use crate::journal::{Head, Header, Journal, JournalError, Record, Settings, State, Tail};
 use crate::observer::WithoutInternal;
+use crate::stubs::{steps_at, with_stubs};
 use crate::{CompiledPlan, Observer, Run, RunEvent, Time, WaitingQuestions};
 
 #[derive(Debug, thiserror::Error)]
@@ -54,6 +55,8 @@ impl Replay {
         let first_finding = || compilation.findings.first().map(|finding| finding.message.clone()).unwrap_or_default();
         let program = compilation.program().ok_or_else(|| invalid_plan(first_finding()))?;
         let program = program.verify().map_err(|error| invalid_plan(error.to_string()))?;
+        let program = with_stubs(&program, &steps_at(&program, &header.stubs));
+        let program = program.map_err(|error| invalid_plan(error.to_string()))?;
         let (limits, settings, clock) = (header.limits, header.settings.clone(), Clock::new(header.at));
         let machine = Machine::new(program.clone()).with_run_id(header.id.as_str().into());
         Ok(Self {
@@ -93,7 +96,9 @@ impl Replay {
 
     /// Returns the plan that the journal contains.
     pub fn plan(&self) -> CompiledPlan {
-        CompiledPlan::from_parts(self.compilation.clone(), self.program.clone())
+        let mut plan = CompiledPlan::from_parts(self.compilation.clone(), self.program.clone());
+        plan.stubs = self.header().stubs.clone();
+        plan
     }
 
     /// Returns the state of the run, once its journal has been played to the end.

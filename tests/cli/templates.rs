@@ -61,3 +61,34 @@ fn a_loop_renders_a_long_list_and_a_text_that_is_too_long_fails_the_run() {
     assert_eq!(run("{{loop.index}} {{n}}\\n").exits(0).stdout.trim(), "100000");
     run("{{a}}").exits(1).says("longer than 64 MiB");
 }
+
+/// Runs a plan whose only step sends `prompt` to `cat`, with `value` as the untyped argument `v`.
+fn render(prompt: &str, value: &str) -> CommandOutput {
+    let sandbox = Sandbox::new();
+    sandbox.write("p.yaml", format!("name: p\nsteps:\n- name: a\n  agent: judge\n  prompt: |\n    [{prompt}]"));
+    sandbox.planc(&["run", "p.yaml", "--quiet", "--agent-command", "cat", "--args", &format!(r#"{{"v": {value}}}"#)])
+}
+
+#[test]
+fn an_error_points_at_the_expression_that_caused_it() {
+    render("{% for x in args.v %}{% endfor %}", "1").exits(1).says("p.yaml:6:18");
+    render("{{ 1 + 2 / args.v }}", "0").exits(1).says("cannot divide by zero").says("p.yaml:6:13");
+    render("{{ 1 + len(args.v) }}", "0").exits(1).says("p.yaml:6:13");
+    render("{{ true && args.v > 1 }}", "true").exits(1).says("p.yaml:6:17");
+}
+
+#[test]
+fn unique_compares_as_equality_does() {
+    let ran = render("{{ len(unique(args.v)) }}", r#"[{"a": [1]}, {"a": [1.0]}, {"a": ["1"]}]"#);
+    assert_eq!(ran.exits(0).stdout, "[2]\n");
+}
+
+#[test]
+fn tags_in_upper_case_are_errors_with_a_fix() {
+    let sandbox = Sandbox::new();
+    let prompt = "{% IF args.v %}{% For x IN args.v %}{{x}}{% END FOR %}{% Else %}none{% ENDIF %}";
+    sandbox.write("p.yaml", format!("name: p\nsteps: [{{ name: a, prompt: '{prompt}' }}]"));
+    sandbox.planc(&["compile", "p.yaml"]).exits(1);
+    sandbox.planc(&["compile", "p.yaml", "--fix"]).exits(0);
+    assert!(sandbox.read("p.yaml").contains(&prompt.to_lowercase().replace("end for", "endfor")));
+}

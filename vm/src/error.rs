@@ -45,6 +45,9 @@ pub enum EvalError {
     Pattern(regex::Error),
     #[error("cannot identify a worktree: {0}")]
     Worktree(#[from] ParseAddressError),
+    /// An error of the operator, the function or the loop at `span`.
+    #[error("{error}")]
+    At { error: Box<EvalError>, span: Span },
     /// A selector read a step that has not run on the route that was taken.
     #[error("cannot read `{selector}`: it is unavailable on the current route")]
     Unavailable { selector: Box<str>, span: Span },

@@ -1,6 +1,7 @@
 //! A compiled plan: its instructions and the tables that they refer to.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
@@ -27,6 +28,8 @@ pub struct Program {
     /// This table has one entry for each instruction.
     pub origins: Vec<Origin>,
     pub exprs: Vec<Expr>,
+    /// The source text of the operators, functions and loops that the plan spells out, to which their errors point.
+    pub expr_spans: BTreeMap<ExprId, Span>,
     pub patterns: Vec<Pattern>,
     /// The name of each slot, for messages and listings.
     pub slots: Vec<Text>,

@@ -105,8 +105,14 @@ impl Generator<'_> {
                 let inner = self.truth(inner, context);
                 self.asm.apply(F::Not, [inner])
             }
-            ExprKind::Binary(operator, left, right) => self.binary(*operator, left, right, context),
-            ExprKind::Apply(function, arguments) => self.function(*function, arguments, context),
+            ExprKind::Binary(operator, left, right) => {
+                let result = self.binary(*operator, left, right, context);
+                self.locate(result, expr.span)
+            }
+            ExprKind::Apply(function, arguments) => {
+                let result = self.function(*function, arguments, context);
+                self.locate(result, expr.span)
+            }
             ExprKind::Hole => self.asm.null(),
         }
     }

@@ -2,11 +2,12 @@
 
 use planc_vm::{self as vm, ExprId, Function};
 
+use super::assembler::vm_span;
 use super::expr::Usage;
 use super::generator::Generator;
 use crate::analysis::reads::Moment;
 use crate::analysis::scope::Resolution;
-use crate::ir::{Data, Expr, ExprKind, Part, Placeholder, PlanId, StepKind, Tag, TagKind, Template};
+use crate::ir::{Data, Expr, ExprKind, Part, Placeholder, PlanId, Span, StepKind, Tag, TagKind, Template};
 
 /// The parts of a template that are still to be compiled.
 struct Remaining<'t> {
@@ -52,11 +53,13 @@ impl Generator<'_> {
                 vm::Expr::If(test, then, self.tag(next, remaining))
             }
             Some((TagKind::Else, _)) => return self.text_up_to_tag(remaining).0,
-            Some((TagKind::For { list, .. }, end)) => {
-                let (list, (body, _)) = (self.expr(list, moment), self.text_up_to_tag(remaining));
+            Some((TagKind::For { list: source, .. }, end)) => {
+                let (list, (body, _)) = (self.expr(source, moment), self.text_up_to_tag(remaining));
                 let Some(id) = self.unit.analysis.scopes.templates.loop_after(moment.point(), end) else { return body };
                 let position = self.loop_positions.get(&id).copied();
-                vm::Expr::Repeat { list, element: self.element_slot(id), position, body }
+                let element = self.element_slot(id);
+                let repeat = self.asm.expr(vm::Expr::Repeat { list, element, position, body });
+                return self.locate(repeat, source.span);
             }
             Some((TagKind::End | TagKind::UnclosedRaw | TagKind::Unsupported, _)) | None => {
                 return self.asm.constant("");
@@ -96,9 +99,16 @@ impl Generator<'_> {
             };
             let allows_options = self.asm.constant(are_options_over || self.is_from_user(&spread.expr, moment));
             let list = self.placeholder(spread, moment, Usage::Value);
-            self.asm.apply(Function::Arguments, [list, allows_options])
+            let arguments = self.asm.apply(Function::Arguments, [list, allows_options]);
+            self.locate(arguments, spread.expr.span)
         };
         arguments.iter().map(compile).collect()
+    }
+
+    /// Records the source text to which an error of this expression points, and returns the expression.
+    pub(super) fn locate(&mut self, expr: ExprId, span: Span) -> ExprId {
+        self.asm.program.expr_spans.insert(expr, vm_span(span));
+        expr
     }
 
     /// Returns whether a value is made only of the run's arguments and of constants in the plan.

@@ -12,7 +12,8 @@ pub(super) fn seconds(value: &Value<'_>) -> Option<u64> {
     let time = match value {
         Value::Integer(seconds) => Duration::from_secs(u64::try_from(*seconds).ok()?),
         Value::Float(seconds) => Duration::try_from_secs_f64(*seconds).ok()?,
-        Value::Text(text) => humantime::parse_duration(text.as_str()).ok()?,
+        // The parser takes `10M` for ten months, and knows no other unit in upper case.
+        Value::Text(text) => humantime::parse_duration(&text.as_str().to_ascii_lowercase()).ok()?,
         _ => return None,
     };
     Some(time.as_secs().saturating_add(u64::from(time.subsec_nanos() > 0)))

@@ -47,13 +47,16 @@ impl Braced<'_> {
         let first = start..start + identifier(&text[start..end]);
         let second = self.inline.trimmed(first.end..end).start;
         let second = second..second + identifier(&text[second..end]);
-        let keyword = match (&text[first.clone()], &text[second.clone()]) {
+        let keyword = match (&*text[first.clone()].to_ascii_lowercase(), &*text[second.clone()].to_ascii_lowercase()) {
             ("else", "if") | ("end", "if" | "for") => start..second.end,
             _ => first,
         };
         let rest = keyword.end..end;
-        Some(match &*text[keyword.clone()].split_whitespace().collect::<String>() {
-            "if" => (TagKind::If(self.expression(rest)), Role::Opens(Block::If)),
+        Some(match &*text[keyword.clone()].split_whitespace().collect::<String>().to_ascii_lowercase() {
+            "if" => {
+                self.require_spelling(keyword, "if");
+                (TagKind::If(self.expression(rest)), Role::Opens(Block::If))
+            }
             "unless" => (self.unless(rest), Role::Opens(Block::If)),
             "elif" | "elsif" | "elseif" => {
                 self.require_spelling(keyword, "elif");
@@ -67,7 +70,10 @@ impl Braced<'_> {
                 self.require_spelling(start..end, "endif");
                 (TagKind::End, Role::Ends(Block::If))
             }
-            "for" => (self.for_loop(rest)?, Role::Opens(Block::For)),
+            "for" => {
+                self.require_spelling(keyword, "for");
+                (self.for_loop(rest)?, Role::Opens(Block::For))
+            }
             "endfor" => {
                 self.require_spelling(start..end, "endfor");
                 (TagKind::End, Role::Ends(Block::For))
@@ -79,7 +85,7 @@ impl Braced<'_> {
                 let value = rest.start + text[rest].find('=')? + 1..end;
                 (self.unsupported(keyword, value, "to name a value, use a `value` step"), Role::None)
             }
-            "raw" if rest.is_empty() => (TagKind::UnclosedRaw, Role::None),
+            "raw" if self.is_keyword("raw") => (TagKind::UnclosedRaw, Role::None),
             _ => return None,
         })
     }
@@ -88,7 +94,8 @@ impl Braced<'_> {
         let text = &self.inline.text[written.clone()];
         if text != right {
             // Anything after the keyword may be a condition that the fix would drop.
-            let is_safe = text.split_whitespace().nth(1).is_none_or(|word| matches!(word, "if" | "for"));
+            let is_safe =
+                text.split_whitespace().nth(1).is_none_or(|word| matches!(&*word.to_ascii_lowercase(), "if" | "for"));
             let problem = self.problem(written, format!("this tag is spelled `{right}`"));
             let span = problem.span;
             self.problems.push(problem.fix(span, right).safe_if(is_safe));
@@ -115,7 +122,8 @@ impl Braced<'_> {
         let (at, word) = text.match_indices(char::is_whitespace).find_map(|(at, space)| {
             let after = &text[at + space.len()..];
             let word = &after[..identifier(after)];
-            (matches!(word, "in" | "of") && at > 0).then_some((rest.start + at + space.len(), word))
+            (matches!(&*word.to_ascii_lowercase(), "in" | "of") && at > 0)
+                .then_some((rest.start + at + space.len(), word))
         })?;
         let variable = self.inline.trimmed(rest.start..at);
         let list = self.expression(at + word.len()..rest.end);
@@ -126,7 +134,7 @@ impl Braced<'_> {
         } else if matches!(name, "loop" | "true" | "false" | "null") {
             self.problems.push(self.problem(variable.clone(), format!("`{name}` cannot name the element of a loop")));
         }
-        if word == "of" {
+        if word != "in" {
             let problem = self.problem(at..at + word.len(), "a loop is written `for x in list`");
             let span = problem.span;
             self.problems.push(problem.fix(span, "in"));

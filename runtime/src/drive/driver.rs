@@ -43,6 +43,7 @@ impl RunConfig {
             args: self.input.args,
             limits: self.limits,
             optimize: compilation.options.optimize,
+            stubs: self.plan.stubs.clone(),
             settings: self.settings,
             parent: self.parent,
             bundle: compilation.bundle.clone(),

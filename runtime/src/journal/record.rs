@@ -1,6 +1,6 @@
 //! The records of a journal. The names of their fields and variants are part of the stored format.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -67,6 +67,9 @@ pub struct Header {
     pub args: Value,
     pub limits: Limits,
     pub optimize: bool,
+    /// The paths of the `use` steps for which a scripted reply stands for the whole plan.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub stubs: BTreeSet<Address>,
     pub settings: Settings,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub parent: Option<Parent>,

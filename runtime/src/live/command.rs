@@ -19,7 +19,7 @@ impl LiveExecutor<'_> {
         handle: &RunHandle,
     ) -> Result<Outcome, Outcome> {
         let settings = &command.settings;
-        if settings.once && self.state.has_started(request) {
+        if settings.once && self.state.record_start(request) {
             match self.ask(request, &question_for(request), handle).await {
                 Outcome::Answer(answer) if answer.action.as_deref() == Some(SKIP) => {
                     let stdout = settings.expect.clone().unwrap_or_default();

@@ -16,9 +16,9 @@ pub struct ResumeState {
     /// The time at which each question or wait first started, from which its time counts.
     started_at: FxHashMap<Address, Time>,
     /// The `once` commands outside `finally` that have been started, in any try of their item.
-    started_once: FxHashSet<Address>,
+    started_once: RefCell<FxHashSet<Address>>,
     /// Those inside `finally`. A fork runs them again without asking, as every new visit of `finally` does.
-    started_once_in_finally: FxHashSet<Address>,
+    started_once_in_finally: RefCell<FxHashSet<Address>>,
     /// The usage of each request's attempts that were cut off.
     spent: FxHashMap<Address, Usage>,
     /// The worktrees whose opening was reused.
@@ -32,7 +32,7 @@ impl ResumeState {
     /// Turns the state of a run into that of its fork, whose questions and waits get their full time again.
     pub fn fork(&mut self) {
         self.started_at.clear();
-        self.started_once_in_finally.clear();
+        self.started_once_in_finally.take();
         self.spent.clear();
         self.reused_trees.take();
         self.unsaved_writers.take();
@@ -47,9 +47,10 @@ impl ResumeState {
         self.spent.get(&request.address).copied().unwrap_or_default()
     }
 
-    pub(super) fn has_started(&self, request: &Request) -> bool {
+    /// Records that a `once` command starts, and returns whether it has started before, in any try of its item.
+    pub(super) fn record_start(&self, request: &Request) -> bool {
         let started = if request.in_finally { &self.started_once_in_finally } else { &self.started_once };
-        started.contains(&request.address.first_attempt().without_tries())
+        !started.borrow_mut().insert(request.address.first_attempt().without_tries())
     }
 
     /// Records that a reused outcome accounts for work in the request's worktree, and for a turn of its session.
@@ -151,9 +152,7 @@ impl Observer for ResumeState {
         match &request.action {
             Action::Ask(_) | Action::Wait(_) => drop(self.started_at.entry(request.address.clone()).or_insert(at)),
             Action::Command(command) if command.settings.once => {
-                let started =
-                    if request.in_finally { &mut self.started_once_in_finally } else { &mut self.started_once };
-                started.insert(request.address.first_attempt().without_tries());
+                self.record_start(request);
             }
             _ => {}
         }

@@ -64,6 +64,11 @@ pub enum SessionError {
     )]
     CredentialInPlan(String),
     #[error(
+        "`--model` was given a credential, which the journal would keep\n\
+         help: give it the name of a model; back ends read their keys from the environment"
+    )]
+    CredentialAsModel,
+    #[error(
         "run {run} has run the command `{command}`, which may have undone something that the plan set up\n\
          help: repeat the set-up with `--from STEP`, or continue without it with `--force`; if the command changes \
          nothing, give it `writes = false`"
@@ -88,6 +93,11 @@ pub enum SessionError {
         path.display(), listed(unknown_keys, "and"), listed(commands, "and")
     )]
     RepliesMismatch { path: PathBuf, unknown_keys: Vec<String>, commands: Vec<String> },
+    #[error(
+        "the replies stand for other used plans than they did when the run started\n\
+         help: fork the run with `--from STEP` or `--plan FILE`"
+    )]
+    StubsChanged,
     #[error("the run uses scripted or simulated replies, but the session has no mocks; see `Session::with_mocks`")]
     NoMocks,
     #[error("the run uses Temporal, but the session cannot connect to workers; see `Session::with_workers`")]

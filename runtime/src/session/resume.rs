@@ -75,10 +75,15 @@ impl Session {
         state.fork();
         // The mock starts as it did in the first place, so that the replay brings it back to where it was.
         let input = CheckedInput { text: header.input.clone(), args: header.args.clone() };
-        let mut mock = self.mock(&settings, &replay.program, &mut input.clone(), header.limits)?;
+        let (mut mock, plan) = self.mock(&settings, &replay.plan(), &mut input.clone(), header.limits)?;
+        if plan.stubs != header.stubs {
+            return Err(SessionError::StubsChanged);
+        }
         replay.play(&mut ((observer, &mut reuse), (&mut state, mock.as_deref_mut())))?;
 
         let project = self.project_of_run(replay.header(), &settings)?;
+        let redactor = redactor_for(&project);
+        self.reject_credential_as_model(&redactor)?;
         if EditLog::of(&run.folder).is_undone() && !self.options.force {
             return Err(UndoError::Undone(replay.header().id.clone()).into());
         }
@@ -93,10 +98,8 @@ impl Session {
             self.note(SessionNote::CheckoutRestored { branch: checkout.name.to_string() });
         }
         self.note_changed_plan(&replay.header().bundle, &project.directories().directory);
-        let plan = replay.plan();
         let limits = effective_limits(&project, &plan, &settings);
         let origin = Origin::Resume { run, lock, replay: Box::new(replay) };
-        let redactor = redactor_for(&project);
         let pending = PendingRun {
             session: self,
             project,

@@ -1,6 +1,9 @@
 //! Starts a new run.
 
 use planc_backends::Redactor;
+use planc_compiler::Source;
+use planc_compiler::diagnostics::render;
+use planc_grammar::Span;
 use planc_vm::Limits;
 
 use super::context::Session;
@@ -48,9 +51,10 @@ impl Session {
         let limits = effective_limits(&project, plan, &settings);
         let redactor = redactor_for(&project);
         reject_credentials(plan, &redactor)?;
+        self.reject_credential_as_model(&redactor)?;
         input.redact(&redactor);
         let plan = self.plan_under(limits, plan)?;
-        let mock = self.mock(&settings, plan.program(), &mut input, limits)?;
+        let (mock, plan) = self.mock(&settings, &plan, &mut input, limits)?;
         Ok(PendingRun {
             session: self,
             project,
@@ -65,6 +69,14 @@ impl Session {
             redactor,
             origin: Origin::Start,
         })
+    }
+
+    /// Fails if a model in the options is a credential. The journal records the models, and back ends get them.
+    pub(super) fn reject_credential_as_model(&self, redactor: &Redactor) -> Result<(), SessionError> {
+        let Settings { model, models, .. } = self.options.apply(Settings::default());
+        let mut texts = model.iter().chain(models.keys()).chain(models.values());
+        let is_credential = |text: &str| redactor.variable_in(text).is_some() || looks_like_credential(text);
+        if texts.any(|text| is_credential(text)) { Err(SessionError::CredentialAsModel) } else { Ok(()) }
     }
 
     /// Returns the plan to run. Whether a budget suffices depends on the order and the number of the calls, which
@@ -85,4 +97,9 @@ fn reject_credentials(plan: &CompiledPlan, redactor: &Redactor) -> Result<(), Se
     }
     let bundle = serde_json::to_string(&plan.compilation().bundle).unwrap_or_default();
     redactor.variable_in(&bundle).map_or(Ok(()), |variable| Err(SessionError::CredentialInPlan(variable.into())))
+}
+
+/// Returns whether a text contains something that has the form of a well-known kind of key.
+fn looks_like_credential(text: &str) -> bool {
+    render::masked(&Source::new("", text).into(), Span::new(0, text.len() as u32)) != *text
 }

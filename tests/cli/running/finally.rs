@@ -466,3 +466,33 @@ expect  = { status = "stopped", error = "timeout", calls = 1, route = ["lock", "
     );
     sandbox.planc(&["test", "plan.test.toml"]).exits(0);
 }
+
+#[test]
+fn votes_that_a_stop_has_skipped_are_not_failures() {
+    let sandbox = project(
+        r#"name = "p"
+steps = [{ name = "a", command = "true" }]
+finally = [
+  { name = "vote", agent = "judge", prompt = "Good?", schema = "verdict", votes = 3, accept = "pass" },
+  { name = "late", write = "{{args.path}}", text = "{{vote}}", optional = true },
+]"#,
+    );
+    sandbox.write("replies.yaml", "vote: { json: { pass: true, findings: [] }, cost: 1 }");
+    let flags = ["--replies", "replies.yaml", "--max-cost", "1", "--arg", "path=../x", "--format", "jsonl"];
+    let ran = sandbox.planc(&[&["run", "plan.toml"], &flags[..]].concat()).exits(5);
+    let result = json_lines(&ran.stdout).into_iter().find(|event| event["type"] == "result").unwrap();
+    let failed: Vec<_> = result["failures"].as_array().unwrap().iter().map(|failure| &failure["step"]).collect();
+    assert_eq!(failed, ["late"]);
+}
+
+#[test]
+fn a_recorded_case_has_the_replies_of_its_last_visit() {
+    let sandbox = project_with(LOCKED);
+    sandbox.create_marker("fail-unlock");
+    sandbox.run_plan(&[]).exits(1);
+    sandbox.remove_marker("fail-unlock");
+    sandbox.resume(&["--force"]).exits(0);
+    sandbox.planc(&["test", "--record", "last", "plan.test.toml"]).exits(0);
+    assert!(sandbox.read("plan.test.toml").contains(r#""done""#));
+    sandbox.planc(&["test", "--update"]).exits(0);
+}

@@ -262,3 +262,24 @@ run = [{ name = "check", if = "item.run ?? true", command = ["test", "{{item.id}
         sandbox.run_plan(&[]).exits(1).says("`items[2]` did not start, because it waits for `1`, which did not pass");
     ran.says("✓ items[3]/check");
 }
+
+#[test]
+fn a_later_try_asks_before_it_repeats_a_once_command() {
+    let sandbox = project(
+        r#"name = "p"
+[[steps]]
+name    = "all"
+each    = 2
+retries = 1
+run     = [
+  { name = "pay", command = 'echo "$N" >> "$HOME/paid"', env = { N = "{{item}}" }, once = true },
+  { name = "check", command = 'test "$N" = 2 || test -e "$HOME/ready"', env = { N = "{{item}}" } },
+]"#,
+    );
+    sandbox.run_plan(&[]).exits(3).says("`all[0]@2/pay` is marked `once`");
+    sandbox.create_marker("ready");
+    sandbox.resume(&["--answer", "pay=Skip"]).exits(0);
+    let mut paid = sandbox.home_file_lines("paid");
+    paid.sort();
+    assert_eq!(paid, ["1", "2"]);
+}

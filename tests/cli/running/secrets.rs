@@ -121,3 +121,18 @@ fn a_report_gets_the_mode_of_the_journal() {
         assert_eq!(sandbox.project().join(name).metadata().unwrap().permissions().mode() & 0o777, 0o600);
     }
 }
+
+#[test]
+fn a_credential_is_not_accepted_as_a_model() {
+    let sandbox = project("name = 'p'\nsteps = [{ name = 'a', prompt = 'x' }, { name = 'b', ask = '{{a}}' }]");
+    sandbox.run_plan(&[]).exits(3);
+    let (known, unknown) = (value_of("FILE_KEY"), ["sk-ant-", "api03-h1ddenQ7x9Lm2Rt8Vb4Nc6Zk1Wp5Ys3Hd0Fj"].concat());
+    let start = ["run", "plan.toml", "--agent-command", "agent"];
+    for model in [format!("general={known}"), known, unknown] {
+        for command in [&start[..], &["resume", "last"], &["resume", "last", "--from", "a"]] {
+            let ran = with_credentials(&sandbox, &[command, &["--model", &model]].concat()).exits(2);
+            assert!(ran.stderr.contains("was given a credential") && !ran.stderr.contains("h1dden"), "{}", ran.stderr);
+        }
+    }
+    assert!(!sandbox.read(sandbox.last_journal()).contains("h1dden"));
+}

@@ -172,3 +172,10 @@ fn idle_timeout_is_refused_where_activity_cannot_be_seen() {
     let sandbox = project("name = 't'\nsteps = [{ name = 'a', agent = 'explore', prompt = 'Go', idle_timeout = 5 }]");
     sandbox.planc(&["run", "plan.toml", "--backend", "openai"]).exits(2).says("`idle_timeout` cannot be enforced");
 }
+
+#[test]
+fn the_unit_of_a_time_can_be_in_upper_case() {
+    let sandbox = project("name = 'p'\nsteps = [{ name = 'a', wait = '10M' }, { name = 'b', wait = '1H 5S' }]");
+    let summary = sandbox.planc(&["compile", "plan.toml", "--emit", "summary"]).exits(0).stdout;
+    assert!(summary.contains("10m\n") && summary.contains("1h 5s"), "{summary}");
+}

@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use planc_compiler::nearest;
 use planc_grammar::{Name, Span, Spanned};
 use planc_prover::mock::{MockReply, MockRunError, Response, ScriptError, Start, Trace, run_mocked};
+use planc_runtime::with_stubs;
 use planc_vm::reply::{ArgsError, SchemaValidator, check_args};
 use planc_vm::{Action, Fields, Limits, Outcome, PlanLimits, Request, StepId, Text, Verified, VerifyError};
 
 use super::expect::Expectation;
 use super::script::Script;
-use super::stubs::with_stubs;
 
 #[derive(Clone, Debug)]
 pub struct Case {

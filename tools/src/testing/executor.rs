@@ -1,11 +1,11 @@
 //! `--replies` and `--simulate`: outcomes that need no agent.
 
-use planc_compiler::{Code, Finding, Source};
-use planc_grammar::Format;
-use planc_runtime::{CheckedInput, Completion, Mock, MockFactory, Observer, RunEvent, ScriptedMock, Time};
+use planc_compiler::{Finding, Source};
+use planc_runtime::{CheckedInput, Completion, Mock, MockFactory, Observer, RunEvent, ScriptedMock, Time, with_stubs};
 use planc_vm::reply::SchemaValidator;
 use planc_vm::{Action, Halt, Limits, Outcome, Request, Verified};
 
+use super::stubs::is_stub;
 use crate::testing::{Response, Script, ScriptError, Simulation, Start, is_scripted};
 
 /// As an [`Observer`] of the replay before a resume, it finds its place again.
@@ -34,27 +34,19 @@ impl MockFactory for Mocks {
     /// The mock answers calls, and the commands and questions that the script has a key for. The rest runs for real.
     fn script(&self, program: &Verified, source: &Source) -> Result<ScriptedMock, Vec<Finding>> {
         let script = Script::read(source)?;
-        if let Some(key) = script.named_uses(program).certain.values().next() {
-            return Err(vec![whole_plan_reply(source, key)]);
-        }
-        let unscripted_commands = script.unanswered_commands(program).into_iter().map(String::from).collect();
+        let stubs = script.named_uses(program).certain.into_keys().collect();
+        // The session makes the same stubs, and reports it if that fails.
+        let stubbed = with_stubs(program, &stubs).unwrap_or_else(|_| program.clone());
+        let unscripted_commands = script.unanswered_commands(program, &stubs).into_iter().map(String::from).collect();
         let unknown_keys = script.unknown_keys(program).into_iter().map(String::from).collect();
         let replies = Replies::Script(script, SchemaValidator::default());
         Ok(ScriptedMock {
-            mock: Box::new(MockExecutor { program: program.clone(), replies }),
+            mock: Box::new(MockExecutor { program: stubbed, replies }),
+            stubs,
             unscripted_commands,
             unknown_keys,
         })
     }
-}
-
-/// A journal is replayed with the plans that it uses, so only a test can leave one out.
-fn whole_plan_reply(source: &Source, key: &str) -> Finding {
-    let root = planc_grammar::parse(&source.text, Format::of(&source.path, &source.text), 0).root;
-    let entry = [Some(&root), root.get("replies")].into_iter().find_map(|table| table?.table()?.entry(key));
-    let message = format!("`{key}` runs another plan, and only in a test can one reply stand for a whole plan");
-    Finding::error(Code::InvalidValue, entry.map_or(root.span, |entry| entry.key.span), message)
-        .help("give replies to the steps of that plan")
 }
 
 impl Mock for MockExecutor {
@@ -71,9 +63,10 @@ impl Mock for MockExecutor {
                 is_scripted(&request.action).then(|| script.respond(&self.program, request, validator))?
             }
         };
+        let needs_reply = matches!(request.action, Action::Call(_)) || is_stub(&self.program, request);
         match response {
             Ok(Response { outcome, usage, .. }) => Some(Completion { outcome, usage, call: None }),
-            Err(ScriptError::NoReply { .. }) if !matches!(request.action, Action::Call(_)) => None,
+            Err(ScriptError::NoReply { .. }) if !needs_reply => None,
             Err(fault) => Some(Outcome::Cut(Halt::Setup(fault.to_string().into())).into()),
         }
     }

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use planc_prover::mock::keys::{ends_in_step, keys_of, step_name, whole_step};
 use planc_prover::mock::{MockReply, Response, ScriptError, is_scripted};
 use planc_vm::reply::SchemaValidator;
-use planc_vm::{Action, Address, Instruction, Program, Request, Text};
+use planc_vm::{Action, Address, Instruction, Program, Request, StepId, Text};
 
 use super::stubs::{self, NamedUses};
 
@@ -41,8 +41,7 @@ impl Script {
         request: &Request,
         validator: &SchemaValidator,
     ) -> Result<Response, ScriptError> {
-        let is_stub = program.steps[request.step.index()].uses_plan && is_scripted(&request.action);
-        let to_response = if is_stub { stubs::response } else { MockReply::to_response };
+        let to_response = if stubs::is_stub(program, request) { stubs::response } else { MockReply::to_response };
         if let Some(reply) = self.key(program, request).and_then(|key| self.next_reply(&key)) {
             return to_response(reply, request, validator);
         }
@@ -73,11 +72,13 @@ impl Script {
         key != WILDCARD && self.queues.get(key).is_some_and(|queue| queue.used == 0)
     }
 
-    /// Returns the names of the command steps that this script may not answer.
-    pub fn unanswered_commands<'a>(&self, program: &'a Program) -> BTreeSet<&'a str> {
+    /// Returns the names of the command steps that this script may not answer, except in the plans of `stubs`.
+    pub fn unanswered_commands<'a>(&self, program: &'a Program, stubs: &BTreeSet<StepId>) -> BTreeSet<&'a str> {
         let named: BTreeSet<_> = self.queues.keys().filter_map(|key| whole_step(key)).collect();
         let code = program.code.iter().zip(&program.origins);
         let commands = code.filter(|(instruction, _)| matches!(instruction, Instruction::Command(_)));
+        let around = |step| std::iter::successors(Some(step), |id: &StepId| program.steps[id.index()].parent);
+        let commands = commands.filter(|(_, origin)| !around(origin.step).any(|id| stubs.contains(&id)));
         let names = commands.map(|(_, origin)| &*program.steps[origin.step.index()].name);
         names
             .filter(|&name| !(named.contains(WILDCARD) || named.contains(name) || self.queues.contains_key(name)))

@@ -1,17 +1,10 @@
-//! Replaces used plans by stubs, so that one scripted reply stands for the result of a whole plan.
-//!
-//! A stub is a command request that belongs to the `use` step. Its code follows that of the program, so every other
-//! instruction keeps its position, and coverage can be summed over cases with different stubs.
+//! Finds the `use` steps for which one scripted reply stands for the result of the whole plan, and answers their stubs.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
-use planc_prover::mock::{MockReply, Response, ScriptError};
+use planc_prover::mock::{MockReply, Response, ScriptError, is_scripted};
 use planc_vm::reply::SchemaValidator;
-use planc_vm::{
-    Address, CommandField, CommandLine, CommandSettings, CommandSite, Expr, ExprId, Function, Instruction, Outcome,
-    Part, Pc, Program, Request, Slot, StepId, Validation, Value, Verified, VerifyError,
-};
+use planc_vm::{Address, Instruction, Outcome, Part, Program, Request, StepId, Validation, Value};
 
 /// The `use` steps that the keys of a script refer to.
 #[derive(Default)]
@@ -61,37 +54,8 @@ fn can_address(address: &Address, program: &Program, step: StepId) -> bool {
     })
 }
 
-/// Returns the program with a stub in place of the plan that each of these steps uses.
-pub fn with_stubs(program: &Verified, steps: &BTreeSet<StepId>) -> Result<Verified, VerifyError> {
-    if steps.is_empty() {
-        return Ok(program.clone());
-    }
-    let mut stubbed = Program::clone(program);
-    let (into, result) = add_result(&mut stubbed);
-    let settings = Arc::new(CommandSettings { schema: Some(true.into()), ..CommandSettings::default() });
-    for (pc, &origin) in program.origins.iter().enumerate().filter(|(_, origin)| steps.contains(&origin.step)) {
-        let entry = Pc(stubbed.code.len() as u32);
-        let Instruction::Fork(fork) = &mut stubbed.code[pc] else { continue };
-        fork.lanes.iter_mut().for_each(|lane| lane.entry = entry);
-        let (settings, line) = (settings.clone(), CommandLine::Shell("".into()));
-        let site = CommandSite { settings, line, stdin: None, env: Vec::new(), into, on_failure: None };
-        stubbed.code.extend([Instruction::Command(Box::new(site)), Instruction::Return { value: result }]);
-        stubbed.origins.extend([origin; 2]);
-    }
-    stubbed.verify()
-}
-
-/// Adds the slot for the outcome of a stub, and the expression for the result in it.
-fn add_result(program: &mut Program) -> (Slot, ExprId) {
-    let slot = Slot(program.slots.len() as u32);
-    program.slots.push("%stub".into());
-    let [outcome, field, result] = [0, 1, 2].map(|offset| ExprId(program.exprs.len() as u32 + offset));
-    program.exprs.extend([
-        Expr::Load(slot),
-        Expr::Constant(CommandField::Json.name().into()),
-        Expr::Apply(Function::Get, [outcome, field].into()),
-    ]);
-    (slot, result)
+pub fn is_stub(program: &Program, request: &Request) -> bool {
+    program.steps[request.step.index()].uses_plan && is_scripted(&request.action)
 }
 
 /// Returns the response to a stub's request. The plan's result is the reply's `json`, or else its text.

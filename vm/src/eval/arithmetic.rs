@@ -57,10 +57,13 @@ pub(super) fn round(value: &Value) -> Result<Value, EvalError> {
     if number.is_f64() { from_float(as_float(number).round()) } else { Ok(value.clone()) }
 }
 
-/// Returns the one form that all equal numbers share, such as `1` for `1.0`. Other values are unchanged.
+/// Returns the one form that all equal numbers share, such as `1` for `1.0`, also inside a list or a record.
 pub(super) fn normalized(value: &Value) -> Value {
-    match value {
+    match value.data() {
+        _ if value.as_text().is_some() => value.clone(),
         Value::Number(number) if number.is_f64() => from_float(as_float(number)).unwrap_or_default(),
+        Value::List(items) => items.iter().map(normalized).collect(),
+        Value::Record(fields) => Value::record(fields.iter().map(|(name, field)| (name.clone(), normalized(field)))),
         _ => value.clone(),
     }
 }

@@ -31,6 +31,7 @@ pub(super) fn chunk(list: &Value, size: usize, fuel: &Fuel) -> Result<Value, Eva
 }
 
 pub(super) fn unique(list: &Value, fuel: &Fuel) -> Result<Value, EvalError> {
+    fuel.charge_value(list)?;
     let (mut seen, mut kept, mut lost) = (BTreeSet::new(), Vec::new(), list);
     for item in as_list(list)? {
         let text = to_text(&normalized(item), fuel)?;

@@ -56,6 +56,7 @@ impl Evaluator<'_> {
             Expr::Apply(function, operands) => {
                 let operands = operands.iter().map(|&operand| self.value(operand)).collect::<Result<Vec<_>, _>>()?;
                 functions::apply(*function, &operands, self.fuel, self.patterns)
+                    .map_err(|error| self.located(id, error))
             }
             Expr::Try(operand) => match self.value(*operand) {
                 Err(EvalError::OutOfFuel) => Err(EvalError::OutOfFuel),
@@ -80,6 +81,14 @@ impl Evaluator<'_> {
             }
         }
         Ok(words)
+    }
+
+    /// Attributes an error to an expression. Running out of fuel is not the fault of the one that happens to be last.
+    fn located(&self, id: ExprId, error: EvalError) -> EvalError {
+        match self.program.expr_spans.get(&id) {
+            Some(&span) if error != EvalError::OutOfFuel => EvalError::At { error: error.into(), span },
+            _ => error,
+        }
     }
 
     /// Charges for a container that has just been built, so that a loop cannot double or nest it without limit.

@@ -32,7 +32,7 @@ impl Evaluator<'_> {
             }
             &Expr::Repeat { list, element, position, body } => {
                 let list = self.value(list)?;
-                let items = as_list(&list)?;
+                let items = as_list(&list).map_err(|error| self.located(id, error))?;
                 items.iter().zip(0..).try_for_each(|(item, index)| {
                     self.fuel.charge(if position.is_some() { POSITION_FUEL } else { 1 })?;
                     let place = position.map(|_| describe_position(index, items.len() as u64));

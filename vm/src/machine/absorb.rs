@@ -25,6 +25,8 @@ impl Machine {
         match note {
             Note::LoopExhausted => self.log_exhaustion(id),
             Note::FailureIgnored => self.log_ignored_failure(id, value.to_string().into()),
+            // A vote that has failed because it was skipped is not the cause of a later failure.
+            Note::Skipped => self.fibers[id].log.has_cause = false,
             _ => {}
         }
     }

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use super::ending::Ending;
+use super::ending::{Ending, SKIPPED_CALL};
 use super::failure_log::FailureLog;
 use super::fork_state::ForkState;
 use super::{Machine, State};
@@ -58,7 +58,11 @@ impl Machine {
 
     /// Completes the log of a fiber that continues after its fork, with the failures of its children.
     pub(super) fn log_join(&mut self, id: FiberId, fork: &Fork, state: &ForkState, has_failed: bool) {
-        for (child, ending) in state.failures() {
+        let may_skip_votes = fork.ballot.is_some() && self.halted().is_some() && self.in_finally(id);
+        let is_skipped = |ending: &Ending| {
+            may_skip_votes && ending.cause.as_ref().is_some_and(|cause| cause.message.ends_with(SKIPPED_CALL))
+        };
+        for (child, ending) in state.failures().filter(|(_, ending)| !is_skipped(ending)) {
             self.fibers[child].log = self.log_with_failure(child, ending);
             self.pass_log_up(child);
         }

@@ -33,3 +33,6 @@ impl Ending {
         self.cause.as_ref().map(|cause| cause.message.clone()).into()
     }
 }
+
+/// The message with which a call of a `finally` fails if the run has stopped before it could start.
+pub(super) const SKIPPED_CALL: &str = "the call was skipped, because the run has stopped";

@@ -185,7 +185,7 @@ impl Machine {
         let cause = self.cause(id, CauseKind::Error, error.to_string().into());
         match *error {
             EvalError::Unavailable { span, .. } => Cause { kind: CauseKind::Unavailable, span, ..cause },
-            EvalError::Path { span, .. } => Cause { span, ..cause },
+            EvalError::Path { span, .. } | EvalError::At { span, .. } => Cause { span, ..cause },
             _ => cause,
         }
     }

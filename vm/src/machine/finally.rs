@@ -9,7 +9,7 @@
 
 use std::collections::BTreeSet;
 
-use super::ending::Ending;
+use super::ending::{Ending, SKIPPED_CALL};
 use super::fiber::{Fiber, Parent};
 use super::finally_state::{Finally, Phase};
 use super::{Machine, State};
@@ -214,12 +214,11 @@ impl Machine {
         let Some(skipped) = self.scheduler.set_aside() else { return false };
         let program = self.program.clone();
         for id in skipped {
-            let message = "the call was skipped, because the run has stopped";
             match &program.code[self.fibers[id].pc.index()] {
                 Instruction::Call(site) if site.on_failure.is_some() => {
-                    self.wake(id, site.into, message.into(), site.on_failure)
+                    self.wake(id, site.into, SKIPPED_CALL.into(), site.on_failure)
                 }
-                _ => self.fail_fiber(id, CauseKind::Step, message.into()),
+                _ => self.fail_fiber(id, CauseKind::Step, SKIPPED_CALL.into()),
             }
         }
         true

@@ -23,6 +23,7 @@ pub fn show(mut replay: Replay, plan: &Path) -> Result<Exit, CliError> {
     let project = Session::default().project_with(&replay.settings)?;
     let new =
         load::plan(plan, &project, &Options { lints_off: true, optimize: header.optimize, ..Options::default() })?;
+    let new = new.with_stubs(&header.stubs).map_err(SessionError::from)?;
     let args = read_args(&InputFlags::default(), new.program(), replay.args_for(new.program()))?;
     let Some(difference) = first_difference(&replay, &old, new.program(), args).map_err(SessionError::from)? else {
         let same = format!("{} makes the same requests as run {}, and ends the same\n", plan.display(), header.id);

@@ -8,7 +8,7 @@ use planc_grammar::Format;
 use planc_runtime::journal::Header;
 use planc_runtime::{Observer, Replay, RunEvent, Time};
 use planc_tools::testing::{MockReply, Response, ScriptError, Start, TestFile, Trace, run_mocked};
-use planc_vm::{Action, Address, Outcome, Request, Status};
+use planc_vm::{Action, Address, Outcome, Part, Request, Status};
 
 use super::{append, find};
 use crate::exit::{CliError, Exit};
@@ -41,11 +41,25 @@ pub fn record(run: &str, paths: &[PathBuf]) -> Result<Exit, CliError> {
 /// Collects the final outcomes of a run from its journal.
 #[derive(Default)]
 struct RecordedOutcomes {
-    /// The key is the address of the first attempt. The number is the value of `failures` at the latest outcome.
-    outcomes: BTreeMap<Address, (usize, VecDeque<Response>)>,
+    /// The outcomes of the latest occasion at each [`place_of`] a request.
+    outcomes: BTreeMap<Address, (Occasion, VecDeque<Response>)>,
     /// The number of times that the run has ended as failed. A request that was retried after that replaces its earlier
     /// outcomes.
     failures: usize,
+}
+
+/// The value of `failures` at an outcome, and the address of its first attempt.
+type Occasion = Option<(usize, Address)>;
+
+/// Returns the address of a request's first attempt in the first visit of `finally`. A case is never resumed, so it has
+/// no other visit.
+fn place_of(request: &Request) -> Address {
+    let (address, mut follows_finally) = (request.address.first_attempt(), false);
+    let is_kept = |part: &Part<'_>| {
+        let is_finally = request.in_finally && matches!(part, Part::Name(name) if *name == "finally");
+        !(std::mem::replace(&mut follows_finally, is_finally) && matches!(part, Part::Visit(_)))
+    };
+    address.parts().filter(is_kept).collect()
 }
 
 impl Observer for RecordedOutcomes {
@@ -53,8 +67,10 @@ impl Observer for RecordedOutcomes {
         match event {
             RunEvent::Ended(end) if end.status == Status::Failed => self.failures += 1,
             RunEvent::Finished(request, finish) if finish.is_final() => {
-                let (failures, responses) = self.outcomes.entry(request.address.first_attempt()).or_default();
-                if std::mem::replace(failures, self.failures) < self.failures {
+                let (latest, responses) = self.outcomes.entry(place_of(request)).or_default();
+                let occasion = Some((self.failures, request.address.first_attempt()));
+                if *latest != occasion {
+                    *latest = occasion;
                     responses.clear();
                 }
                 responses.push_back(Response { usage: finish.usage, ..Response::immediate(finish.outcome.clone()) });
@@ -78,8 +94,7 @@ impl RecordedOutcomes {
         let (header, mut remaining) = (replay.header(), self.outcomes.clone());
         let start = Start { input: header.input.clone(), args: header.args.clone(), limits: replay.limits };
         let respond = |request: &Request| {
-            let response =
-                remaining.get_mut(&request.address.first_attempt()).and_then(|(_, responses)| responses.pop_front());
+            let response = remaining.get_mut(&place_of(request)).and_then(|(_, responses)| responses.pop_front());
             let deferred = matches!(request.action, Action::Ask(_)).then(|| Response::immediate(Outcome::Deferred));
             let response = response.or(deferred).ok_or_else(|| RecordError::MissingOutcome(request.address.clone()))?;
             let is_machine_specific = matches!(
