@@ -5,6 +5,7 @@
 
 pub mod address;
 mod branch;
+mod cache;
 pub mod config;
 mod discarded;
 mod drive;

@@ -27,8 +27,10 @@ pub fn isolated(name: &str, test: impl FnOnce()) {
         unshare.arg("--map-root-user");
     }
     unshare.args(["--net", "sh", "-c", r#"PATH=$PATH:/usr/sbin:/sbin ip link set lo up && exec "$@""#, "sh"]);
-    unshare.arg(std::env::current_exe().unwrap()).args([name, "--exact", "--ignored"]).env(INSIDE, name);
-    assert!(CommandOutput::from(&mut unshare).exits(0).stdout.contains("1 passed"));
+    unshare.arg(std::env::current_exe().unwrap()).args([name, "--exact", "--ignored", "--nocapture"]).env(INSIDE, name);
+    let ran = CommandOutput::from(&mut unshare).exits(0);
+    eprint!("{}", ran.stderr);
+    assert!(ran.stdout.contains("1 passed"));
 }
 
 pub struct Harness {

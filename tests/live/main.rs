@@ -6,19 +6,23 @@
 
 mod agents;
 mod comparisons;
+mod fan_outs;
 mod folders;
 mod harness;
 mod interruptions;
 mod mcp_servers;
 mod mock;
 mod projects;
+mod prompt_cache;
 #[path = "../cli/sandbox.rs"]
 #[allow(dead_code)]
 mod sandbox;
 mod scenarios;
 
 mod all {
-    pub use crate::{comparisons::*, folders::*, interruptions::*, mcp_servers::*, projects::*, scenarios::*};
+    pub use crate::{
+        comparisons::*, fan_outs::*, folders::*, interruptions::*, mcp_servers::*, projects::*, scenarios::*,
+    };
 }
 
 /// Defines one test for each agent and each scenario that applies to it.
@@ -40,7 +44,7 @@ live_tests! {
         unknown_model timeout hanging_tool escaping hooks web max_turns budget other_agent cut_off json_as_text
         background_server same_work subfolder error_in_mid_work subagent background_task users_sandbox worktree
         develop reader_in_subfolder own_skills fallback stop_and_resume mcp_servers budget_then_resume
-        stop_during_command run_dir_reader run_dir_writer run_dir_shell;
+        stop_during_command run_dir_reader run_dir_writer run_dir_shell shared_prefix;
     codex: Codex runs reply session branches lost_session schema edit command read_only refused rate_limit
         unknown_model timeout hanging_tool escaping hooks other_agent cut_off same_work subfolder error_in_mid_work
         subagent users_sandbox worktree develop reader_in_subfolder inseparable_rules allowing_rules fallback

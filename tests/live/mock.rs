@@ -6,6 +6,8 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
+use crate::prompt_cache::{LATENCY, PromptCache};
+
 /// The usage that the mock reports for every request. The cached tokens are part of the input.
 pub const INPUT_TOKENS: u64 = 1000;
 pub const CACHED_TOKENS: u64 = 400;
@@ -29,6 +31,8 @@ pub enum Behavior {
     /// Reaches the limit of tokens after this text.
     CutOff(String),
     Hang,
+    /// Replies slowly in Anthropic's protocol, with the usage that this cache gives the request.
+    Priced(Arc<PromptCache>, String),
     /// Decides from the body of each request.
     Choose(Arc<dyn Fn(&Value) -> Behavior + Send + Sync>),
 }
@@ -125,6 +129,7 @@ fn serve(mut stream: TcpStream, behavior: &Behavior, requests: &Mutex<Vec<Value>
             Behavior::Fail(status) => return fail(status, &usual_message(status, &key)),
             Behavior::FailWith(status, message) => return fail(status, message),
             Behavior::Hang => return stream.read(&mut [0]).ok().map(drop),
+            Behavior::Priced(cache, text) => return respond_priced(&mut stream, &cache, text, &body, number),
             Behavior::UseTool(name, input) => break Response::Tool { id: format!("{CALL_ID}{number}"), name, input },
             Behavior::Reply(text) => break Response::Text { text, is_cut: false },
             Behavior::CutOff(text) => break Response::Text { text, is_cut: true },
@@ -134,12 +139,36 @@ fn serve(mut stream: TcpStream, behavior: &Behavior, requests: &Mutex<Vec<Value>
     if body["stream"] != true && !path.contains("alt=sse") {
         return respond(&mut stream, 200, "application/json", &events[0].to_string());
     }
-    let frame = |event: &Value| match event["type"].as_str() {
-        Some(name) => format!("event: {name}\ndata: {event}\n\n"),
-        None => format!("data: {event}\n\n"),
-    };
     let end = if path.contains("/chat/") { "data: [DONE]\n\n" } else { "" };
     respond(&mut stream, 200, "text/event-stream", &(events.iter().map(frame).collect::<String>() + end))
+}
+
+fn frame(event: &Value) -> String {
+    match event["type"].as_str() {
+        Some(name) => format!("event: {name}\ndata: {event}\n\n"),
+        None => format!("data: {event}\n\n"),
+    }
+}
+
+fn respond_priced(
+    stream: &mut TcpStream,
+    cache: &PromptCache,
+    text: String,
+    body: &Value,
+    number: usize,
+) -> Option<()> {
+    let (usage, mut events) =
+        (cache.begin_response(body), anthropic(&Response::Text { text, is_cut: false }, body, number));
+    for event in &mut events {
+        let place = if event["type"] == "message_start" { "/message/usage" } else { "/usage" };
+        if let Some(fixed) = event.pointer_mut(place) {
+            fixed.clone_from(&usage);
+        }
+    }
+    let head = "HTTP/1.1 200 Mock\r\ncontent-type: text/event-stream\r\nconnection: close";
+    write!(stream, "{head}\r\n\r\n{}", frame(&events[0])).ok()?;
+    std::thread::sleep(LATENCY);
+    stream.write_all(events[1..].iter().map(frame).collect::<String>().as_bytes()).ok()
 }
 
 fn respond(stream: &mut TcpStream, status: u16, kind: &str, body: &str) -> Option<()> {

@@ -76,6 +76,8 @@ pub struct CallSite {
     pub model: Option<ExprId>,
     pub prompt: ExprId,
     pub turn: TurnSite,
+    /// The templates of the globs in the step's `cache`.
+    pub cache: Option<Vec<ExprId>>,
     /// This slot holds the open to-do rows as `[number, row]` pairs.
     pub todo: Option<Slot>,
     /// This slot holds the agent session to continue, or null to start one. A reply updates it.

@@ -55,6 +55,7 @@ macro_rules! visit_operands {
             Instruction::Note { note: _, value } => each!(Expr, *value),
             Instruction::Call(site) => {
                 each!(Expr, [site.label, site.prompt].into_iter().chain(site.model));
+                each!(Expr, site.cache.iter().flatten().copied());
                 match site.turn {
                     TurnSite::Forward(value) => $visit(Expr(value)),
                     TurnSite::Repair => $visit(Read(site.into)),

@@ -77,6 +77,8 @@ pub struct Call {
     pub session: Option<Session>,
     /// The most that this call may spend, which is its share of what is left of `max_cost`.
     pub budget: Option<Money>,
+    /// The globs of the files that the reply depends on, if it may be cached. A backslash escapes the next character.
+    pub cache: Option<Vec<Text>>,
 }
 
 /// The settings that all calls of one step share.

@@ -45,6 +45,9 @@ pub struct Usage {
     /// The part of `cost` that an earlier run paid. It is present if any outcome was reused.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reused: Option<Money>,
+    /// The number of replies that came from the cache, for which no agent was called.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub cached: u64,
 }
 
 fn is_zero(count: &u64) -> bool {
@@ -79,6 +82,7 @@ impl AddAssign for Usage {
         };
         self.cost = sum(self.cost, other.cost);
         self.reused = sum(self.reused, other.reused);
+        self.cached = self.cached.saturating_add(other.cached);
         self.input_tokens = self.input_tokens.saturating_add(other.input_tokens);
         self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
     }

@@ -346,6 +346,7 @@ impl<'a> SiteCollector<'a, '_> {
 
     fn call(&mut self, call: &'a Call) {
         self.templates(call.label.iter().chain(&call.model).chain([&call.prompt]));
+        self.templates(call.cache.iter().flat_map(|cache| &cache.value));
         match call.todo.as_ref().map(|todo| &todo.value) {
             Some(Todo::From(rows)) => self.add(Content::Expr(rows, Purpose::Value)),
             Some(Todo::Rows(rows)) => self.templates(rows),

@@ -22,6 +22,7 @@ mod invalid_template;
 mod list_as_argument;
 mod literal_placeholder;
 mod loose_sentinel;
+mod misplaced_cache;
 mod misplaced_fresh;
 mod misplaced_save;
 mod missing_default_edge;
@@ -165,6 +166,7 @@ fn check_agents(cx: &CheckContext<'_>, host: &dyn Host, sink: &mut Sink<'_>) {
     shared_tree::check(cx, sink);
     never_picked::check(cx, sink);
     read_only_todo::check(cx, sink);
+    misplaced_cache::check(cx, sink);
     misplaced_save::check(cx, sink);
     unknown_skill::check(cx, host, sink);
 }

@@ -66,6 +66,10 @@ impl Generator<'_> {
             subagents: rules.allows_subagents,
             takes_turns: takes_turns(self.plan, id, call, self.is_repeated),
         };
+        // A plan that allows `misplaced-cache` makes these calls every time.
+        let is_cacheable =
+            call.agent.agent.tools.read_only() && call.votes.is_none() && call.todo.is_none() && kept_session.is_none();
+        let globs = call.cache.as_ref().filter(|_| is_cacheable).map(|cache| &cache.value);
         let site = CallSite {
             settings: Arc::new(settings),
             label: self.call_label(id, call),
@@ -75,6 +79,7 @@ impl Generator<'_> {
                 Session::Continue => TurnSite::Forward(self.asm.load(self.latest)),
                 _ => TurnSite::Prompt,
             },
+            cache: globs.map(|globs| globs.iter().map(|glob| self.template(glob, moment)).collect()),
             todo: call.todo.as_ref().map(|_| self.asm.register(Register::OpenRows)),
             session: has_turns.then(|| self.asm.register(Register::Session)),
             into: self.reply,

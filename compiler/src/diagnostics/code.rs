@@ -72,6 +72,7 @@ codes! {
     NeverPicked "never-picked",
     ReadOnlyTodo "read-only-todo",
     MisplacedSave "misplaced-save",
+    MisplacedCache "misplaced-cache",
     MisplacedBreak "misplaced-break",
     NoEffect "no-effect",
     UnhandledTimeout "unhandled-timeout",

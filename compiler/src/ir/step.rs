@@ -177,6 +177,8 @@ pub struct Call {
     pub todo: Option<Box<Keyed<Todo>>>,
     /// The stem of the name of the file to which the reply is saved.
     pub save: Option<Keyed<Text>>,
+    /// The globs of the files that the reply depends on, if it may be reused across runs.
+    pub cache: Option<Box<Keyed<Vec<Template>>>>,
 }
 
 impl Call {

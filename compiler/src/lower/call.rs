@@ -100,6 +100,10 @@ impl Lowerer<'_, '_> {
             skills,
             capabilities: table.texts("capabilities"),
             todo: table.field("todo").map(|todo| Box::new(Keyed { key: todo.key_span, value: self.todo(&todo.item) })),
+            cache: table.field("cache").map(|cache| {
+                let globs = table.list("cache").iter().map(|glob| self.cache_glob(glob)).collect();
+                Box::new(Keyed { key: cache.key_span, value: globs })
+            }),
             save: table
                 .name("save")
                 .map(|file_stem| Keyed { key: key_span(table, "save"), value: self.file_stem(file_stem) }),
@@ -120,6 +124,20 @@ impl Lowerer<'_, '_> {
     fn model(&mut self, item: &Item<'_>) -> Template {
         if item.str().is_some_and(|model| model.trim().is_empty()) {
             self.report(Finding::error(Code::InvalidValue, item.span(), "`model` must not be empty"));
+        }
+        self.template(item)
+    }
+
+    fn cache_glob(&mut self, item: &Item<'_>) -> Template {
+        let problem = match item.str().map(str::trim) {
+            Some("") => Some("must not be empty"),
+            Some(glob) if glob.starts_with('!') => Some("cannot exclude files"),
+            Some(glob) if glob.starts_with('/') || glob.starts_with("~/") => Some("must be a relative path"),
+            _ => None,
+        };
+        if let Some(problem) = problem {
+            let finding = Finding::error(Code::InvalidValue, item.span(), format!("an entry of `cache` {problem}"));
+            self.report(finding.help("name files of the project that the agent reads, such as `src/**/*.rs`"));
         }
         self.template(item)
     }

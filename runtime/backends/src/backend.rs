@@ -46,6 +46,12 @@ impl Backend {
         self.kind == BackendKind::Claude
     }
 
+    /// Returns whether the back end can report [`Activity::Answering`](crate::Activity::Answering), and its provider
+    /// caches the prefix of a prompt from then on.
+    pub fn caches_prefix(&self) -> bool {
+        self.kind == BackendKind::Claude
+    }
+
     /// Checks for what every call needs: the back end's program, URL or API key.
     pub fn missing_requirement(&self) -> Option<MissingRequirement> {
         self.adapter.missing_requirement(&self.settings)

@@ -52,6 +52,9 @@ pub struct Call {
     /// Whether another model is ready to continue the call, so that the program should not wait out a rate limit.
     #[serde(skip)]
     pub has_fallback: bool,
+    /// Whether to report [`Activity::Answering`], which other calls are waiting for.
+    #[serde(skip)]
+    pub announces_answer: bool,
 }
 
 impl Call {
@@ -78,6 +81,7 @@ impl Call {
             piped: false,
             keeps_work: false,
             has_fallback: false,
+            announces_answer: false,
         }
     }
 
@@ -106,6 +110,8 @@ pub enum Activity {
     Tool(String),
     /// A notice for the user, for example that a session had to start over.
     Note(String),
+    /// A response of the model has begun. Only a call that asks for this reports it.
+    Answering,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

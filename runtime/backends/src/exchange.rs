@@ -51,6 +51,7 @@ async fn try_call(registry: &Registry, call: &Call, context: CallContext<'_>) ->
         (context.on_activity)(match activity {
             Activity::Tool(text) => Activity::Tool(sanitize(&text, MAX_TOOL_USE_CHARS)),
             Activity::Note(text) => Activity::Note(sanitize(&text, MAX_MESSAGE_CHARS)),
+            Activity::Answering => Activity::Answering,
         });
     };
     let exchange = Exchange {

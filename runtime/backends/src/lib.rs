@@ -15,6 +15,7 @@ mod classify;
 mod error;
 mod escape;
 mod exchange;
+mod fingerprint;
 mod interruption;
 mod mcp;
 mod model;

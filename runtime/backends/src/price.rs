@@ -62,7 +62,12 @@ impl ReportedUsage {
     /// Converts to a [`Usage`]. A cost that the back end reported takes precedence over one computed from `price`.
     pub fn usage(self, price: Option<&Price>) -> Usage {
         let priced = || price.filter(|_| !self.is_empty())?.of(self);
-        Usage { cost: self.cost.or_else(priced), input_tokens: self.input, output_tokens: self.output, reused: None }
+        Usage {
+            cost: self.cost.or_else(priced),
+            input_tokens: self.input,
+            output_tokens: self.output,
+            ..Usage::default()
+        }
     }
 }
 

@@ -105,6 +105,10 @@ impl Registry {
         Self { mcp_servers, ..self }
     }
 
+    pub(crate) fn mcp_server(&self, name: &str) -> Option<&McpServer> {
+        self.mcp_servers.get(name)
+    }
+
     /// Returns the agent's MCP servers, after checking that they exist and that the back end can pass them on.
     pub(crate) fn servers_for<'a>(
         &'a self,

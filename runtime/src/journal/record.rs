@@ -144,6 +144,8 @@ pub struct Settings {
     pub timeout_secs: Option<u64>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub no_project: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub no_cache: bool,
     /// The directory that the run works in, if it has moved since it started.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub directory: Option<PathBuf>,
@@ -291,6 +293,9 @@ pub struct CallDetails {
     /// The prompt that was sent, if skills, pipes or file excerpts changed it in a way that a replay cannot reproduce.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sent: Option<Text>,
+    /// The run that paid for the reply, if it came from the cache.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cached_from: Option<RunId>,
 }
 
 /// The record that ends a run. It has enough to list the run without reading any other line.

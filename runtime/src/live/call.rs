@@ -3,14 +3,17 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use planc_backends::process::CancelToken;
 use planc_backends::{Activity, CallContext, Failure, InterruptedSession, Response, UsageFile};
 use planc_vm::reply::claimed_rows;
 use planc_vm::{Address, Call, Halt, Money, Outcome, Reply, Request, Text, Turn, Usage};
 use tokio::time::Instant;
 
 use super::backoff::BackoffAction;
+use super::cached_call::ReadyCall;
 use super::config::LiveConfig;
 use super::executor::{LiveExecutor, setup_failure};
+use super::prefix_hold::{PrefixUse, prefix_of};
 use super::prompt::PromptBuilder;
 use super::workers::RemoteCall;
 use crate::journal::CallDetails;
@@ -29,6 +32,7 @@ impl LiveExecutor<'_> {
             workers.is_none().then(|| registry.backend_for(&call.settings.agent)).transpose().map_err(setup_failure)?;
         let backend = chosen.map_or("temporal", |backend| &backend.name);
         let on_octomind = chosen.is_some_and(|backend| backend.capabilities().applies_skills_and_pipes);
+        let occurrence = self.occurrence(request, call);
         let interrupted = InterruptedSession::of(&self.folder, &request.address);
         let continues = request.restarts > 0 && workers.is_none() && interrupted.exists();
         if continues {
@@ -76,8 +80,27 @@ impl LiveExecutor<'_> {
             let why = "names a path in `RUN_DIR`, which a worker on another machine cannot read";
             handle.notify(LiveMessage::Warning(format!("the prompt of {} {why}", request.address)));
         }
+        let details = CallDetails {
+            backend: backend.into(),
+            model: ready.model.clone(),
+            sent: prompt.altered.then(|| ready.message.clone()),
+            ..CallDetails::default()
+        };
+        let cacheable = ReadyCall { request, call, sent: &ready, continues, details: &details, handle };
+        // These futures are boxed, so that a call without `cache` does not carry them.
+        if let Some(occurrence) = occurrence
+            && let Some(hit) = Box::pin(self.cached_reply(&cacheable, occurrence)).await
+        {
+            interrupted.remove();
+            return Ok(hit);
+        }
         let tools = AtomicU64::new(0);
-        let on_activity = |activity| handle.notify(message(activity, request, &tools));
+        let prefix = match chosen.filter(|backend| backend.caches_prefix()) {
+            Some(_) => Some(self.prefixes.enter(prefix_of(&ready), handle.cancel()).await),
+            None => None,
+        };
+        let release = prefix.as_ref().and_then(PrefixUse::release_token);
+        let on_activity = |activity| report(activity, request, &tools, release.as_ref(), handle);
         let context = CallContext { folder: &self.folder, cancel: handle.cancel(), on_activity: &on_activity };
         let fallback =
             self.config.fallback_for(&call.settings.agent).filter(|model| ready.model.as_ref() != Some(model));
@@ -89,7 +112,13 @@ impl LiveExecutor<'_> {
                 return Failure::Budget.into();
             }
             let (model, has_fallback) = (models[choice].clone(), choice + 1 < models.len());
-            let call = &planc_backends::Call { model, has_fallback, budget, ..ready.clone() };
+            let call = &planc_backends::Call {
+                model,
+                has_fallback,
+                budget,
+                announces_answer: release.is_some(),
+                ..ready.clone()
+            };
             let Some(workers) = workers else { return registry.call(call, context).await };
             counted += self.state.spent_on(request);
             workers.call(RemoteCall { call, context, request, workspace: &self.workspace, handle, counted }).await
@@ -108,14 +137,17 @@ impl LiveExecutor<'_> {
             interrupted.remove();
         }
         let details = CallDetails {
-            backend: backend.into(),
             tools: tools.load(Ordering::Relaxed),
             denied: response.denied.iter().map(|denial| denial.to_string().into()).collect(),
-            sent: prompt.altered.then(|| ready.message.clone()),
             model: model.clone(),
+            ..details.clone()
         };
         let usage = response.usage;
-        Ok(Completion { outcome: self.outcome(call, response), usage, call: Some(Box::new(details)) })
+        let completion = Completion { outcome: self.outcome(call, response), usage, call: Some(Box::new(details)) };
+        if call.cache.is_some() {
+            Box::pin(self.keep_reply(&cacheable, &completion)).await;
+        }
+        Ok(completion)
     }
 
     /// Returns the usage that a call had reported when the process that made it died.
@@ -200,12 +232,15 @@ impl LiveExecutor<'_> {
     }
 }
 
-fn message(activity: Activity, request: &Request, tools: &AtomicU64) -> LiveMessage {
-    match activity {
-        Activity::Tool(tool) => {
+/// `release` lets the calls start that wait for this one to begin its answer.
+fn report(activity: Activity, request: &Request, tools: &AtomicU64, release: Option<&CancelToken>, handle: &RunHandle) {
+    match (activity, release) {
+        (Activity::Tool(tool), _) => {
             tools.fetch_add(1, Ordering::Relaxed);
-            LiveMessage::Tool { address: request.address.clone(), tool }
+            handle.notify(LiveMessage::Tool { address: request.address.clone(), tool });
         }
-        Activity::Note(note) => LiveMessage::Warning(format!("{}: {note}", request.address)),
+        (Activity::Note(note), _) => handle.notify(LiveMessage::Warning(format!("{}: {note}", request.address))),
+        (Activity::Answering, Some(release)) => release.cancel(),
+        (Activity::Answering, None) => {}
     }
 }

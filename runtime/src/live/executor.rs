@@ -12,7 +12,9 @@ use super::answers::Answers;
 use super::background::BackgroundProcesses;
 use super::backoff::Backoff;
 use super::config::LiveConfig;
+use super::prefix_hold::PrefixHolds;
 use super::resume_state::ResumeState;
+use crate::cache::ReplyCache;
 use crate::edits::Recorder;
 use crate::folders::Folders;
 use crate::git::Checkpoint;
@@ -32,6 +34,8 @@ pub struct LiveExecutor<'a> {
     pub(super) state: ResumeState,
     pub(super) answers: &'a Answers,
     pub(super) questions: &'a dyn QuestionHandler,
+    pub(super) cache: ReplyCache,
+    pub(super) prefixes: PrefixHolds,
     pub(super) backoff: Backoff,
     pub(super) background: BackgroundProcesses,
     /// The first prompt of each agent session after its pipes, which is cached so that they need not run again.
@@ -60,6 +64,7 @@ impl<'a> LiveExecutor<'a> {
         config: LiveConfig,
         driver: &Driver,
         state: ResumeState,
+        cache: ReplyCache,
         answers: &'a Answers,
         questions: &'a dyn QuestionHandler,
     ) -> Self {
@@ -93,6 +98,8 @@ impl<'a> LiveExecutor<'a> {
             answers,
             questions,
             backoff,
+            cache,
+            prefixes: PrefixHolds::default(),
             openings,
             head,
             writers,

@@ -26,6 +26,8 @@ pub struct ResumeState {
     /// For each worktree, the writers that have finished since its progress was last saved.
     unsaved_writers: RefCell<FxHashMap<Address, Vec<Address>>>,
     pub(super) sessions: AgentSessions,
+    /// The calls with `cache`, in the order in which they started.
+    pub(super) cached_calls: RefCell<Vec<Arc<Request>>>,
 }
 
 impl ResumeState {
@@ -150,6 +152,7 @@ impl Observer for ResumeState {
             _ => return,
         };
         match &request.action {
+            Action::Call(call) if call.cache.is_some() => self.cached_calls.get_mut().push(request.clone()),
             Action::Ask(_) | Action::Wait(_) => drop(self.started_at.entry(request.address.clone()).or_insert(at)),
             Action::Command(command) if command.settings.once => {
                 self.record_start(request);

@@ -3,6 +3,7 @@
 use super::error::SessionError;
 use super::pending::{Origin, PendingRun};
 use super::recovery;
+use crate::cache::ReplyCache;
 use crate::drive::{Driver, RunConfig, RunHandle};
 use crate::edits::UndoError;
 use crate::journal::{Agents, Settings, State};
@@ -102,6 +103,7 @@ impl<'a> CheckedRun<'a> {
             answers,
             mock,
             state,
+            cache: ReplyCache::new(session.reply_store(directory).ok()),
         })
     }
 
@@ -119,6 +121,7 @@ pub struct ActiveRun {
     answers: Answers,
     mock: Option<Box<dyn Mock>>,
     state: ResumeState,
+    cache: ReplyCache,
 }
 
 impl ActiveRun {
@@ -145,9 +148,9 @@ impl ActiveRun {
     ) -> Result<RunOutcome, SessionError> {
         let (id, run) = (self.id().clone(), self.driver.run().clone());
         let (limits, simulated) = (self.config.limits, self.is_simulated());
-        let Self { driver, plan, config, answers, mock, state } = self;
+        let Self { driver, plan, config, answers, mock, state, cache } = self;
         let (checkout, redactor) = (config.checkout.clone(), driver.redactor());
-        let live = LiveExecutor::new(config, &driver, state, &answers, questions);
+        let live = LiveExecutor::new(config, &driver, state, cache, &answers, questions);
         let executor = WithMock::new(mock, plan.program().clone(), &answers, live);
         let result = driver.drive(&executor, observer).await?;
         let is_final = State::from(&result.end.status).is_final();

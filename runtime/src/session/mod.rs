@@ -14,6 +14,7 @@
 mod ancestry;
 mod apply;
 mod branches;
+mod cached_replies;
 mod changed_plan;
 mod context;
 mod error;

@@ -28,6 +28,8 @@ pub struct RunOptions {
     pub patience: Option<Duration>,
     /// The time after which the run stops, which replaces the plan's. Zero means no limit.
     pub timeout: Option<Duration>,
+    /// Whether calls with `cache` neither use nor store cached replies.
+    pub no_cache: bool,
     /// Whether the project's own pipes, back ends and hooks take effect.
     pub trust: TrustMode,
     /// Answers to the plan's questions, each as `STEP=ACTION` or `STEP.FIELD=VALUE`.
@@ -107,6 +109,7 @@ impl RunOptions {
                 TrustMode::Trusted => false,
                 TrustMode::Ignored => true,
             },
+            no_cache: self.no_cache || earlier.no_cache,
             directory: self.moved_to.clone().or(earlier.directory),
             branch: earlier.branch,
         }

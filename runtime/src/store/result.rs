@@ -1,5 +1,7 @@
 //! The machine-readable result of a run.
 
+use std::num::NonZeroU64;
+
 use planc_vm::{Absorbed, Address, End, Status, Totals, Value};
 use serde::Serialize;
 
@@ -16,6 +18,8 @@ pub struct RunResult<'a> {
     pub cost: f64,
     pub unpriced_calls: u64,
     pub failed_calls: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cached_calls: Option<NonZeroU64>,
     #[serde(flatten)]
     pub absorbed: &'a Absorbed,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -35,7 +39,20 @@ impl<'a> RunResult<'a> {
         };
         let Totals { usage, calls, unpriced: unpriced_calls, failed: failed_calls, .. } = end.totals;
         let (status, output, cost) = (end.status.word(), &end.output, usage.cost.unwrap_or_default().dollars());
-        let absorbed = &end.absorbed;
-        Self { status, run, output, calls, cost, unpriced_calls, failed_calls, absorbed, reason, waiting, simulated }
+        let (absorbed, cached_calls) = (&end.absorbed, NonZeroU64::new(usage.cached));
+        Self {
+            status,
+            run,
+            output,
+            calls,
+            cost,
+            unpriced_calls,
+            failed_calls,
+            cached_calls,
+            absorbed,
+            reason,
+            waiting,
+            simulated,
+        }
     }
 }

@@ -3,6 +3,7 @@
 mod absorbed;
 mod branches;
 mod budgets;
+mod cache;
 mod checkouts;
 mod configuration;
 mod crashes;

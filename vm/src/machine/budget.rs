@@ -77,6 +77,7 @@ impl Budget {
         let cost = usage.cost.unwrap_or_default().0;
         let is_free = limits.max_cost.is_some() && limits.metering == Metering::Optional;
         let observed = match outcome {
+            _ if usage.cached > 0 => None,
             Outcome::Reply(_) if usage.cost.is_some() || is_free => Some(cost),
             Outcome::Cut(Halt::Budget { .. }) => Some(cost.max(amount)),
             // A call that failed for free says nothing about the cost of one that works.

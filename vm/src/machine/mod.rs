@@ -14,6 +14,7 @@
 
 mod absorb;
 mod budget;
+mod cache_patterns;
 mod child_logs;
 mod context_blocks;
 mod debugger;

@@ -14,6 +14,7 @@ use crate::{
 impl Machine {
     pub(super) fn request_call(&mut self, id: FiberId, site: &CallSite) -> Result<(), EvalError> {
         let stored = site.session.and_then(|slot| StoredSession::from_value(&self.load(id, slot)));
+        let patterns = |globs: &Vec<ExprId>| globs.iter().map(|&glob| self.cache_pattern(id, glob)).collect();
         let mut call = Call {
             verbatim_blocks: Vec::new(),
             settings: site.settings.clone(),
@@ -24,6 +25,7 @@ impl Machine {
             todo: site.todo.map_or_else(Vec::new, |slot| todo_rows(&self.load(id, slot))),
             session: None,
             budget: None,
+            cache: site.cache.as_ref().map(patterns).transpose()?,
         };
         call.verbatim_blocks = self.verbatim_blocks(id, site, &call.prompt)?;
         let address = self.next_address(id, self.fibers[id].step_address.clone(), None);

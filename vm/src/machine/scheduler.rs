@@ -292,6 +292,7 @@ impl Scheduler {
     fn count_outcome(&mut self, request: &Request, outcome: &Outcome, usage: Usage) {
         let failed = matches!(outcome, Outcome::Failed(_));
         match &request.action {
+            Action::Call(_) if usage.cached > 0 => {}
             Action::Call(_) => {
                 self.totals.calls += 1;
                 self.totals.failed += u64::from(failed);

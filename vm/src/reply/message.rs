@@ -105,6 +105,7 @@ mod tests {
             todo: todo.iter().map(|(number, row)| (*number, (*row).into())).collect(),
             session: None,
             budget: None,
+            cache: None,
         }
     }
 

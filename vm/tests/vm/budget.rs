@@ -33,6 +33,13 @@ fn the_first_call_goes_alone_and_a_run_far_from_its_budget_then_uses_its_full_wi
 }
 
 #[test]
+fn a_cached_reply_does_not_show_what_calls_cost() {
+    let mut run = start(Tools::READER, limits(100, Metering::Required));
+    let cached = Usage { cost: Some(Money(0)), cached: 1, ..Usage::default() };
+    assert_eq!(shares(run.send(outcome_event("f[0]/a", reply("ok"), cached))), [100]);
+}
+
+#[test]
 fn a_failure_that_cost_nothing_does_not_show_what_calls_cost() {
     let mut run = start(Tools::READER, limits(100, Metering::Required));
     assert_eq!(shares(run.send(costing("f[0]/a", Outcome::Failed("no".into()), 0))), [100]);

@@ -73,6 +73,7 @@ impl Builder {
             model: None,
             prompt,
             turn: TurnSite::Prompt,
+            cache: None,
             todo: None,
             session: None,
             into: RESULT,

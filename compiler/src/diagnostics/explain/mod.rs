@@ -75,6 +75,7 @@ impl Code {
             SharedTree => ("error in `tasks`, otherwise a warning", include_str!("../../checks/shared_tree.md")),
             NeverPicked => (WARNING, include_str!("../../checks/never_picked.md")),
             ReadOnlyTodo => (ERROR, include_str!("../../checks/read_only_todo.md")),
+            MisplacedCache => (ERROR, include_str!("../../checks/misplaced_cache.md")),
             MisplacedSave => (ERROR, include_str!("../../checks/misplaced_save.md")),
             MisplacedBreak => (ERROR, include_str!("misplaced_break.md")),
             NoEffect => (WARNING, include_str!("no_effect.md")),

@@ -99,6 +99,7 @@ impl Listing<'_> {
             flag("schema", site.settings.schema.is_some()),
             setting("session", site.session.map(|slot| self.slot(slot))),
             setting("todo", site.todo.map(|slot| self.slot(slot))),
+            setting("cache", site.cache.as_ref().map(|globs| format!("[{}]", self.exprs(globs)))),
             setting("timeout", site.settings.timeout_secs),
             setting("idle_timeout", site.settings.idle_timeout.map(|limit| limit.as_secs_f64())),
             setting("missed", site.on_invalid.map(target)),

@@ -134,6 +134,7 @@ fn call(call: &Call) -> String {
         setting("workdir", call.workdir.as_deref().map(json_string)),
         setting("skills", (!call.skills.is_empty()).then(|| format!("[{}]", comma_separated(&call.skills, name)))),
         setting("todo", todo),
+        setting("cache", call.cache.as_ref().map(|cache| format!("[{}]", comma_separated(&cache.value, template)))),
         setting("save", call.save.as_ref().map(|save| &save.value)),
         flag("isolated", call.agent.agent.isolated),
     ]

@@ -477,6 +477,13 @@ const CALL: &[Key] = &[
     Key::new("capabilities", Type::List(&Type::Name), "Capabilities for the `octomind` back end to load."),
     TODO,
     SAVE,
+    Key::new(
+        "cache",
+        Type::List(&Type::Template),
+        "Globs of the files that a read-only call depends on. Later runs reuse its reply while they and its request \
+         are unchanged.",
+    )
+    .added(),
 ];
 
 const COMMAND: &[Key] = &[

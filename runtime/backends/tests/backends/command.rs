@@ -61,7 +61,7 @@ async fn usage_counts_also_on_failure_and_is_priced_if_it_has_no_cost() {
     let usage =
         async |json| fixture.ask(&Call { model: Some("openai/priced".into()), ..fixture.call(json) }).await.usage;
     assert_eq!(usage(r#"{"cost": 0.01}"#).await, Usage { cost: Some(Money(10_000)), ..Usage::default() });
-    let priced = Usage { cost: Some(Money(120)), input_tokens: 100, output_tokens: 2, reused: None };
+    let priced = Usage { cost: Some(Money(120)), input_tokens: 100, output_tokens: 2, ..Usage::default() };
     assert_eq!(usage(r#"{"input_tokens": 100, "output_tokens": 2}"#).await, priced);
     assert_eq!(usage(r#"{"cost": -1}"#).await, Usage::default());
     assert!(matches!(&fixture.activities()[..], [Activity::Note(note)] if note.contains("negative")));

@@ -46,7 +46,7 @@ fn contents(request: &Value) -> Vec<&str> {
 async fn a_session_is_sent_again_from_any_of_its_turns() {
     let (fixture, requests) = serve(["a", "b", "c", "d"].map(|text| completion(text, "stop")).into());
     let first = fixture.ask(&fixture.turn("1", None)).await;
-    assert_eq!(first.usage, Usage { cost: Some(Money(120)), input_tokens: 100, output_tokens: 2, reused: None });
+    assert_eq!(first.usage, Usage { cost: Some(Money(120)), input_tokens: 100, output_tokens: 2, ..Usage::default() });
     fixture.ask(&fixture.turn("2", Some(&first))).await;
     fixture.ask(&fixture.turn("3", Some(&first))).await;
     std::fs::remove_dir_all(fixture.folder.path().join("turns")).unwrap();

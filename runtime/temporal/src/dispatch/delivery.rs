@@ -103,7 +103,7 @@ impl<'a> Delivery<'a> {
             cost: (cost > 0).then_some(Money(cost)),
             input_tokens: discarded_usage.input_tokens.saturating_sub(counted.input_tokens),
             output_tokens: discarded_usage.output_tokens.saturating_sub(counted.output_tokens),
-            reused: None,
+            ..Usage::default()
         }
     }
 

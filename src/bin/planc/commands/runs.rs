@@ -35,7 +35,7 @@ pub struct Args {
     /// List only the newest N
     #[arg(short = 'n', long, value_name = "N", conflicts_with = "prune")]
     limit: Option<usize>,
-    /// Delete the runs that cannot be resumed and have no unmerged diff, and the checkouts kept for later worktrees
+    /// Delete the runs that cannot be resumed and have no unmerged diff, the cached replies and the spare checkouts
     #[arg(long)]
     prune: bool,
     /// With --prune: delete every run that has been inactive for this long, even if it can be resumed
@@ -64,6 +64,10 @@ pub fn run(args: Args) -> Result<Exit, CliError> {
     if args.prune {
         let verb = if args.dry_run { "would delete" } else { "deleted" };
         output::say(format_args!("{verb} {}, leaving {}", counted(runs.len() as u64, "run"), all - runs.len()));
+        let replies = session.prune_cached_replies(scope, args.older_than.unwrap_or_default(), args.dry_run)?;
+        if replies > 0 {
+            output::say(format_args!("{verb} {replies} cached {}", if replies == 1 { "reply" } else { "replies" }));
+        }
         let mebibytes = session.prune_pool(args.older_than, args.dry_run)?.div_ceil(1 << 20);
         if mebibytes > 0 {
             output::say(format_args!("{verb} {mebibytes} MiB of checkouts that were kept for later worktrees"));

@@ -48,6 +48,9 @@ pub struct RunFlags {
     /// The model for every call, or for one agent's calls
     #[arg(long, value_name = "[AGENT=]MODEL", help_heading = AGENTS, value_parser = parsers::model)]
     pub model: Vec<(Option<String>, String)>,
+    /// Neither use nor store the cached replies of steps with `cache`
+    #[arg(long, help_heading = AGENTS)]
+    pub no_cache: bool,
 
     /// Start no more calls once this many dollars are spent; `none` removes the plan's limit
     #[arg(long, value_name = "DOLLARS", help_heading = LIMITS, value_parser = parsers::budget)]
@@ -78,6 +81,7 @@ impl RunFlags {
             max_cost: self.max_cost,
             patience: self.patience,
             timeout: self.timeout,
+            no_cache: self.no_cache,
             trust: self.project.trust_mode(),
             answers: self.answer.clone(),
             ..RunOptions::default()

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use planc_runtime::{Observer, RunEvent, RunResult, Time, question_for};
+use planc_runtime::{Observer, RunEvent, RunId, RunResult, Time, question_for};
 use planc_vm::{Address, Field, Instruction, Note, Notice, Outcome, StepId, Text, Verified};
 use serde::Serialize;
 
@@ -21,6 +21,12 @@ enum Event<'a> {
     Route {
         from: &'a Address,
         to: &'a str,
+    },
+    /// A reply has come from the cache. `run` is the run that paid for it.
+    Cached {
+        step: &'a str,
+        address: &'a Address,
+        run: &'a RunId,
     },
     Failure {
         step: &'a str,
@@ -120,6 +126,9 @@ impl Observer for Events {
             },
             RunEvent::Finished(request, finish) => {
                 let (step, address) = (name(request.step), &request.address);
+                if let Some(run) = finish.call.as_ref().and_then(|call| call.cached_from.as_ref()) {
+                    self.add(&Event::Cached { step, address, run });
+                }
                 match &finish.outcome {
                     Outcome::Failed(message) => self.add(&Event::Failure { step, address, message }),
                     Outcome::Deferred => {

@@ -37,6 +37,7 @@ pub fn cost(totals: &Totals) -> String {
 pub fn totals_text(totals: &Totals) -> String {
     let mut text = counted(totals.calls, "call");
     text.extend((totals.failed > 0).then(|| format!(", {} failed", totals.failed)));
+    text.extend((totals.usage.cached > 0).then(|| format!(", {} cached", totals.usage.cached)));
     let _ = write!(text, " · {}{}", cost(totals), UsageSuffix(Usage { cost: None, ..totals.usage }));
     text.extend((totals.unmerged > 0).then(|| format!(" · {} not applied", counted(totals.unmerged, "diff"))));
     text

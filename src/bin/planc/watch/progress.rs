@@ -109,6 +109,7 @@ impl Progress {
         let tools = finish.call.as_ref().filter(|call| call.tools > 0);
         let tools = tools.map(|call| format!(" · {}", counted(call.tools, "tool use"))).unwrap_or_default();
         match fault {
+            None if finish.usage.cached > 0 => self.line("✓", Color::Green, format_args!("{name}  cached")),
             None => self.line("✓", Color::Green, format_args!("{name}  {time}{used}{tools}")),
             Some(fault) => {
                 self.line("✗", Color::Red, format_args!("{name}  {time}{used}{tools} · {}", shortened(fault, 600)));

@@ -9,11 +9,11 @@ use serde_json::Value;
 use tokio::time::Instant;
 
 use super::tools::TOOLS;
-use crate::Failure;
 use crate::adapters::json::{LenientJson, anthropic_usage};
 use crate::adapters::stream::{StreamState, cut_off, out_of_turns};
 use crate::classify::classify;
 use crate::price::ReportedUsage;
+use crate::{Activity, Failure};
 
 /// How long a command that the model started in the background may delay a finished reply. A server never ends, and
 /// Claude Code would wait ten minutes for it.
@@ -62,6 +62,9 @@ impl Events {
             }
             ("system", "background_tasks_changed") => {
                 self.tasks = event["tasks"].items().iter().map(|task| task["task_id"].text().into()).collect();
+            }
+            ("stream_event", _) if state.turn.call.announces_answer && event["event"]["type"] == "message_start" => {
+                (state.turn.context.on_activity)(Activity::Answering);
             }
             ("rate_limit_event", _) => subscription_limit(&event["rate_limit_info"], state),
             ("assistant", _) => self.assistant(&event["message"], is_main, state),

@@ -55,6 +55,8 @@ impl Cli for Claude {
     fn launch<'a>(&mut self, turn: &'a Turn<'a>, launch: &mut Launch<'a>) -> io::Result<()> {
         let (call, agent) = (turn.call, turn.call.agent());
         launch.args(["-p", "--output-format", "stream-json", "--verbose"]);
+        // Without this, the first sign of a response is its first complete block, which can take long.
+        launch.args(call.announces_answer.then_some("--include-partial-messages"));
         tools::set_permissions(turn, launch);
         let servers = (!turn.servers.is_empty()).then(|| launch.file(".json", &mcp::for_claude(turn).to_string()));
         launch.option("--mcp-config", servers.transpose()?);

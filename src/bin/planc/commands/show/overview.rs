@@ -81,6 +81,7 @@ pub fn outcome_summary(entry: &Entry, may_be_running: bool) -> String {
         Outcome::Exit(exit) if exit.code != Some(0) => exit.code.map_or("ended".into(), |code| format!("exit {code}")),
         Outcome::Reply(_) if is_failure(&entry.request, &finish.outcome) => "missed schema".into(),
         outcome if is_failure(&entry.request, outcome) => "failed".into(),
+        _ if finish.usage.cached > 0 => "cached".into(),
         _ => "ok".into(),
     };
     if finish.reused.is_some() { format!("{word}, reused") } else { word }
@@ -112,5 +113,7 @@ pub fn agent_summary(entry: &Entry) -> String {
     let backend = details.map(|details| format!(" on {}", details.backend)).unwrap_or_default();
     let model =
         details.and_then(|details| details.model.as_ref()).map(|model| format!(", {model}")).unwrap_or_default();
-    format!("{}{backend}{model}", call.settings.agent.name)
+    let source = details.and_then(|details| details.cached_from.as_ref());
+    let source = source.map(|run| format!(", in run {run}")).unwrap_or_default();
+    format!("{}{backend}{model}{source}", call.settings.agent.name)
 }
