@@ -238,19 +238,20 @@ finally: [{ name: clean, command: rm }]",
     assert!(ran.stdout.contains("4 passed, 0 failed"), "{}", ran.stdout);
     insta::assert_snapshot!("stubbed_transcript", sandbox.read("snapshots/outer.yaml.stubbed.txt"));
 
+    sandbox.write("outer.yaml", sandbox.read("outer.yaml").replace("build", "deploy"));
     // A visit without a reply stops the run, and no command of the used plan runs in its place.
     let run = ["run", "outer.yaml", "--replies", "replies.yaml", "--quiet"];
-    sandbox.write("replies.yaml", "all[0]/check: { json: { pass: true } }\nbuild: two words");
+    sandbox.write("replies.yaml", "all[0]/check: { json: { pass: true } }\ndeploy: two words");
     sandbox.planc(&run).exits(2).says("all[1]/check");
     sandbox.write("replies.yaml", "check: { json: { pass: true } }");
     sandbox.planc(&["resume", "last"]).exits(2).says("other used plans");
-    sandbox.write("replies.yaml", "check: { json: { pass: true } }\nbuild: two words");
-    for command in [&["resume", "last"][..], &["replay", "last"], &["resume", "last", "--from", "build"], &run] {
+    sandbox.write("replies.yaml", "check: { json: { pass: true } }\ndeploy: two words");
+    for command in [&["resume", "last"][..], &["replay", "last"], &["resume", "last", "--from", "deploy"], &run] {
         assert_eq!(sandbox.planc(command).exits(0).stdout, "{\"all\":[true,true],\"last\":\"two words\"}\n");
     }
     sandbox.planc(&["replay", "last", "--plan", "outer.yaml"]).exits(0);
-    sandbox.planc(&["test", "--record", "last", "outer.test.yaml"]).exits(0);
-    sandbox.planc(&["test", "--update"]).exits(0);
+    sandbox.planc(&["test", "--record", "last", "recorded.test.yaml"]).exits(0);
+    sandbox.planc(&["test", "recorded.test.yaml", "--update"]).exits(0);
 }
 
 #[test]

@@ -92,3 +92,13 @@ fn tags_in_upper_case_are_errors_with_a_fix() {
     sandbox.planc(&["compile", "p.yaml", "--fix"]).exits(0);
     assert!(sandbox.read("p.yaml").contains(&prompt.to_lowercase().replace("end for", "endfor")));
 }
+
+#[test]
+fn a_list_of_unknown_type_cannot_be_the_test_of_a_tag() {
+    for test in ["args.v", "!args.v", "args.v && true", "args.w ?? args.v", "args.v + args.v"] {
+        render(&format!("{{% if {test} %}}yes{{% endif %}}"), "[]").exits(1).says("a list cannot be the test");
+    }
+    render("{% if !has(args.v) %}{% elif args.v %}{% endif %}", "[1]").exits(1).says("p.yaml:6:35");
+    let guarded = "{% if has(args.v.x) && args.v.x %}x{% elif len(args.v) == 0 %}empty{% endif %}";
+    assert_eq!(render(guarded, "[]").exits(0).stdout, "[empty]\n");
+}

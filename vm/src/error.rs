@@ -33,6 +33,8 @@ pub enum EvalError {
     EmptySeparator,
     #[error("the command would take the list's element {0:?} as an option; put the argument \"--\" before the list")]
     OptionInList(Box<str>),
+    #[error("a list cannot be the test of a tag, because it is true even when it is empty; write `len(list) > 0`")]
+    ListAsTest,
     #[error("cannot compare {0} with {1}")]
     Incomparable(&'static str, &'static str),
     #[error("`contains` cannot look inside {0}")]

@@ -159,4 +159,6 @@ pub enum Function {
     /// Gives the texts of a list's elements, without nulls, as arguments of a command. If the second operand is false,
     /// a text that begins with `-` is an error.
     Arguments,
+    /// Gives empty text, unless its operand, which a tag of a template tests, is a list. That is an error.
+    RejectList,
 }

@@ -7,7 +7,7 @@ use super::expr::Usage;
 use super::generator::Generator;
 use crate::analysis::reads::Moment;
 use crate::analysis::scope::Resolution;
-use crate::ir::{Data, Expr, ExprKind, Part, Placeholder, PlanId, Span, StepKind, Tag, TagKind, Template};
+use crate::ir::{Data, Expr, ExprKind, Operator, Part, Placeholder, PlanId, Span, StepKind, Tag, TagKind, Template};
 
 /// The parts of a template that are still to be compiled.
 struct Remaining<'t> {
@@ -30,27 +30,29 @@ impl Generator<'_> {
         let (mut parts, mut last) = (Vec::new(), None);
         while let Some(part) = remaining.parts.next() {
             let is_own = scopes.owns_part(remaining.template, part, moment.point());
-            parts.push(match part {
+            let compiled = match part {
                 Part::Placeholder(found) if is_own => self.placeholder(found, moment, Usage::Text),
                 Part::Tag(tag) if is_own && tag.continues_block() => {
                     last = Some(&**tag);
                     break;
                 }
-                Part::Tag(tag) if is_own => self.tag(Some(tag), remaining),
+                Part::Tag(tag) if is_own => self.tag(Some(tag), remaining, &mut parts),
                 _ => self.asm.constant(part.as_text().clone()),
-            });
+            };
+            parts.push(compiled);
         }
         (self.asm.expr(vm::Expr::Concat(parts.into())), last)
     }
 
-    /// Compiles the rest of a block, from this tag to its end.
-    fn tag(&mut self, tag: Option<&Tag>, remaining: &mut Remaining<'_>) -> ExprId {
+    /// Compiles the rest of a block, from this tag to its end. The checks of its tests are added to `checks`.
+    fn tag(&mut self, tag: Option<&Tag>, remaining: &mut Remaining<'_>, checks: &mut Vec<ExprId>) -> ExprId {
         let moment = remaining.moment;
         let compiled = match tag.map(|tag| (&tag.kind, tag.markup.span.end)) {
             Some((TagKind::If(test) | TagKind::Elif(test), _)) => {
+                self.reject_lists(test, moment, checks);
                 let test = self.expr(test, moment);
                 let (then, next) = self.text_up_to_tag(remaining);
-                vm::Expr::If(test, then, self.tag(next, remaining))
+                vm::Expr::If(test, then, self.tag(next, remaining, checks))
             }
             Some((TagKind::Else, _)) => return self.text_up_to_tag(remaining).0,
             Some((TagKind::For { list: source, .. }, end)) => {
@@ -66,6 +68,24 @@ impl Generator<'_> {
             }
         };
         self.asm.expr(compiled)
+    }
+
+    /// Adds a check for each operand of a test that may be a list without the compiler knowing. A check is empty text
+    /// beside the block and not a part of the test, so that analyses see the test as it was written.
+    fn reject_lists(&mut self, test: &Expr, moment: Moment, checks: &mut Vec<ExprId>) {
+        match &test.kind {
+            ExprKind::Not(_) | ExprKind::Binary(Operator::And | Operator::Or, ..) => {
+                test.operands().for_each(|operand| self.reject_lists(operand, moment, checks));
+            }
+            ExprKind::Select(_) | ExprKind::Path(..) | ExprKind::Binary(Operator::Default | Operator::Add, ..) => {
+                // The test itself may never evaluate this operand, so the check must have no other error.
+                let value = self.optional_expr(test, moment);
+                let value = self.asm.expr(vm::Expr::Try(value));
+                let check = self.asm.apply(Function::RejectList, [value]);
+                checks.push(self.locate(check, test.span));
+            }
+            ExprKind::Literal(_) | ExprKind::Binary(..) | ExprKind::Apply(..) | ExprKind::Hole => {}
+        }
     }
 
     /// Returns the placeholder that is all of a template, if it is the plan's.

@@ -100,6 +100,8 @@ pub(super) fn apply(
         (F::Chunk, [items, size]) => lists::chunk(items, as_count(size, "chunk", 1)?, fuel)?,
         (F::Unique, [items]) => lists::unique(items, fuel)?,
         (F::Arguments, [items, allows_options]) => lists::arguments(items, allows_options.is_true(), fuel)?,
+        (F::RejectList, [test]) if test.as_list().is_some() => return Err(EvalError::ListAsTest),
+        (F::RejectList, [_]) => "".into(),
         // Every function is named, so that rustc points here when one is added.
         (
             F::Not
@@ -145,7 +147,8 @@ pub(super) fn apply(
             | F::Tail
             | F::Chunk
             | F::Unique
-            | F::Arguments,
+            | F::Arguments
+            | F::RejectList,
             _,
         ) => return Err(EvalError::Arity { function, count: operands.len() }),
     })

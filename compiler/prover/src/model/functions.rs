@@ -88,7 +88,7 @@ impl Evaluator<'_, '_> {
             }
             // Every function is named, so that rustc points here when one is added. A new one is sound in this arm.
             (F::Matches | F::Nth | F::Join | F::JoinCopies | F::Settled | F::Union | F::StillOpen, ..)
-            | (F::Overlay | F::Ranked | F::Arguments | F::Get | F::Column | F::Tally, ..) => {
+            | (F::Overlay | F::Ranked | F::Arguments | F::RejectList | F::Get | F::Column | F::Tally, ..) => {
                 self.may_fail(id, succeeds)?;
                 self.logic.opaque(Operator::Function(function), operands.to_vec())
             }
