@@ -141,6 +141,17 @@ impl Address {
         self.parts().filter(|part| !matches!(part, Part::Operation(_))).collect()
     }
 
+    /// Returns the address of the step at which an `assert` or an `ensures` is checked, if this address lies in that
+    /// check: `push@2` for `push@2/%assert:facts`. People see the step's address instead of the check's.
+    pub fn checked_step(&self) -> Option<Self> {
+        let is_check = |name: &str| {
+            name == "%assert" || name.strip_prefix("%ensures").is_some_and(|depth| depth.parse::<u32>().is_ok())
+        };
+        let (start, _) =
+            self.parts_with_offsets().find(|(_, part)| matches!(part, Part::Name(name) if is_check(name)))?;
+        Some(self.prefix(start))
+    }
+
     /// Returns the address that the same request has in the first try of its items: `a[1]/b` for `a[1]@2/b`.
     pub fn without_tries(&self) -> Self {
         let mut follows_item = false;

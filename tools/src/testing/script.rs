@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
-use planc_prover::mock::keys::{ends_in_step, keys_of, step_name, whole_step};
+use planc_prover::mock::keys::{ends_in_step, is_for_statement, keys_of, operation_key, step_name, whole_step};
 use planc_prover::mock::{MockReply, Response, ScriptError, is_scripted};
 use planc_vm::reply::SchemaValidator;
-use planc_vm::{Action, Address, Instruction, Program, Request, StepId, Text};
+use planc_vm::{Action, Address, Fields, Instruction, Operation, Program, Request, StepId, Text};
 
 use super::stubs::{self, NamedUses};
 
@@ -19,19 +19,39 @@ pub struct Script {
     queues: BTreeMap<Text, ReplyQueue>,
     /// Whether any key is more than a plain step name. If none is, a lookup can skip parsing the request's address.
     has_addresses: bool,
+    /// The host facts that statements see. Each has the value that a step was given last, or else the script's first.
+    facts: Fields,
 }
 
 #[derive(Clone, Debug)]
 struct ReplyQueue {
     replies: Vec<MockReply>,
     used: usize,
+    /// Statements keep their own place in the list, so that adding one changes no reply to a step.
+    used_by_statements: usize,
+}
+
+impl ReplyQueue {
+    fn next(&mut self, is_for_statement: bool) -> Option<&MockReply> {
+        let used = if is_for_statement { &mut self.used_by_statements } else { &mut self.used };
+        *used += 1;
+        self.replies.get(*used - 1).or(self.replies.last())
+    }
 }
 
 impl Script {
     pub fn new(replies: impl IntoIterator<Item = (Text, Vec<MockReply>)>) -> Self {
-        let queues: BTreeMap<_, _> =
-            replies.into_iter().map(|(key, replies)| (key, ReplyQueue { replies, used: 0 })).collect();
-        Self { has_addresses: queues.keys().any(|key| Address::of_step(key).as_str() != &**key), queues }
+        let (mut queues, mut facts) = (BTreeMap::new(), Fields::new());
+        let facts_suffix = operation_key("", Operation::Facts);
+        for (key, replies) in replies {
+            if key.contains(&facts_suffix) {
+                for (name, value) in replies.iter().flat_map(|reply| &reply.fields) {
+                    facts.entry(name.clone()).or_insert_with(|| value.clone());
+                }
+            }
+            queues.insert(key, ReplyQueue { replies, used: 0, used_by_statements: 0 });
+        }
+        Self { has_addresses: queues.keys().any(|key| Address::of_step(key).as_str() != &**key), queues, facts }
     }
 
     /// Returns the next response. Call it once for each request, in the order in which the requests start.
@@ -42,7 +62,18 @@ impl Script {
         validator: &SchemaValidator,
     ) -> Result<Response, ScriptError> {
         let to_response = if stubs::is_stub(program, request) { stubs::response } else { MockReply::to_response };
-        if let Some(reply) = self.key(program, request).and_then(|key| self.next_reply(&key)) {
+        let is_statement = is_for_statement(request);
+        let reply = self.key(program, request).and_then(|key| self.queues.get_mut(&*key)?.next(is_statement));
+        if let Action::Facts { .. } = request.action {
+            let mut reply = reply.cloned().unwrap_or_default();
+            if is_statement {
+                reply.fields = self.facts.clone().into_iter().chain(reply.fields).collect();
+            } else {
+                self.facts.extend(reply.fields.clone());
+            }
+            return reply.to_response(request, validator);
+        }
+        if let Some(reply) = reply {
             return to_response(reply, request, validator);
         }
         if !is_scripted(&request.action) {
@@ -50,7 +81,8 @@ impl Script {
         }
         let step = step_name(program, request);
         let no_reply = || ScriptError::NoReply { address: request.address.clone(), step: step.clone() };
-        match (to_response(self.next_reply(WILDCARD).ok_or_else(no_reply)?, request, validator), &request.action) {
+        let reply = self.queues.get_mut(WILDCARD).and_then(|queue| queue.next(false)).ok_or_else(no_reply)?;
+        match (to_response(reply, request, validator), &request.action) {
             // A wildcard reply that was written for agents is not one of the question's options.
             (Err(_), Action::Ask(_)) => MockReply::default().to_response(request, validator),
             (response, _) => response,
@@ -69,7 +101,7 @@ impl Script {
 
     /// Returns whether no request has used a key. The wildcard never counts as unused.
     pub fn is_unused(&self, key: &str) -> bool {
-        key != WILDCARD && self.queues.get(key).is_some_and(|queue| queue.used == 0)
+        key != WILDCARD && self.queues.get(key).is_some_and(|queue| queue.used + queue.used_by_statements == 0)
     }
 
     /// Returns the names of the command steps that this script may not answer, except in the plans of `stubs`.
@@ -97,11 +129,5 @@ impl Script {
             return keys_of(program, request).find(known);
         }
         is_scripted(&request.action).then(|| Cow::from(&**step_name(program, request))).filter(known)
-    }
-
-    fn next_reply(&mut self, key: &str) -> Option<&MockReply> {
-        let queue = self.queues.get_mut(key)?;
-        queue.used += 1;
-        queue.replies.get(queue.used - 1).or(queue.replies.last())
     }
 }

@@ -174,7 +174,8 @@ impl Machine {
     pub(super) fn cause(&self, id: FiberId, kind: CauseKind, message: Text) -> Cause {
         let fiber = &self.fibers[id];
         let span = self.program.origins[fiber.pc.index()].span;
-        Cause { kind, message, address: fiber.step_address.clone(), label: fiber.label.clone(), span }
+        let address = fiber.step_address.checked_step().unwrap_or_else(|| fiber.step_address.clone());
+        Cause { kind, message, address, label: fiber.label.clone(), span }
     }
 
     fn on_eval_error(&mut self, id: FiberId, error: &EvalError) {

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use planc_vm::{Action, Address, Limits, Outcome, Program, Request, Text, Value};
 use toml::{Table, Value as Toml};
 
-use super::keys::{step_key, step_name, worktree_owner};
+use super::keys::{address_in_tests, is_for_statement, step_key, step_name, worktree_owner};
 use super::mock_reply::MockReply;
 use super::trace::{Response, Trace, is_scripted};
 
@@ -59,13 +59,19 @@ impl Trace {
 
     /// Lists replies under their step's name if they are all equal or have a fixed order, and otherwise by address.
     fn replies(&self) -> Vec<(Text, Toml)> {
-        let mut groups: Vec<(Text, Vec<(&Address, MockReply)>)> = Vec::new();
+        let mut groups: Vec<(Text, Vec<(Address, MockReply)>)> = Vec::new();
         let mut group_indexes = BTreeMap::new();
         let mut scripted_operations = BTreeSet::new();
+        // The facts that a case gives also hold for its statements, which then need replies to see the defaults.
+        let gives_facts = self.exchanges().any(|(request, response)| {
+            matches!(request.action, Action::Facts { .. }) && needed_reply(request, response, false).is_some()
+        });
         for (request, response) in self.exchanges() {
+            let is_statement = is_for_statement(request);
             // The address of a first visit is also a key of the later ones, which then need replies of their own.
             let operation = request.action.operation().map(|operation| (request.step, operation as usize));
-            let is_shadowed = operation.is_some_and(|operation| scripted_operations.contains(&operation));
+            let is_shadowed = operation.is_some_and(|operation| scripted_operations.contains(&operation))
+                || (is_statement && gives_facts);
             let Some(reply) = needed_reply(request, response, is_shadowed) else { continue };
             scripted_operations.extend(operation);
             let key = group_key(&self.program, request);
@@ -73,17 +79,24 @@ impl Trace {
             if index == groups.len() {
                 groups.push((key, Vec::new()));
             }
-            groups[index].1.push((&request.address, reply));
+            let (address, replies) = (address_in_tests(&self.program, request), &mut groups[index].1);
+            match replies.last_mut() {
+                // A step and its `assert` share one reply, in which the step's own values have priority.
+                Some((last, shared)) if *last == address => {
+                    let other = if is_statement { reply } else { std::mem::replace(shared, reply) };
+                    for (name, value) in other.fields {
+                        shared.fields.entry(name).or_insert(value);
+                    }
+                }
+                _ => replies.push((address, reply)),
+            }
         }
         let written = groups.into_iter().flat_map(|(key, mut replies)| {
             let all_equal = replies.iter().all(|(_, reply)| *reply == replies[0].1);
             let is_sequential =
                 replies.iter().all(|(address, _)| !address.is_fanned_out() && address.path() == replies[0].0.path());
             if !all_equal && !is_sequential {
-                return replies
-                    .iter()
-                    .map(|(address, reply)| (Address::clone(address).into(), reply_to_toml(reply)))
-                    .collect();
+                return replies.iter().map(|(address, reply)| (address.clone().into(), reply_to_toml(reply))).collect();
             }
             // The last reply under a key repeats, so its duplicates are not needed.
             while replies.len() > 1 && replies[replies.len() - 1].1 == replies[replies.len() - 2].1 {
@@ -129,7 +142,11 @@ fn write_case(settings: Vec<(Text, Toml)>, replies: Vec<(Text, Toml)>, expectati
 /// Returns the most general key of a request. An operation is keyed by its address, because most operations of a step
 /// need no reply.
 fn group_key(program: &Program, request: &Request) -> Text {
-    if is_scripted(&request.action) { step_key(step_name(program, request)) } else { request.address.clone().into() }
+    if is_scripted(&request.action) {
+        step_key(step_name(program, request))
+    } else {
+        address_in_tests(program, request).into()
+    }
 }
 
 /// Returns the reply that a script needs for a request, or `None` if the default gives the same outcome.

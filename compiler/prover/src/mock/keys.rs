@@ -8,12 +8,29 @@ pub fn step_name<'a>(program: &'a Program, request: &Request) -> &'a Text {
     &program.steps[request.step.index()].name
 }
 
+/// Returns whether an `assert` or an `ensures` makes this request, to read host facts or a diff.
+pub fn is_for_statement(request: &Request) -> bool {
+    request.action.operation().is_some() && request.address.checked_step().is_some()
+}
+
+/// Returns the address by which a test file knows a request. What a statement reads counts as an operation of the step
+/// that has the `assert`, or of the plan that has the `ensures`.
+pub fn address_in_tests(program: &Program, request: &Request) -> Address {
+    let statement = request.action.operation().and_then(|operation| Some((request.address.checked_step()?, operation)));
+    let Some((checked_step, operation)) = statement else { return request.address.clone() };
+    let name = step_name(program, request);
+    let owner = std::iter::successors(Some(checked_step), Address::parent)
+        .find(|address| address.last_name().is_some_and(|last| *last == **name));
+    owner.unwrap_or_else(|| Address::of_step(name)).join([Part::Operation(operation)])
+}
+
 /// Returns every key of a request, the most specific first. For `files[2]/test@2~2` they are that address,
 /// `files[2]/test@2`, `files[2]/test`, `files/test` and `test`. The keys of an operation end in it: `files:merge`.
 /// A later try of an item, such as `files[2]@2/test`, also has the keys of the first.
 pub fn keys_of<'a>(program: &'a Program, request: &'a Request) -> impl Iterator<Item = Cow<'a, str>> {
     let step = step_name(program, request);
-    let visit = request.address.first_attempt().strip_last(|part| matches!(part, Part::Operation(_)));
+    let address = address_in_tests(program, request);
+    let visit = address.first_attempt().strip_last(|part| matches!(part, Part::Operation(_)));
     let any_visit = visit.strip_last(|part| matches!(part, Part::Visit(_)));
     let any_copy = any_visit.strip_last(|part| matches!(part, Part::Copy(_)));
     let label = match &request.action {
@@ -21,19 +38,20 @@ pub fn keys_of<'a>(program: &'a Program, request: &'a Request) -> impl Iterator<
         _ => None,
     };
     let in_this_try = [visit, any_visit, any_copy];
-    let in_any_try = (request.address.without_tries() != request.address).then(|| {
-        let attempt = request.action.operation().is_none().then(|| request.address.clone());
+    let in_any_try = (address.without_tries() != address).then(|| {
+        let attempt = request.action.operation().is_none().then(|| address.clone());
         attempt.into_iter().chain(in_this_try.clone()).map(|address| address.without_tries())
     });
     let specific = in_this_try.into_iter().chain(in_any_try.into_iter().flatten());
     let specific = specific.map(|address| address.to_string()).chain(label);
-    let general = std::iter::once_with(|| [request.address.path(), Address::of_step(step)]).flatten();
+    let exact = address.to_string();
+    let general = std::iter::once_with(move || [address.path(), Address::of_step(step)]).flatten();
     let keys = specific.chain(general.map(|address| address.to_string())).chain([step.to_string()]);
     let keys = keys.map(|key| match request.action.operation() {
         Some(operation) => operation_key(&key, operation).into(),
         None => key.into(),
     });
-    std::iter::once(request.address.as_str().into()).chain(keys)
+    std::iter::once(exact.into()).chain(keys)
 }
 
 /// Returns the key of an operation on whatever `key` refers to.

@@ -135,7 +135,7 @@ impl TranscriptWriter {
             Action::Write(write) => format!("write {} ({})", address.without_operation(), write.path),
             Action::Wait(_) => format!("wait {}", address.without_operation()),
             Action::Keep => format!("keep {} unmerged", address.without_operation()),
-            _ if failed => address.to_string(),
+            _ if failed => address.checked_step().as_ref().unwrap_or(address).to_string(),
             _ => return,
         };
         self.after_notice = false;

@@ -53,6 +53,40 @@ fn virtual_time_orders_calls_and_times_out_slow_ones() {
     );
 }
 
+/// Only the statements of this plan read `OS` and `CWD`.
+const STATEMENTS: &str = r#"
+ensures: "!TEST_COMMAND && CWD == '/app'"
+steps:
+  - { name: build, agent: builder, prompt: "Build on {{DATE}}.", assert: "!TEST_COMMAND && OS == 'linux'" }
+  - { name: test, if: TEST_COMMAND, tests: true }
+"#;
+const FACTS: &str = r#"replies: { build: built, "test:facts": { fields: { TEST_COMMAND: "" } },
+    "build:facts": [{ fields: { OS: linux, DATE: Monday } }, { fields: { DATE: Tuesday } }]"#;
+
+#[test]
+fn the_facts_of_a_case_hold_for_its_statements_which_leave_the_transcript_as_it_is() {
+    let case = format!(r#"{FACTS}, "plan:facts": {{ fields: {{ CWD: /app }} }} }}, expect: {{ status: done }}"#);
+    passes(STATEMENTS, &case);
+    let run = run_case(STATEMENTS, &case).run.unwrap();
+    let without_statements = STATEMENTS.replace("ensures:", "description:").replace(", assert:", " } #");
+    assert_eq!(run.transcript(), run_case(&without_statements, &case).run.unwrap().transcript());
+    assert!(run.transcript().contains("Build on Monday."));
+
+    let draft = run.draft_case("drafted", planc_prover::mock::DraftExpectation::SameResult);
+    assert!(!draft.contains('%'), "{draft}");
+    let file = TestFile::read(&Source::new("plan.test.toml", draft)).unwrap();
+    let again = file.cases[0].run(&program(STATEMENTS), Limits::default(), &Default::default());
+    assert_eq!(again.failures, []);
+    assert_eq!(again.run.unwrap().transcript(), run.transcript());
+}
+
+#[test]
+fn a_false_statement_is_reported_at_a_step() {
+    let transcript = |case: &str| run_case(STATEMENTS, case).run.unwrap().transcript();
+    assert!(transcript("replies: { build: built }").contains("failed at build (0 calls)"));
+    assert!(transcript(&format!("{FACTS} }}")).contains("failed at test (1 call)"));
+}
+
 #[test]
 fn a_merge_can_fail() {
     let case = r#"args: { files: [a] }, replies: { "*": fine, "files:merge": { error: conflict } },
