@@ -46,7 +46,7 @@ pub fn compile(source: Source, host: &dyn Host, options: &Options) -> Compilatio
     let mut report = Report::default();
     let plans = Plans::analyze(lower::plans(source, options.edition, &recorder, &mut sources, &mut report));
     let mode = checks::Mode { lints_off: options.lints_off, lowering_failed: report.has_fatal_error() };
-    checks::run(&plans, &sources, &recorder, mode, &mut report.sink());
+    checks::run(&plans, &sources, &recorder, mode, &mut report);
     let can_prove =
         !options.lints_off && has_statements(&plans) && !report.has_fatal_error() && !plans.iter().any(Plan::has_hole);
     let proofs = (!defers_proofs)

@@ -68,7 +68,7 @@ use context::CheckContext;
 use crate::analysis::Plans;
 use crate::diagnostics::report::Sink;
 use crate::ir::Plan;
-use crate::{Host, Sources};
+use crate::{Host, Report, Sources};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Mode {
@@ -79,8 +79,7 @@ pub(crate) struct Mode {
 }
 
 /// Checks every plan of a compilation.
-pub(crate) fn run(plans: &Plans, sources: &Sources, host: &dyn Host, mode: Mode, sink: &mut Sink<'_>) {
-    let report = sink.report();
+pub(crate) fn run(plans: &Plans, sources: &Sources, host: &dyn Host, mode: Mode, report: &mut Report) {
     let analysis = plans.analysis();
     let types = analysis.types();
     let runs = OnceCell::new();

@@ -32,11 +32,6 @@ struct Group {
 pub(crate) struct Sink<'a>(&'a mut Report);
 
 impl Sink<'_> {
-    /// Gives access to the findings between two rounds of checks. A check must not call this.
-    pub fn report(&mut self) -> &mut Report {
-        self.0
-    }
-
     pub fn add(&mut self, finding: Finding) {
         self.0.add(finding);
     }
