@@ -1,4 +1,4 @@
-//! Warns about a used plan whose `max_cost` or `timeout` does not hold, because a run has only those of its root plan.
+//! Reports a used plan whose `max_cost` or `timeout` does not hold, because a run has only those of its root plan.
 
 use planc_vm::PlanLimits;
 
@@ -12,18 +12,22 @@ pub(super) fn check(cx: &CheckContext<'_>, sink: &mut Sink<'_>) {
     let root = plans.root().map_or_else(PlanLimits::default, |root| root.plan.limits);
     for used in cx.plan.steps.iter().filter_map(|step| step.kind.as_use()) {
         let Some(own) = used.plan.map(|id| plans[id].plan.limits) else { continue };
-        let cost = own.max_cost.filter(|_| root.max_cost.is_none());
-        let time = own.timeout_secs.filter(|_| root.timeout_secs.is_none());
-        let ignored = [
-            cost.map(|cost| ("max_cost", format!("this can spend more than its {cost}"))),
-            time.map(|time| ("timeout", format!("this can take longer than its {}", phrase::time(time)))),
-        ];
-        for (key, label) in ignored.into_iter().flatten() {
-            let message = format!("the `{key}` of `{}` has no effect when another plan uses it", used.target.value);
+        let (span, name) = (used.target.span, &used.target.value);
+        let message = |key| format!("the `{key}` of `{name}` has no effect when another plan uses it");
+        if let Some(cost) = own.max_cost.filter(|&own| root.max_cost.is_none_or(|root| root > own)) {
             sink.add(
-                Finding::warning(Code::NoEffect, used.target.span, message)
-                    .label(label)
-                    .help(format!("set `{key}` in the plan that you run")),
+                Finding::error(Code::NoEffect, span, message("max_cost"))
+                    .label(format!("this can spend more than its {cost}"))
+                    .help(format!(
+                        "give the plan that you run a `max_cost` of at most {cost}, or accept its own limit with the \
+                         comment `planc: allow no-effect`"
+                    )),
+            );
+        } else if let Some(time) = own.timeout_secs.filter(|&own| root.timeout_secs.is_none_or(|root| root > own)) {
+            sink.add(
+                Finding::warning(Code::NoEffect, span, message("timeout"))
+                    .label(format!("this can take longer than its {}", phrase::time(time)))
+                    .help("give the plan that you run a `timeout` that is at most as long"),
             );
         }
     }

@@ -109,3 +109,17 @@ fn an_optimized_run_has_the_same_status_under_a_budget() {
     );
     sandbox.run_plan(&["--optimize"]).exits(0).says("5 calls");
 }
+
+#[test]
+fn a_used_plan_cannot_have_a_lower_budget_than_the_run() {
+    let uses = "name = 'p'\nsteps = [{ name = 'u', use = './used.toml' }]";
+    let sandbox = project(uses);
+    sandbox.write("used.toml", "name = 'used'\nmax_cost = 2\nsteps = [{ name = 'a', prompt = 'x' }]");
+    for (first_line, code) in [("", 1), ("max_cost = 3", 1), ("max_cost = 2", 0), ("max_cost = 1", 0)] {
+        sandbox.write("plan.toml", format!("{first_line}\n{uses}"));
+        let ran = sandbox.run_plan(&[]).exits(code);
+        assert_eq!(ran.stderr.contains("error[no-effect]"), code == 1, "{}", ran.stderr);
+    }
+    sandbox.write("plan.toml", uses);
+    sandbox.planc(&["compile", "plan.toml", "--allow", "no-effect"]).exits(0);
+}
