@@ -63,6 +63,7 @@ impl Worker {
             read_only_folders: Vec::new(),
             run_dir: None,
             budget: sent.budget,
+            announces_answer: false,
             trusted: sent.trusted && setup.trusted,
             piped: sent.piped,
             keeps_work: false,
