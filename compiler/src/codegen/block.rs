@@ -98,6 +98,7 @@ impl Generator<'_> {
         let Some(end) = self.loop_end else { return };
         self.set_span(condition.span());
         let mut test = self.condition(condition, moment, self.latest);
+        self.fail_if_undecided(test, |_| "whether to leave the loop".into());
         if let Some(id) = moment.step() {
             test = self.mark_choice(Choice::Own(id), condition.as_expr(), moment, test);
         }
@@ -123,6 +124,7 @@ impl Generator<'_> {
         let matched = self.step_slot(id, StepSlot::Matched);
         self.set_span(block.condition.span());
         let condition = self.condition(&block.condition, Moment::Start(id), self.latest);
+        self.fail_if_undecided(condition, |this| format!("the condition of `{}`", this.plan[id].name.value));
         let condition = self.mark_choice(Choice::Own(id), block.condition.as_expr(), Moment::Start(id), condition);
         self.set(matched, condition);
         let matched = self.asm.load(matched);

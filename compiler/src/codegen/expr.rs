@@ -1,5 +1,6 @@
 //! Compiles expressions and conditions to the machine's expressions.
 
+use planc_grammar::Kinds;
 use planc_vm::{self as vm, ExprId, Function as F, Root, Select, Slot, Tolerance, Value};
 
 use super::assembler::vm_span;
@@ -37,6 +38,16 @@ pub(super) enum Usage {
 
 pub(super) fn field_path(path: &FieldPath) -> Value {
     path.iter().map(|name| name.value.clone().into()).collect()
+}
+
+/// Returns whether an expression is written so that it gives true or false.
+fn is_test(expr: &Expr) -> bool {
+    match &expr.kind {
+        ExprKind::Not(_) => true,
+        ExprKind::Apply(function, _) => function.signature().result == Kinds::BOOL,
+        ExprKind::Binary(operator, ..) => operator.signature().result == Kinds::BOOL,
+        ExprKind::Literal(_) | ExprKind::Select(_) | ExprKind::Path(..) | ExprKind::Hole => false,
+    }
 }
 
 impl Generator<'_> {
@@ -173,6 +184,7 @@ impl Generator<'_> {
             Operator::Remainder => (F::Remainder, false),
             Operator::Default => {
                 let value = self.operand(left, Context { presence: Presence::Optional, ..context });
+                let value = if is_test(left) { self.null_if_undecided(value) } else { value };
                 let default = self.operand(right, context);
                 return self.asm.expr(vm::Expr::Coalesce(value, default));
             }

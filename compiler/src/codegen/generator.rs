@@ -91,9 +91,14 @@ pub(super) struct Generator<'a> {
 pub(super) struct Undecided {
     /// The form of each test that is true if it is undecided, by the form that is false then.
     pub other_forms: Map<ExprId, ExprId>,
-    /// For the slot of a `value` step, or for a field of it, the test of whether that is only a lower bound.
-    pub values: Map<(Slot, Option<Text>), ExprId>,
+    /// For the slot of a computed value and each of its [`Parts`], the test of whether that is only a lower bound.
+    pub values: Map<Slot, Map<Option<Text>, ExprId>>,
+    /// The parts of a used plan's result that can be only a lower bound.
+    pub result: Parts,
 }
+
+/// The names of some fields of a value. `None` stands for the value itself.
+pub(super) type Parts = Vec<Option<Text>>;
 
 /// What the expressions that were built since the last instruction read from the host or the machine.
 #[derive(Clone, Default)]

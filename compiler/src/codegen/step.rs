@@ -52,7 +52,12 @@ impl Generator<'_> {
         let Some(guard) = &step.guard else { return self.attempt(id) };
         let condition = self.condition(guard, Moment::Start(id), self.latest);
         let guards_the_run = matches!(&step.kind, StepKind::Stop(stop) if stop.status != vm::StopStatus::Done);
-        let condition = if guards_the_run { self.unless_surely_false(condition) } else { condition };
+        let condition = if guards_the_run {
+            self.unless_surely_false(condition)
+        } else {
+            self.fail_if_undecided(condition, |_| format!("the `if` of `{}`", step.name.value));
+            condition
+        };
         let condition = self.mark_choice(Choice::Guard(id), guard.as_expr(), Moment::Start(id), condition);
         self.if_else(condition, |this, held| {
             this.set_span(guard.span());
@@ -181,6 +186,7 @@ impl Generator<'_> {
         if let Some(input) = input {
             self.set(parameters.input, input);
         }
+        let mut undecided = self.undecided_arguments(parameters.args, args);
         self.set(parameters.args, args);
         let result = self.fork_one(LaneSpec { spread: Spread::One, starts: 0 }, ForkLimits::default(), |this| {
             this.clear(this.latest);
@@ -189,9 +195,12 @@ impl Generator<'_> {
             (inner.ensures, inner.freshness) = (this.ensures.clone(), freshness);
             inner.is_repeated = is_repeated(this.plan, id, this.is_repeated);
             inner.in_finally = this.in_finally;
+            std::mem::swap(&mut inner.undecided, &mut undecided);
             inner.whole_plan();
+            std::mem::swap(&mut inner.undecided, &mut undecided);
             this.reads_input |= inner.reads_input && input.is_none();
         });
+        let result = self.receive_doubts(id, undecided.result, result);
         self.set(into, result);
     }
 }

@@ -2,12 +2,14 @@
 //!
 //! `len`, `sum`, `any` and `contains` see what is left of such a list, so their result is only a lower bound. A test of
 //! it is *undecided* if the missing elements could have changed it. Every test is therefore compiled in two forms, one
-//! that is false in that case and one that is true, and a negation swaps the two.
+//! that is false in that case and one that is true, and a negation swaps the two. A condition that chooses a route
+//! fails if they differ.
 
-use planc_vm::{Access, Expr, ExprId, Function as F, Root, Select, Tolerance, Value};
+use planc_vm::{Access, CauseKind, Expr, ExprId, Function as F, Root, Select, Slot, Text, Tolerance, Value};
 
-use super::generator::Generator;
+use super::generator::{Generator, Parts, Undecided};
 use super::slots::StepSlot;
+use crate::Map;
 use crate::ir::StepId;
 
 /// The two forms of a test.
@@ -31,27 +33,103 @@ impl Generator<'_> {
         self.undecided.other_forms.get(&test).copied().unwrap_or(test)
     }
 
+    /// Fails if a result of [`Self::decide`] is undecided, because neither of its two routes is known to be safe.
+    pub(super) fn fail_if_undecided(&mut self, test: ExprId, what: impl FnOnce(&Self) -> String) {
+        let Some(is_undecided) = self.is_undecided(test) else { return };
+        let message = format!(
+            "{} cannot be decided, because a step that it depends on has failed; test `errors()` first, or give the \
+             test a default with `??`",
+            what(self)
+        );
+        self.when(is_undecided, |this| this.fail_permanently(CauseKind::Bound, message));
+    }
+
+    /// Returns an expression that is like `test`, except that it is null whenever it is undecided.
+    pub(super) fn null_if_undecided(&mut self, test: ExprId) -> ExprId {
+        let decided = self.decide(test);
+        let Some(is_undecided) = self.is_undecided(decided) else { return test };
+        let null = self.asm.null();
+        self.asm.expr(Expr::If(is_undecided, null, test))
+    }
+
+    fn is_undecided(&mut self, test: ExprId) -> Option<ExprId> {
+        let possibly = *self.undecided.other_forms.get(&test)?;
+        let not_surely = self.not(test);
+        Some(self.and(not_surely, possibly))
+    }
+
     /// Stores whether the new value of a `value` step, or each of its fields, is only a lower bound.
     pub(super) fn store_undecided(&mut self, id: StepId, value: ExprId) {
+        if let Some((parts, flags)) = self.doubts(value) {
+            self.store_flags(id, parts, flags);
+        }
+    }
+
+    /// Does the same for the arguments of a used plan, and returns what that plan needs to know about them.
+    pub(super) fn undecided_arguments(&mut self, slot: Slot, args: ExprId) -> Undecided {
+        let Some((parts, flags)) = self.doubts(args) else { return Undecided::default() };
+        let stored = self.asm.slot("%undecided".into());
+        self.set(stored, flags);
+        Undecided { values: Map::from_iter([(slot, self.flags_in(stored, parts))]), ..Undecided::default() }
+    }
+
+    /// Returns what a used plan's fiber ends with. If a part of its `result` is only a lower bound, that is a list of
+    /// the result and its flags, with the mark of a failure. Such a result is not a list itself.
+    pub(super) fn with_doubts(&mut self, result: ExprId, doubts: Option<(Parts, ExprId)>) -> ExprId {
+        let Some((parts, flags)) = doubts else { return result };
+        self.undecided.result = parts;
+        let (pair, failed) = (self.asm.expr(Expr::List([result, flags].into())), self.asm.apply(F::Failed, []));
+        let (has_doubt, marked) = (self.asm.apply(F::Any, [flags]), self.asm.apply(F::InheritFailure, [pair, failed]));
+        self.asm.expr(Expr::If(has_doubt, marked, result))
+    }
+
+    /// Takes apart what [`Self::with_doubts`] has returned to a `use` step, and returns the result.
+    pub(super) fn receive_doubts(&mut self, id: StepId, parts: Parts, returned: ExprId) -> ExprId {
+        if parts.is_empty() {
+            return returned;
+        }
+        let (is_marked, is_null) = (self.has_failure(returned), self.asm.is_null(returned));
+        let is_present = self.not(is_null);
+        let is_pair = self.and(is_marked, is_present);
+        let no_doubts = self.asm.constant(Value::from_iter(parts.iter().map(|_| false.into())));
+        let [result, flags] = [(0, returned), (1, no_doubts)].map(|(index, otherwise)| {
+            let element = self.asm.get(returned, Value::from(index));
+            self.asm.expr(Expr::If(is_pair, element, otherwise))
+        });
+        self.store_flags(id, parts, flags);
+        result
+    }
+
+    /// Returns the parts of a value that can be only a lower bound, and the list that says whether each of them is.
+    pub(super) fn doubts(&mut self, value: ExprId) -> Option<(Parts, ExprId)> {
         if !self.plan.rules.selectors_track_failures {
-            return;
+            return None;
         }
-        let parts: Vec<_> = match &self.asm.program.exprs[value.index()] {
-            Expr::Record(fields) => fields.iter().map(|(name, field)| (Some(name.clone()), *field)).collect(),
-            _ => vec![(None, value)],
+        let tests: Vec<_> = match self.asm.program.exprs[value.index()].clone() {
+            Expr::Record(fields) => {
+                let doubt = |(name, field): &(Text, ExprId)| Some((Some(name.clone()), self.may_be_greater(*field)?));
+                fields.iter().filter_map(doubt).collect()
+            }
+            Expr::Load(slot) => self.undecided.values.get(&slot)?.clone().into_iter().collect(),
+            Expr::Select(Select { root: Root::Slot(slot), path, .. }) if path.is_empty() => {
+                self.undecided.values.get(&slot)?.clone().into_iter().collect()
+            }
+            _ => vec![(None, self.may_be_greater(value)?)],
         };
-        let (fields, tests): (Vec<_>, Vec<_>) =
-            parts.into_iter().filter_map(|(field, part)| Some((field, self.may_be_greater(part)?))).unzip();
-        if tests.is_empty() {
-            return;
-        }
-        let (own, flags) = (self.value(id), self.step_slot(id, StepSlot::Undecided));
-        let tests = self.asm.expr(Expr::List(tests.into()));
-        self.set(flags, tests);
-        for (index, field) in (0..).zip(fields) {
-            let flags = self.asm.load(flags);
-            self.undecided.values.insert((own, field), self.asm.get(flags, Value::from(index)));
-        }
+        let (parts, tests): (Parts, Vec<_>) = tests.into_iter().unzip();
+        (!parts.is_empty()).then(|| (parts, self.asm.expr(Expr::List(tests.into()))))
+    }
+
+    fn store_flags(&mut self, id: StepId, parts: Parts, flags: ExprId) {
+        let (own, stored) = (self.value(id), self.step_slot(id, StepSlot::Undecided));
+        self.set(stored, flags);
+        let flags = self.flags_in(stored, parts);
+        self.undecided.values.insert(own, flags);
+    }
+
+    fn flags_in(&mut self, slot: Slot, parts: Parts) -> Map<Option<Text>, ExprId> {
+        let flags = self.asm.load(slot);
+        (0..).zip(parts).map(|(index, part)| (part, self.asm.get(flags, Value::from(index)))).collect()
     }
 
     /// Returns the forms of a test, unless it is never undecided.
@@ -132,7 +210,7 @@ impl Generator<'_> {
                     [Access::Field(name)] => Some(name.clone()),
                     _ => return None,
                 };
-                return self.undecided.values.get(&(slot, field)).copied();
+                return self.undecided.values.get(&slot)?.get(&field).copied();
             }
             Expr::Apply(F::Any, operands) => self.has_failed_element(operands[0]),
             Expr::Apply(F::Contains, operands) if self.selects_many(operands[0]) => {

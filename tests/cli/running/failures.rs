@@ -244,7 +244,7 @@ fn a_test_that_a_failed_item_could_have_changed_is_false() {
 fn a_gate_stays_closed_if_a_reviewer_failed() {
     let guarded = "{ name = 'deploy', command = 'touch deployed', if = '!any(r[*].blocker)' }".to_owned();
     let stopped = |test: &str| format!("{{ stop = 'no', if = '{test}' }}, {DEPLOY}");
-    for (gate, code) in [(guarded, 0), (stopped("len(r[?blocker]) > 0"), 4), (stopped("!v.clean"), 4)] {
+    for (gate, code) in [(guarded, 1), (stopped("len(r[?blocker]) > 0"), 4), (stopped("!v.clean"), 4)] {
         let sandbox = project_with_steps(&format!("{REVIEWS}, {gate}"));
         let broken = sandbox.write("broken", "");
         sandbox.run_plan(&[]).exits(code);
@@ -252,6 +252,55 @@ fn a_gate_stays_closed_if_a_reviewer_failed() {
         std::fs::remove_file(broken).unwrap();
         sandbox.run_plan(&[]).exits(0);
         assert!(has_deployed(&sandbox), "{gate}");
+    }
+}
+
+#[test]
+fn an_undecided_condition_chooses_no_route() {
+    let in_loop =
+        |exit: &str| format!("{{ name = 'l', loop = true, max_iterations = 1, on_exhausted = 'continue', {exit} }}");
+    let routes = [
+        "{ name = 'fix', command = 'true', if = 'any(r[*].blocker)' }".to_owned(),
+        "{ name = 'c', conditional = true, condition = 'n > 0', on_match = ['x'], run = [{ name = 'x', value = '1' }] }".into(),
+        in_loop("exit_when = '!v.found', run = [{ name = 'x', value = '1' }]"),
+        in_loop("run = [{ name = 'x', value = '1' }, { break = 'v.found' }]"),
+        "{ name = 'u', use = 'gate.toml', args = { found = '{{v.found}}' } }".into(),
+    ];
+    for route in routes {
+        let sandbox = project_with_steps(&format!("{REVIEWS}, {route}, {DEPLOY}"));
+        sandbox.write("gate.toml", "name = 'gate'\nsteps = [{ name = 'x', value = '1', if = 'args.found' }]");
+        let broken = sandbox.write("broken", "");
+        sandbox.run_plan(&[]).exits(1).says("cannot be decided, because a step that it depends on has failed");
+        assert!(!has_deployed(&sandbox), "{route}");
+        std::fs::remove_file(broken).unwrap();
+        sandbox.run_plan(&[]).exits(0);
+    }
+}
+
+#[test]
+fn an_edge_fails_on_a_doubt_from_a_used_plan_unless_the_author_settles_it() {
+    let outputs = ["output = 'v'", "output = { found = 'any(r[*].blocker)' }", ""];
+    let edges = [
+        ("u.found", 1),
+        ("(u.found == true) ?? true", 4),
+        ("(u.found == true) ?? false", 0),
+        ("len(errors(u)) > 0 || u.found", 4),
+        ("len(errors(u)) == 0 && u.found", 0),
+    ];
+    for (output, (when, code)) in outputs.into_iter().flat_map(|output| edges.map(|edge| (output, edge))) {
+        let sandbox = project(&format!(
+            "name = 'p'\nentry = 'u'\nmax_transitions = 3
+            steps = [{{ name = 'u', use = 'reviews.toml' }}, {{ name = 'no', stop = 'no' }}]
+            edges = [{{ from = 'u', to = 'no', when = '{when}' }}, {{ from = 'u', to = '$end' }}, {{ from = 'no', to = '$end' }}]"
+        ));
+        sandbox.write(
+            "reviews.toml",
+            format!("name = 'r'\n{output}\nsteps = [{REVIEWS}, {{ name = 'last', value = 'v' }}]"),
+        );
+        sandbox.run_plan(&[]).exits(0);
+        sandbox.write("broken", "");
+        let ran = sandbox.run_plan(&[]).exits(code);
+        assert!(code != 0 || ran.stdout.contains(r#""found":false"#), "{}", ran.stdout);
     }
 }
 
