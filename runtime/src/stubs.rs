@@ -13,8 +13,7 @@ use planc_vm::{
 
 /// Returns the names of a step and of the blocks around it, by which a journal identifies a stub.
 pub(crate) fn path_of(program: &Program, step: StepId) -> Address {
-    let steps =
-        std::iter::successors(Some(&program.steps[step.index()]), |step| program.steps.get(step.parent?.index()));
+    let steps = program.ancestry(step).map(|id| &program.steps[id.index()]);
     // The outermost step stands for the plan itself.
     let names: Vec<_> =
         steps.filter(|step| step.parent.is_some()).map(|step| Part::Name((*step.name).into())).collect();

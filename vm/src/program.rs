@@ -66,6 +66,11 @@ pub struct Step {
 }
 
 impl Program {
+    /// Returns a step followed by the blocks and plans around it, from the innermost.
+    pub fn ancestry(&self, step: StepId) -> impl Iterator<Item = StepId> {
+        std::iter::successors(Some(step), |step| self.steps[step.index()].parent)
+    }
+
     /// Returns the folders whose names an expression reads directly, rather than from the value of a step.
     pub fn folders_read_by(&self, expr: ExprId) -> Vec<&Folder> {
         let (mut found, mut pending) = (Vec::new(), vec![expr]);

@@ -39,7 +39,7 @@ fn is_in_run_dir(analysis: &PlanAnalysis<'_>, id: StepId, path: &Template) -> bo
 }
 
 /// How a step can come to edit the tree that it starts in.
-pub(crate) enum Editor<'a> {
+pub(crate) enum EditSource<'a> {
     /// It does so itself, or by a merge.
     Itself,
     /// It does if one of these steps inside it does.
@@ -48,17 +48,17 @@ pub(crate) enum Editor<'a> {
     Plan(PlanId),
 }
 
-pub(crate) fn editor<'a>(analysis: &PlanAnalysis<'a>, id: StepId) -> Editor<'a> {
+pub(crate) fn edit_source<'a>(analysis: &PlanAnalysis<'a>, id: StepId) -> EditSource<'a> {
     let kind = &analysis.plan[id].kind;
     let worktree = kind.as_each().and_then(|each| each.worktree.as_ref());
     let merges = matches!(kind, StepKind::Pick(_))
         || kind.as_call().is_some_and(|call| call.agent.agent.isolated)
         || worktree.is_some_and(|worktree| !matches!(worktree.merge, Merge::Pick));
     match kind.as_use().and_then(|used| used.plan) {
-        Some(plan) => Editor::Plan(plan),
-        None if merges || edits_directly(analysis, id) => Editor::Itself,
-        None if worktree.is_some() => Editor::Steps(&[]),
-        None => Editor::Steps(kind.steps()),
+        Some(plan) => EditSource::Plan(plan),
+        None if merges || edits_directly(analysis, id) => EditSource::Itself,
+        None if worktree.is_some() => EditSource::Steps(&[]),
+        None => EditSource::Steps(kind.steps()),
     }
 }
 
@@ -72,10 +72,10 @@ pub(crate) fn editing_plans(plans: &Analysis<'_>) -> Vec<bool> {
         let mut pending: Vec<_> = analysis.plan.body.iter().copied().chain(analysis.plan.finally).collect();
         let mut edits = false;
         while let Some(step) = pending.pop().filter(|_| !edits) {
-            match editor(analysis, step) {
-                Editor::Itself => edits = true,
-                Editor::Steps(inner) => pending.extend(inner),
-                Editor::Plan(used) => edits = plan_edits(plans, used, known),
+            match edit_source(analysis, step) {
+                EditSource::Itself => edits = true,
+                EditSource::Steps(inner) => pending.extend(inner),
+                EditSource::Plan(used) => edits = plan_edits(plans, used, known),
             }
         }
         *known[id.index()].insert(edits)

@@ -1,8 +1,8 @@
 //! Determines which commands and questions have an outcome that the plan looks at.
 //!
 //! Each read is a demand for a part of a step's value. A worklist passes the demands backwards, through the values of
-//! blocks, through `item`, the loops of templates and `value` steps, until they reach the commands and questions that they are about.
-//! A demand does not leave its plan, so a used plan behaves the same wherever it is used.
+//! blocks, through `item`, the loops of templates and `value` steps, until they reach the commands and questions that
+//! they are about. A demand does not leave its plan, so a used plan behaves the same wherever it is used.
 
 use std::collections::{BTreeSet, VecDeque};
 

@@ -12,7 +12,7 @@ use planc_vm::{Expr, ExprId, Function, Slot, Spread, Value};
 use super::generator::Generator;
 use super::slots::StepSlot;
 use super::trees::{Freshness, Tree};
-use crate::analysis::edits::{Editor, editor, edits_directly};
+use crate::analysis::edits::{EditSource, edit_source, edits_directly};
 use crate::analysis::reads::{Form, Moment, Read};
 use crate::analysis::scope::Resolution;
 use crate::ir::{self, Condition, ExprKind, StepId};
@@ -347,10 +347,10 @@ impl Generator<'_> {
 
     /// Does the same as [`Self::can_edit`] without regard to the step's own `if`.
     fn contents_can_edit(&mut self, id: StepId, block: StepId) -> Option<ExprId> {
-        match editor(self.unit.analysis, id) {
-            Editor::Itself => Some(self.asm.constant(true)),
-            Editor::Plan(plan) => self.units[plan.index()].edits.then(|| self.asm.constant(true)),
-            Editor::Steps(steps) => {
+        match edit_source(self.unit.analysis, id) {
+            EditSource::Itself => Some(self.asm.constant(true)),
+            EditSource::Plan(plan) => self.units[plan.index()].edits.then(|| self.asm.constant(true)),
+            EditSource::Steps(steps) => {
                 let conditions = steps.iter().filter_map(|&step| self.can_edit(step, block)).collect();
                 self.any(conditions)
             }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use super::habits::Habits;
+use super::foreign_syntax::ForeignSyntax;
 use super::help::functions_help;
 use super::scan::{Inline, after_string, identifier};
 use super::token::{Token, TokenKind};
@@ -112,8 +112,8 @@ impl<'l> Lexer<'l> {
         let (after_operand, after_dot) =
             (previous.is_some_and(TokenKind::ends_operand), previous == Some(&TokenKind::Punctuation('.')));
         let word = &rest[..identifier(rest)];
-        let habits = Habits { inline: self.inline, text: self.text, at: self.at, kind: self.kind };
-        if let Some(problem) = habits.find(&self.tokens, word) {
+        let foreign_syntax = ForeignSyntax { inline: self.inline, text: self.text, at: self.at, kind: self.kind };
+        if let Some(problem) = foreign_syntax.find(&self.tokens, word) {
             return Err(problem.into());
         }
         let spells = |text: &str| {

@@ -1,7 +1,7 @@
 //! Parses the small languages inside strings: templates, selectors, field paths and expressions.
 
 mod blocks;
-mod habits;
+mod foreign_syntax;
 mod help;
 mod lexer;
 mod markup;

@@ -1,4 +1,5 @@
-//! Loads the configuration, agents, skills, libraries and named plans of a project, and decides whether the project is trusted.
+//! Loads the configuration, agents, skills, libraries and named plans of a project, and decides whether the project is
+//! trusted.
 //!
 //! A [`Project`] is the compiler's [`Host`](planc_compiler::Host). Opening one reads the two configuration files and
 //! nothing else: every other file and folder is read when it is first needed. Nothing here runs a program.

@@ -1,7 +1,8 @@
 //! Checks that what comes before a request in the fork is what came before its outcome in the parent.
 //!
 //! Every request depends on the writers before it. A question depends on all outcomes before it, because the person
-//! who answers has seen them. So does a wait, because it separates them from what follows. The items of a block do not depend on each other, except as their `after` says.
+//! who answers has seen them. So does a wait, because it separates them from what follows. The items of a block do not
+//! depend on each other, except as their `after` says.
 
 use std::cell::OnceCell;
 use std::cmp::Reverse;

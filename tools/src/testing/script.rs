@@ -109,8 +109,7 @@ impl Script {
         let named: BTreeSet<_> = self.queues.keys().filter_map(|key| whole_step(key)).collect();
         let code = program.code.iter().zip(&program.origins);
         let commands = code.filter(|(instruction, _)| matches!(instruction, Instruction::Command(_)));
-        let around = |step| std::iter::successors(Some(step), |id: &StepId| program.steps[id.index()].parent);
-        let commands = commands.filter(|(_, origin)| !around(origin.step).any(|id| stubs.contains(&id)));
+        let commands = commands.filter(|(_, origin)| !program.ancestry(origin.step).any(|id| stubs.contains(&id)));
         let names = commands.map(|(_, origin)| &*program.steps[origin.step.index()].name);
         names
             .filter(|&name| !(named.contains(WILDCARD) || named.contains(name) || self.queues.contains_key(name)))

@@ -46,9 +46,8 @@ impl<'k> NamedUses<'k> {
 
 /// Returns whether an address names only the step and the blocks around it.
 fn can_address(address: &Address, program: &Program, step: StepId) -> bool {
-    let around = || std::iter::successors(Some(step), |id| program.steps[id.index()].parent);
     address.parts().all(|part| match part {
-        Part::Name(name) => around().any(|id| *program.steps[id.index()].name == *name),
+        Part::Name(name) => program.ancestry(step).any(|id| *program.steps[id.index()].name == *name),
         Part::Operation(_) => false,
         Part::Item(_) | Part::Copy(_) | Part::Visit(_) | Part::Attempt(_) => true,
     })

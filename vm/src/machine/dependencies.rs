@@ -71,7 +71,7 @@ struct Item {
     waiting: usize,
     verdict: Option<Verdict>,
     /// Whether the item will not start, because of one that it waits for directly or indirectly.
-    is_doomed: bool,
+    is_blocked: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -79,8 +79,8 @@ pub(super) struct Dependencies {
     items: Vec<Item>,
     /// The index of the item with each rank.
     order: Vec<usize>,
-    /// The number of doomed items that have not ended.
-    doomed: u64,
+    /// The number of blocked items that have not ended.
+    blocked: u64,
 }
 
 impl Dependencies {
@@ -94,7 +94,7 @@ impl Dependencies {
                 return Err(OrderError::Repeated(earlier, index, quoted(&id)));
             }
             let (after, dependents) = (Vec::new(), Vec::new());
-            items.push(Item { id, after, dependents, rank: 0, waiting: 0, verdict: None, is_doomed: false });
+            items.push(Item { id, after, dependents, rank: 0, waiting: 0, verdict: None, is_blocked: false });
         }
         for (index, (_, after)) in declared.iter().enumerate() {
             if after.has_failure() {
@@ -109,7 +109,7 @@ impl Dependencies {
                 items[dependency].dependents.push(index);
             }
         }
-        let mut dependencies = Self { items, order: Vec::new(), doomed: 0 };
+        let mut dependencies = Self { items, order: Vec::new(), blocked: 0 };
         dependencies.assign_ranks()?;
         Ok(dependencies)
     }
@@ -165,8 +165,8 @@ impl Dependencies {
         !self.items[index].dependents.is_empty()
     }
 
-    pub fn doomed(&self) -> u64 {
-        self.doomed
+    pub fn blocked(&self) -> u64 {
+        self.blocked
     }
 
     /// Returns the first entry of an item's `after` that keeps it from starting.
@@ -178,7 +178,7 @@ impl Dependencies {
     /// Records how an item has ended, and adds the rank of each item that has nothing more to wait for to `due`.
     pub fn end(&mut self, index: usize, verdict: Verdict, due: &mut BTreeSet<usize>) {
         self.items[index].verdict = Some(verdict);
-        self.doomed -= u64::from(self.items[index].is_doomed);
+        self.blocked -= u64::from(self.items[index].is_blocked);
         for edge in 0..self.items[index].dependents.len() {
             let dependent = self.items[index].dependents[edge];
             let dependent = &mut self.items[dependent];
@@ -186,15 +186,15 @@ impl Dependencies {
             due.extend((dependent.waiting == 0).then_some(dependent.rank));
         }
         if verdict.obstacle().is_some() {
-            self.doom_dependents(index);
+            self.block_dependents(index);
         }
     }
 
-    fn doom_dependents(&mut self, index: usize) {
+    fn block_dependents(&mut self, index: usize) {
         let mut stack = self.items[index].dependents.clone();
         while let Some(next) = stack.pop() {
-            if !std::mem::replace(&mut self.items[next].is_doomed, true) {
-                self.doomed += 1;
+            if !std::mem::replace(&mut self.items[next].is_blocked, true) {
+                self.blocked += 1;
                 stack.extend(&self.items[next].dependents);
             }
         }
@@ -205,12 +205,12 @@ impl Dependencies {
     /// which leaves out those that continue from a failure.
     pub fn restart(&mut self) -> BTreeSet<usize> {
         let mut due = BTreeSet::new();
-        self.doomed = 0;
+        self.blocked = 0;
         for &index in &self.order {
             let has_not_ended = |&&other: &&usize| self.items[other].verdict.is_none();
             let waiting = self.items[index].after.iter().filter(has_not_ended).count();
             let item = &mut self.items[index];
-            (item.waiting, item.is_doomed) = (waiting, false);
+            (item.waiting, item.is_blocked) = (waiting, false);
             match item.verdict {
                 Some(Verdict::Succeeded | Verdict::Skipped) => continue,
                 Some(Verdict::NotPassed | Verdict::NotMerged) if item.dependents.is_empty() => continue,

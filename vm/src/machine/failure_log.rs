@@ -103,7 +103,7 @@ impl FailureLog {
     /// Returns the failures in the latest visit of a step as a plan reads them, or `None` if the log has no visit.
     pub fn errors(&self, errors: Slot, program: &Program) -> Option<Value> {
         let &(visited, start) = self.own.visits.get(&errors)?;
-        let is_inside = |entry: &&Entry| ancestry(program, entry.step).any(|step| step == visited);
+        let is_inside = |entry: &&Entry| program.ancestry(entry.step).any(|step| step == visited);
         let failures = self.own.list.iter().skip(start).take_while(is_inside).filter_map(|entry| {
             let Failure { message, item, .. } = entry.failure_at(&entry.address)?;
             let step = program.steps[entry.step.index()].name.clone();
@@ -171,13 +171,8 @@ fn loop_address(fiber: &Address, name: &str) -> Address {
     fiber.join([Part::Name(name.into())])
 }
 
-/// Returns a step followed by the blocks around it, from the innermost.
-fn ancestry(program: &Program, step: StepId) -> impl Iterator<Item = StepId> {
-    std::iter::successors(Some(step), |step| program.steps[step.index()].parent)
-}
-
 /// Returns where the source has the step directly inside `owner` that contains `step`.
 fn source_position(program: &Program, owner: StepId, step: StepId) -> Option<u32> {
-    let mut steps = ancestry(program, step).map(|step| &program.steps[step.index()]);
+    let mut steps = program.ancestry(step).map(|step| &program.steps[step.index()]);
     steps.find(|step| step.parent == Some(owner)).map(|step| step.span.start)
 }

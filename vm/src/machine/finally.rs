@@ -112,7 +112,7 @@ impl Machine {
         if !self.is_due(id) || ending.is_reused_failure || self.fuel.is_empty() {
             return Some(ending);
         }
-        self.begin_finally(id, self.describe(Some(&ending)), Some(ending));
+        self.begin_finally(id, self.run_record(Some(&ending)), Some(ending));
         None
     }
 
@@ -133,7 +133,7 @@ impl Machine {
         let innermost = unfinished.into_iter().filter(|id| !outer.contains(id) && self.is_due(*id));
         let mut innermost: Vec<_> = innermost.collect();
         innermost.sort_by_key(|&id| self.fibers[id].address.clone());
-        let run = self.describe(ending.as_ref());
+        let run = self.run_record(ending.as_ref());
         for &id in &innermost {
             let own_ending = ending.clone().filter(|_| id == FiberId::ROOT);
             if own_ending.is_some() {
@@ -145,7 +145,7 @@ impl Machine {
     }
 
     /// Returns the value of `run` for a plan with this ending, or for one that the run's halt has stopped.
-    fn describe(&self, ending: Option<&Ending>) -> Value {
+    fn run_record(&self, ending: Option<&Ending>) -> Value {
         let (status, error) = match ending {
             Some(ending) if ending.status == Status::Done => (ending.status.word(), Value::Null),
             Some(ending) => (ending.status.word(), ending.message()),
@@ -208,8 +208,8 @@ impl Machine {
         }
     }
 
-    /// Clears the way for `finally` in a halted run, and fails the calls that it has requested. Returns whether that
-    /// changed anything.
+    /// In a halted run, sets the waiting requests aside so that a `finally` can run, and fails the calls that the
+    /// `finally` has requested. Returns whether that changed anything.
     pub(super) fn make_way_for_finally(&mut self) -> bool {
         let Some(skipped) = self.scheduler.set_aside() else { return false };
         let program = self.program.clone();

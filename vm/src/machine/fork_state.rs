@@ -171,10 +171,10 @@ impl ForkState {
     }
 
     fn has_given_up(&self, fork: &Fork) -> bool {
-        let doomed = self.dependencies.as_ref().map_or(0, Dependencies::doomed);
+        let blocked = self.dependencies.as_ref().map_or(0, Dependencies::blocked);
         let can_succeed = match fork.min_successes {
-            Some(need) => self.successes + (self.total - self.ended - doomed) >= need && !self.has_fatal_ending,
-            None => self.failures.is_empty() && doomed == 0,
+            Some(need) => self.successes + (self.total - self.ended - blocked) >= need && !self.has_fatal_ending,
+            None => self.failures.is_empty() && blocked == 0,
         };
         fork.items.fail_fast && !can_succeed
     }

@@ -12,15 +12,18 @@ use crate::codegen::marks::{Mark, Marks, Operand, Place, Routes};
 use crate::display::phrase;
 use crate::ir::{PlanId, Span, StepId};
 
-/// The work that all questions about one program may take: a fixed amount, and an amount for each instruction.
+/// The work that all questions about one program may take.
 #[derive(Clone, Copy)]
-pub struct Effort(u64, u64);
+pub struct Effort {
+    fixed: u64,
+    per_instruction: u64,
+}
 
 impl Effort {
     /// The effort for finding warnings, which every correct plan has to wait for.
-    pub const WARNINGS: Self = Self(300_000, 20);
+    pub const WARNINGS: Self = Self { fixed: 300_000, per_instruction: 20 };
     /// The effort for showing that an error cannot happen.
-    pub const ERRORS: Self = Self(1_000_000, 40);
+    pub const ERRORS: Self = Self { fixed: 1_000_000, per_instruction: 40 };
 }
 
 self_cell::self_cell!(
@@ -50,7 +53,7 @@ impl Runs {
         let (code, marks) = codegen::generate_marked(analysis, sources, root, routes)?;
         let engine = Engine::new(code.program.verify().ok()?, |program| {
             let mut prover = Prover::new(program);
-            prover.limit_work(effort.0 + effort.1 * program.code.len() as u64);
+            prover.limit_work(effort.fixed + effort.per_instruction * program.code.len() as u64);
             prover
         });
         Some(Self { engine: engine.into(), marks, steps: code.steps })
@@ -105,13 +108,12 @@ impl Runs {
     pub fn steps_around(&self, pc: Pc) -> Vec<(PlanId, StepId)> {
         let engine = self.engine.borrow();
         let program = engine.borrow_owner();
-        let own = program.origins[pc.index()].step;
-        let around = std::iter::successors(Some(own), |step| program.steps[step.index()].parent);
+        let around = program.ancestry(program.origins[pc.index()].step);
         let entries = around.filter_map(|step| self.steps.binary_search_by_key(&step, |entry| entry.0).ok());
         entries.map(|index| (self.steps[index].1, self.steps[index].2)).collect()
     }
 
-    /// Words a route from `first` to `last`, with the calls, commands, questions and merges of `moves` in between.
+    /// Describes a route from `first` to `last`, with the calls, commands, questions and merges of `moves` in between.
     pub fn route(&self, first: &str, moves: &[Move], last: &str) -> String {
         let engine = self.engine.borrow();
         let program = engine.borrow_owner();

@@ -1,4 +1,4 @@
-//! What the checks that follow values along routes share.
+//! The context of the checks that ask the prover which values a condition can have on each route.
 
 use std::collections::BTreeMap;
 

@@ -38,7 +38,7 @@ impl Pristine {
     }
 
     /// Returns whether a new directory gets the same mode as it did for this checkout.
-    pub fn suits(&self, store: &Store) -> bool {
+    pub fn has_current_umask(&self, store: &Store) -> bool {
         self.usual_mode == store.usual_mode
     }
 

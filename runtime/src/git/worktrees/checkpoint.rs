@@ -30,7 +30,7 @@ impl Worktrees {
         if Arc::strong_count(&worktree.writers) > 2 {
             return files::remove(&path).map(|()| checkpoint);
         }
-        let snapshot = lock(&worktree.unseen).take().map_or_else(|| folder.snapshot(&self.store), Ok)?;
+        let snapshot = lock(&worktree.initial_snapshot).take().map_or_else(|| folder.snapshot(&self.store), Ok)?;
         match self.layout.read_checkpoint(tree)?.filter(|start| start.address == address) {
             Some(start) => {
                 folder.check_out(&self.store, &start.snapshot)?;

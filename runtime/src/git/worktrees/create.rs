@@ -63,8 +63,12 @@ impl Worktrees {
         if !folder.excluded.is_empty() {
             files::write_binary(&self.layout.included(tree), &folder.excluded)?;
         }
-        let unseen = (latest.is_none() && matches!(source, Source::Local(_))).then(|| base.clone());
-        let worktree = Worktree { pristine: Some(pristine).into(), unseen: unseen.into(), ..Worktree::new(folder) };
+        let initial_snapshot = (latest.is_none() && matches!(source, Source::Local(_))).then(|| base.clone());
+        let worktree = Worktree {
+            pristine: Some(pristine).into(),
+            initial_snapshot: initial_snapshot.into(),
+            ..Worktree::new(folder)
+        };
         lock(&self.open).insert(tree.into(), worktree.into());
         self.layout.write(&Record { tree: tree.into(), base, head: Some(head), state: State::Open })
     }

@@ -56,15 +56,20 @@ struct Worktree {
     folder: Mutex<WorkingTree>,
     /// Has one extra strong reference for each request that may be writing to the worktree.
     writers: Arc<()>,
-    /// Only the process that checked the files out has this, so a worktree that has outlived one is not reused.
+    /// The state of the files at their checkout. It is not stored, so a worktree from before a resume is not reused.
     pristine: Mutex<Option<Pristine>>,
-    /// The worktree's snapshot, until its path is first given to something that could change it.
-    unseen: Mutex<Option<Snapshot>>,
+    /// The snapshot that was checked out. It is dropped once anything gets the worktree's path and could change it.
+    initial_snapshot: Mutex<Option<Snapshot>>,
 }
 
 impl Worktree {
     fn new(folder: WorkingTree) -> Self {
-        Self { folder: folder.into(), writers: Arc::default(), pristine: Mutex::default(), unseen: Mutex::default() }
+        Self {
+            folder: folder.into(),
+            writers: Arc::default(),
+            pristine: Mutex::default(),
+            initial_snapshot: Mutex::default(),
+        }
     }
 }
 
@@ -96,7 +101,7 @@ impl Worktrees {
 
     /// Returns the directory in a worktree that corresponds to the one in which the run started.
     pub fn dir(&self, tree: &str) -> Result<PathBuf> {
-        lock(&self.worktree(tree)?.unseen).take();
+        lock(&self.worktree(tree)?.initial_snapshot).take();
         let mut dir = self.layout.root(tree);
         dir.extend(&self.store.repository.prefix);
         fs::create_dir_all(&dir).at(&dir)?;

@@ -16,8 +16,7 @@ const FILES: &str = "files";
 const INDEX: &str = "index";
 
 impl Worktrees {
-    /// Makes the files of a worktree that is not open any more available for the next one. Its change must have been
-    /// saved.
+    /// Makes the files of a closed worktree available for the next one. Its change must have been saved.
     pub(super) fn set_aside(&self, tree: &str) {
         let worktree = lock(&self.open).remove(tree);
         lock(&self.spare).extend(worktree.map(|worktree| (tree.to_owned(), worktree)));
@@ -29,7 +28,8 @@ impl Worktrees {
         lock(&self.spare).retain(|(spare, _)| spare != tree);
         self.discard(tree)?;
         let used = self.take_spare(folder)?.or_else(|| self.take_from_pool(folder));
-        let used = used.filter(|used| used.suits(&self.store) && !is_in_use(&folder.root, used.checked_out));
+        let used =
+            used.filter(|used| used.has_current_umask(&self.store) && !is_in_use(&folder.root, used.checked_out));
         let pristine = match used.and_then(|used| used.recycle(&self.store, folder, base).ok()) {
             Some(pristine) => pristine,
             None => {

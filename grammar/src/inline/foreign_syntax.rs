@@ -9,7 +9,7 @@ use crate::problem::excerpt;
 use crate::{ArgumentForm, Function, MAX_DEPTH, Problem, ProblemKind, Span};
 
 /// The place in an expression at which the next token begins.
-pub struct Habits<'h> {
+pub struct ForeignSyntax<'h> {
     pub inline: &'h Inline<'h>,
     /// The text up to the end of the expression.
     pub text: &'h str,
@@ -34,7 +34,7 @@ impl Rewritten {
     }
 }
 
-impl Habits<'_> {
+impl ForeignSyntax<'_> {
     /// `word` is the identifier that begins here, if there is one.
     pub fn find(&self, tokens: &[Token], word: &str) -> Option<Problem> {
         if !tokens.last().is_some_and(|last| last.kind.ends_operand()) {
