@@ -41,11 +41,7 @@ pub enum Condition {
     Error(ExprId),
     /// The slot has never been written, so a selector finds it unavailable.
     Unset(Slot),
-    /// The slot holds the null of a step that failed.
-    Failed(Slot),
-    /// The run has executed this instruction before. The children of a fork count as running one after another.
-    After(Pc),
-    /// The run has not executed this instruction before.
+    /// The run has not executed this instruction before. The children of a fork count as running one after another.
     Avoiding(Pc),
     Flag {
         flag: Flag,

@@ -24,7 +24,7 @@ const TABLE_SIZES: (u64, u64) = (2_400_000, 12_000_000);
 
 /// Decides goals of one program. Later goals profit from the proofs of earlier ones.
 pub struct Prover<'a> {
-    /// This is `None` for bytecode that the compiler does not generate, of which nothing is proved.
+    /// This is `None` for a program that the model cannot describe, of which nothing is proved.
     analysis: Option<Analysis<'a>>,
 }
 
@@ -80,7 +80,7 @@ impl<'a> Prover<'a> {
 
     pub fn decide(&mut self, goal: &Goal) -> Verdict {
         let Some(analysis) = &mut self.analysis else { return Verdict::Undecided(Undecided::Imprecise) };
-        let attempts: &[_] = match analysis.refutes_cheaply(goal) {
+        let attempts: &[_] = match analysis.is_unreachable(goal) {
             Ok(true) => return Verdict::Unreachable,
             Ok(false) => &[(Precision::Exact, true), (Precision::Exact, false), (Precision::Conditions, false)],
             // Only a search that ends at its first run has a chance.
@@ -100,7 +100,7 @@ impl<'a> Prover<'a> {
     /// Returns whether a goal is easily proved unreachable. This costs less than [`Self::decide`], since it finds no
     /// run, and ignores evaluation errors and high bounds.
     pub fn is_unreachable(&mut self, goal: &Goal) -> bool {
-        self.analysis.as_mut().is_some_and(|analysis| analysis.refutes_cheaply(goal) == Ok(true))
+        self.analysis.as_mut().is_some_and(|analysis| analysis.is_unreachable(goal) == Ok(true))
     }
 }
 
@@ -125,7 +125,7 @@ impl Analysis<'_> {
     }
 
     /// Slicing is the last resort, since without its conditions a goal tends to be followed all the way to the start.
-    fn refutes_cheaply(&mut self, goal: &Goal) -> Limited<bool> {
+    fn is_unreachable(&mut self, goal: &Goal) -> Limited<bool> {
         let limit = self.limit(self.exhausted);
         match self.search(goal, Precision::Conditions, false, limit / 2) {
             Ok(regions) => Ok(regions.is_none()),

@@ -89,7 +89,7 @@ impl LiveExecutor<'_> {
         };
         // A violation of the schema may quote only a part of a credential, which could not be redacted afterwards.
         let stdout = Text::from(self.config.registry.redactor().redact(&finished.stdout()));
-        let validation = command.settings.schema.as_ref().map(|schema| self.validator.validate(schema, &stdout));
+        let validation = command.settings.schema.as_ref().map(|schema| self.validator.validate_output(schema, &stdout));
         Outcome::Exit(Exit { code: finished.code(), stdout, output: output.map(Text::from), validation })
     }
 }

@@ -120,3 +120,19 @@ fn a_torn_last_line_is_dropped_with_a_note() {
     assert_eq!(sandbox.new_calls(), ["a", "b", "c", "c"]);
     assert_eq!(json_lines(&sandbox.read(sandbox.last_journal())).len(), 10);
 }
+
+#[test]
+fn a_command_with_a_schema_may_print_a_log_after_its_json() {
+    let printed = r#"checking\n{\"n\": 7}\ndone in 3 s\n"#;
+    let sandbox = project(&format!(
+        r#"name = "p"
+        steps = [
+            {{ name = "scan", command = ["printf", "%s", "{printed}"], schema = {{ required = ["n"] }} }},
+            {{ name = "count", value = "scan.json.n" }},
+        ]"#
+    ));
+    assert_eq!(sandbox.run_plan(&["--quiet"]).exits(0).stdout, "7\n");
+    let case = format!("name = 'log'\nreplies.scan = \"{printed}\"\nexpect.status = 'done'");
+    sandbox.write("plan.test.toml", format!("plan = 'plan.toml'\n[[cases]]\n{case}"));
+    sandbox.planc(&["test", "plan.test.toml"]).exits(0);
+}

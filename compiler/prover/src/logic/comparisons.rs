@@ -22,7 +22,7 @@ impl Logic<'_> {
         self.and_not(comparable, greater)
     }
 
-    fn is_counter(&self, term: Term) -> bool {
+    pub(super) fn is_counter(&self, term: Term) -> bool {
         matches!(*self.node(term), Node::Len(_) | Node::Plus(..))
     }
 

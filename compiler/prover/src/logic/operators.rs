@@ -58,7 +58,18 @@ impl Logic<'_> {
         }
         match (operator, &operands[..]) {
             (Operator::Concat | Operator::Function(F::Text), &[only]) => self.text_of(operator, only),
+            (Operator::Function(F::Number), &[text]) => self.number_in(text),
             _ => self.build(Node::Opaque(operator, operands.into())),
+        }
+    }
+
+    /// Parses a text as a number, which undoes the conversion of a counter to text.
+    fn number_in(&mut self, text: Term) -> Limited<Term> {
+        match *self.node(text) {
+            Node::Choice(test, then, otherwise) => self
+                .in_both((test, then, otherwise), |this, side| this.opaque(Operator::Function(F::Number), vec![side])),
+            Node::Opaque(Operator::Function(F::Text), ref value) if self.is_counter(value[0]) => Ok(value[0]),
+            _ => self.build(Node::Opaque(Operator::Function(F::Number), [text].into())),
         }
     }
 

@@ -129,7 +129,7 @@ impl MockReply {
         let (code, settings) = (self.exit_code.unwrap_or(0), &command.settings);
         let stdout =
             settings.expect.clone().filter(|_| code == 0 && self.has_no_text()).unwrap_or_else(|| self.printed());
-        let verdict = settings.schema.as_ref().map(|schema| validator.validate(schema, &stdout));
+        let verdict = settings.schema.as_ref().map(|schema| validator.validate_output(schema, &stdout));
         Exit { code: Some(code), stdout, output: self.output.clone(), validation: verdict }
     }
 

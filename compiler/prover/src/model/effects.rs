@@ -2,9 +2,10 @@
 
 use planc_vm::{Expr, ExprId, Function, Instruction, Operand, Pc, Slot, Spread, TurnSite};
 
+use super::edges::Edge;
 use super::expressions::{Errors, Evaluator, Mode};
-use super::fibers::{FiberId, Ledger};
-use super::graph::{Edge, EdgeId, Graph};
+use super::fibers::{FiberId, LaneVar};
+use super::graph::{EdgeId, Graph};
 use super::transition::Transition;
 use crate::Condition;
 use crate::logic::{Formula, Kinds, Limited, Logic, Term, Test, Var};
@@ -115,19 +116,19 @@ impl<'a> Graph<'a> {
                 let result = eval.evaluate_in(Mode { errors: Errors::All, is_in_filter: false }, expr)?;
                 logic.not(result.succeeds)
             }
-            Condition::Unset(slot) | Condition::Failed(slot) => {
+            Condition::Unset(slot) => {
                 let value = eval.slot(slot);
-                logic.is(value, if condition == Condition::Unset(slot) { Kinds::MISSING } else { Kinds::FAILED })
+                logic.is(value, Kinds::MISSING)
             }
             Condition::Flag { flag, is_raised } => {
                 let value = logic.var(flag.var());
                 let is_true = logic.truthy(value)?;
                 logic.signed(is_true, is_raised)
             }
-            Condition::After(other) | Condition::Avoiding(other) => {
+            Condition::Avoiding(other) => {
                 let executed = logic.var(self.fibers.executed(other));
                 let executed = logic.truthy(executed)?;
-                logic.signed(executed, condition == Condition::After(other))
+                logic.not(executed)
             }
         }
     }
@@ -193,7 +194,7 @@ impl Builder<'_, '_> {
             (Transition::Finally(step), _) => return self.finally(step),
             (Transition::Resume, _) => {
                 for fiber in graph.fibers.ancestry(fiber).filter(|&fiber| graph.fibers[fiber].origin.is_some()) {
-                    self.assign(graph.fibers.ledger(fiber, Ledger::Retries), Term::NULL);
+                    self.assign(graph.fibers.lane_var(fiber, LaneVar::Retries), Term::NULL);
                     if graph.fibers[fiber].finally.is_some() {
                         self.raise_any_flags(fiber)?;
                     }
@@ -239,7 +240,7 @@ impl Builder<'_, '_> {
             }
             (_, &Instruction::Return { value }) if graph.fibers[fiber].origin.is_some() => {
                 let value = self.value(value)?;
-                self.assign(graph.fibers.ledger(fiber, Ledger::Returned), value);
+                self.assign(graph.fibers.lane_var(fiber, LaneVar::Returned), value);
             }
             (_, &Instruction::Errors { errors }) => self.read_errors(errors)?,
             _ => self.forget_writes(instruction)?,

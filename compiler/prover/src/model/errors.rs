@@ -6,8 +6,7 @@
 use planc_vm::{CommandField, Instruction, Note, Slot, StepId};
 
 use super::effects::Builder;
-use super::fibers::{FiberId, Watched};
-use super::graph::is_single;
+use super::fibers::{FiberId, Watched, is_single};
 use super::transition::{FinallyStep, ForkStep, Transition};
 use crate::logic::{Formula, Kinds, Limited, Term};
 use crate::{ChildEnding, RequestEnding};

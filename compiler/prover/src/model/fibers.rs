@@ -18,9 +18,9 @@ impl FiberId {
     pub const ROOT: Self = Self(0);
 }
 
-/// The bookkeeping that the machine keeps for a lane. The first lane also has that of the whole fork.
+/// A variable for what the machine records about a lane or a `finally`. The first lane also has those of the whole fork.
 #[derive(Clone, Copy)]
-pub(crate) enum Ledger {
+pub(crate) enum LaneVar {
     /// The value that the current child has returned.
     Returned,
     /// The lane's value so far.
@@ -34,11 +34,15 @@ pub(crate) enum Ledger {
     IsUnfinished,
     HasFailure,
     /// Whether a child has been left out, so that the fork cannot be joined.
-    HasGap,
+    IsIncomplete,
+    /// For a `finally`, whether its plan has returned.
+    PlanHasReturned,
+    /// For a `finally`, whether the run is over once it has ended.
+    EndsRun,
     Successes,
 }
 
-const LEDGER_SIZE: u32 = Ledger::Successes as u32 + 1;
+const LANE_VARS: u32 = LaneVar::Successes as u32 + 1;
 
 pub(crate) struct Fiber {
     /// The `Fork` and the lane that start it, or its `Finally`.
@@ -47,7 +51,7 @@ pub(crate) struct Fiber {
     pub own: Map<Slot, Var>,
     /// The fiber of this fiber's `finally`, and the slot that describes the run to it.
     pub finally: Option<(FiberId, Slot)>,
-    ledger: u32,
+    first_lane_var: u32,
 }
 
 /// A step whose errors are read.
@@ -94,7 +98,7 @@ impl Fibers {
     pub fn new(program: &Program) -> Option<Self> {
         let (slots, length) = (program.slots.len() as u32, program.code.len());
         let mut fibers = Self {
-            all: vec![Fiber { origin: None, own: Map::default(), finally: None, ledger: 0 }],
+            all: vec![Fiber { origin: None, own: Map::default(), finally: None, first_lane_var: 0 }],
             owners: vec![None; length],
             lanes: Map::default(),
             unfinished: Map::default(),
@@ -139,8 +143,13 @@ impl Fibers {
     }
 
     fn add_fiber(&mut self, pc: Pc, lane: usize) -> FiberId {
-        self.all.push(Fiber { origin: Some((pc, lane)), own: Map::default(), finally: None, ledger: self.next_var });
-        self.next_var += LEDGER_SIZE;
+        self.all.push(Fiber {
+            origin: Some((pc, lane)),
+            own: Map::default(),
+            finally: None,
+            first_lane_var: self.next_var,
+        });
+        self.next_var += LANE_VARS;
         FiberId(self.all.len() as u32 - 1)
     }
 
@@ -274,8 +283,8 @@ impl Fibers {
         id == FiberId::ROOT || self[id].own.contains_key(&slot)
     }
 
-    pub fn ledger(&self, id: FiberId, entry: Ledger) -> Var {
-        Var(self[id].ledger + entry as u32)
+    pub fn lane_var(&self, id: FiberId, entry: LaneVar) -> Var {
+        Var(self[id].first_lane_var + entry as u32)
     }
 
     /// Returns the variable that is true once an instruction has been executed.
@@ -296,6 +305,14 @@ impl Fibers {
             });
         }
         vars
+    }
+}
+
+/// Returns whether a lane always has exactly one child.
+pub(super) fn is_single(spread: &Spread) -> bool {
+    match spread {
+        Spread::One | Spread::Transparent => true,
+        Spread::Copies { .. } | Spread::Items { .. } => false,
     }
 }
 

@@ -6,8 +6,7 @@
 use planc_vm::{CauseKind, Instruction, Slot, Status, StopStatus, Value};
 
 use super::effects::Builder;
-
-use super::fibers::{FiberId, Ledger};
+use super::fibers::{FiberId, LaneVar};
 use super::transition::{FinallyStep, PlanEnding};
 use crate::logic::{Limited, Term};
 
@@ -15,20 +14,21 @@ impl Builder<'_, '_> {
     pub(super) fn finally(&mut self, step: FinallyStep) -> Limited<()> {
         let (fibers, plan) = (&self.eval.graph.fibers, self.edge.fiber);
         let Some((child, run)) = fibers[plan].finally else { return Ok(()) };
-        let has_returned = fibers.ledger(child, Ledger::Results);
+        let has_returned = fibers.lane_var(child, LaneVar::PlanHasReturned);
         match step {
             FinallyStep::Begin(ending) => {
                 self.assign(has_returned, if ending == PlanEnding::Returned { Term::TRUE } else { Term::FALSE });
-                let is_last = !matches!(ending, PlanEnding::Returned | PlanEnding::Failed);
-                self.assign(fibers.ledger(child, Ledger::HasGap), if is_last { Term::TRUE } else { Term::FALSE });
+                let ends_run = !matches!(ending, PlanEnding::Returned | PlanEnding::Failed);
+                self.assign(fibers.lane_var(child, LaneVar::EndsRun), if ends_run { Term::TRUE } else { Term::FALSE });
                 self.begin_finally(child, run, ending)
             }
             FinallyStep::End { plan_returned, .. } => {
-                let [has_returned, is_last] =
-                    [has_returned, fibers.ledger(child, Ledger::HasGap)].map(|var| self.eval.logic.var(var));
-                let (has_returned, is_last) = (self.eval.logic.truthy(has_returned)?, self.eval.logic.truthy(is_last)?);
+                let [has_returned, ends_run] =
+                    [has_returned, fibers.lane_var(child, LaneVar::EndsRun)].map(|var| self.eval.logic.var(var));
+                let (has_returned, ends_run) =
+                    (self.eval.logic.truthy(has_returned)?, self.eval.logic.truthy(ends_run)?);
                 self.assume_signed(has_returned, plan_returned)?;
-                self.assume_signed(is_last, false)?;
+                self.assume_signed(ends_run, false)?;
                 self.raise_flags(child, self.flags_of(plan))
             }
             FinallyStep::Bypass => self.raise_any_flags(plan),

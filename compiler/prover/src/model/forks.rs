@@ -1,13 +1,12 @@
-//! The transitions of a fork, which keep the same counts as the machine in the variables of a [`Ledger`].
+//! The transitions of a fork, which keep the same counts as the machine in [`LaneVar`]s.
 //!
 //! The first children of a lane get the elements at their own indexes. A later one gets any element of the list.
 
 use planc_vm::{Ballot, Fork, Lane, Slot, Spread, majority};
 
 use super::effects::{Builder, Precision, SMALL_BOUND};
-use super::fibers::{FiberId, Ledger};
+use super::fibers::{FiberId, LaneVar, is_single};
 use super::functions::is_in_favor;
-use super::graph::is_single;
 use super::transition::ForkStep;
 use crate::ChildEnding;
 use crate::logic::{Formula, Kinds, Limited, Node, Term, Var};
@@ -26,31 +25,31 @@ impl Builder<'_, '_> {
             }
             ForkStep::Next(lane) => {
                 self.assume_another_child(fork, lane)?;
-                self.write(lane, Ledger::Retries, Term::NULL);
+                self.write(lane, LaneVar::Retries, Term::NULL);
                 self.choose_item(fork, lane)
             }
             ForkStep::Launch(lane) => self.launch(fork, lane),
             ForkStep::Omit(lane, ending) => {
                 self.assume_another_child(fork, lane)?;
                 if ending == ChildEnding::Failed && fork.items.order.is_none() && fork.min_successes.is_none() {
-                    let has_given_up = self.holds(0, Ledger::HasFailure)?;
+                    let has_given_up = self.holds(0, LaneVar::HasFailure)?;
                     self.assume(has_given_up)?;
                 }
                 self.write(
                     0,
-                    if ending == ChildEnding::Free { Ledger::HasGap } else { Ledger::HasFailure },
+                    if ending == ChildEnding::Free { LaneVar::IsIncomplete } else { LaneVar::HasFailure },
                     Term::TRUE,
                 );
-                self.write(lane, Ledger::IsUnfinished, Term::FALSE);
+                self.write(lane, LaneVar::IsUnfinished, Term::FALSE);
                 self.raise_flags_so_far(fork, lane, None)?;
                 self.choose_item(fork, lane)?;
                 self.record(fork, lane, Term::FAILED)
             }
             ForkStep::Discard(lane) => {
-                let (can_retry, is_discarded) = (self.can_retry(fork, lane)?, self.holds(lane, Ledger::IsDiscarded)?);
+                let (can_retry, is_discarded) = (self.can_retry(fork, lane)?, self.holds(lane, LaneVar::IsDiscarded)?);
                 self.assume(can_retry)?;
                 self.assume_signed(is_discarded, false)?;
-                self.write(lane, Ledger::IsDiscarded, Term::TRUE);
+                self.write(lane, LaneVar::IsDiscarded, Term::TRUE);
                 self.pass_flags_up(fork, lane)
             }
             ForkStep::Collect(lane, ending) => self.collect(fork, lane, ending),
@@ -58,13 +57,13 @@ impl Builder<'_, '_> {
                 if needs_error {
                     self.assume_error(child_at)?;
                 }
-                self.write(0, Ledger::HasGap, Term::TRUE);
+                self.write(0, LaneVar::IsIncomplete, Term::TRUE);
                 self.raise_flags_so_far(fork, lane, Some(child_at))?;
                 self.record(fork, lane, Term::FAILED)
             }
             ForkStep::Interrupt => {
-                let has_gap = self.holds(0, Ledger::HasGap)?;
-                self.assume(has_gap)?;
+                let is_incomplete = self.holds(0, LaneVar::IsIncomplete)?;
+                self.assume(is_incomplete)?;
                 self.expose_values(fork)
             }
             ForkStep::Close(lane) => self.close(fork, lane),
@@ -76,17 +75,17 @@ impl Builder<'_, '_> {
         self.eval.graph.fibers.child(self.edge.pc, lane)
     }
 
-    pub(super) fn read(&mut self, lane: usize, entry: Ledger) -> Term {
-        self.eval.logic.var(self.eval.graph.fibers.ledger(self.child(lane), entry))
+    pub(super) fn read(&mut self, lane: usize, entry: LaneVar) -> Term {
+        self.eval.logic.var(self.eval.graph.fibers.lane_var(self.child(lane), entry))
     }
 
-    pub(super) fn holds(&mut self, lane: usize, entry: Ledger) -> Limited<Formula> {
+    pub(super) fn holds(&mut self, lane: usize, entry: LaneVar) -> Limited<Formula> {
         let value = self.read(lane, entry);
         self.eval.logic.truthy(value)
     }
 
-    fn write(&mut self, lane: usize, entry: Ledger, value: Term) {
-        self.assign(self.eval.graph.fibers.ledger(self.child(lane), entry), value);
+    fn write(&mut self, lane: usize, entry: LaneVar, value: Term) {
+        self.assign(self.eval.graph.fibers.lane_var(self.child(lane), entry), value);
     }
 
     /// Tests a slot as the current child of a lane sees it.
@@ -140,10 +139,10 @@ impl Builder<'_, '_> {
                 let is_iterable = self.eval.logic.is(items, Kinds::LIST | Kinds::NUMBER)?;
                 self.assume(is_iterable)?;
             }
-            self.write(index, Ledger::Results, Term::EMPTY_LIST);
-            self.write(index, Ledger::Items, Term::EMPTY_LIST);
+            self.write(index, LaneVar::Results, Term::EMPTY_LIST);
+            self.write(index, LaneVar::Items, Term::EMPTY_LIST);
         }
-        for entry in [Ledger::HasFailure, Ledger::HasGap, Ledger::Successes] {
+        for entry in [LaneVar::HasFailure, LaneVar::IsIncomplete, LaneVar::Successes] {
             self.write(0, entry, Term::NULL);
         }
         let has_too_few = self.has_too_few(fork)?;
@@ -175,7 +174,7 @@ impl Builder<'_, '_> {
         if is_single(&fork.lanes[lane].spread) {
             return Ok(());
         }
-        let (children, results) = (self.children(fork, lane)?, self.read(lane, Ledger::Results));
+        let (children, results) = (self.children(fork, lane)?, self.read(lane, LaneVar::Results));
         for done in self.checkpoints(children) {
             let (has_ended, has_more) =
                 (self.eval.logic.has_items(results, done)?, self.has_children(children, done + 1)?);
@@ -189,7 +188,7 @@ impl Builder<'_, '_> {
         if !matches!(fork.lanes[lane].spread, Spread::Items { .. }) {
             return Ok(());
         }
-        let (list, results) = (self.children(fork, lane)?, self.read(lane, Ledger::Results));
+        let (list, results) = (self.children(fork, lane)?, self.read(lane, LaneVar::Results));
         let (exact, logic) = (self.exact_items(list), &mut *self.eval.logic);
         let is_short = matches!(&*logic.node(list), Node::List(items) if items.len() as u64 == exact);
         let mut item = if is_short { logic.index(list, -1)? } else { logic.var(Var::ITEM) };
@@ -202,29 +201,29 @@ impl Builder<'_, '_> {
         let number = logic.plus(done, 1)?;
         let item = logic.choice(is_list, item, number)?;
         self.effect.items = Some((list, logic.and(is_list, is_late)?));
-        self.write(lane, Ledger::Item, item);
+        self.write(lane, LaneVar::Item, item);
         self.record_item(lane, item)
     }
 
     fn record_item(&mut self, lane: usize, item: Term) -> Limited<()> {
-        let items = self.read(lane, Ledger::Items);
+        let items = self.read(lane, LaneVar::Items);
         let items = self.eval.logic.push(items, item)?;
-        self.write(lane, Ledger::Items, items);
+        self.write(lane, LaneVar::Items, items);
         Ok(())
     }
 
     fn launch(&mut self, fork: &Fork, lane: usize) -> Limited<()> {
         let (fibers, child) = (&self.eval.graph.fibers, self.child(lane));
         self.inherit_slots(child);
-        self.write(lane, Ledger::IsDiscarded, Term::FALSE);
-        self.write(lane, Ledger::IsUnfinished, Term::TRUE);
-        let results = self.read(lane, Ledger::Results);
+        self.write(lane, LaneVar::IsDiscarded, Term::FALSE);
+        self.write(lane, LaneVar::IsUnfinished, Term::TRUE);
+        let results = self.read(lane, LaneVar::Results);
         let index = self.eval.logic.len(results)?;
         let mut given = match fork.lanes[lane].spread {
             Spread::One | Spread::Transparent => Vec::new(),
             Spread::Copies { skip, number, .. } => vec![(number, self.eval.logic.plus(index, skip.saturating_add(1))?)],
             Spread::Items { item, number, .. } => {
-                let given = [(number, self.eval.logic.plus(index, 1)?), (item, self.read(lane, Ledger::Item))];
+                let given = [(number, self.eval.logic.plus(index, 1)?), (item, self.read(lane, LaneVar::Item))];
                 given.into_iter().chain(fork.items.index.map(|slot| (slot, index))).collect()
             }
         };
@@ -240,7 +239,7 @@ impl Builder<'_, '_> {
 
     fn can_retry(&mut self, fork: &Fork, lane: usize) -> Limited<Formula> {
         let Some(retries) = fork.items.retries else { return Ok(Formula::FALSE) };
-        let used = self.read(lane, Ledger::Retries);
+        let used = self.read(lane, LaneVar::Retries);
         let is_used_up = match self.follows(retries.limit.into()) {
             true => self.eval.logic.at_least(used, retries.limit.into())?,
             false => self.either("retries")?,
@@ -255,7 +254,7 @@ impl Builder<'_, '_> {
     fn collect(&mut self, fork: &Fork, lane: usize, ending: ChildEnding) -> Limited<()> {
         self.pass_flags_up(fork, lane)?;
         if fork.items.retries.is_some() {
-            let (can_retry, is_discarded) = (self.can_retry(fork, lane)?, self.holds(lane, Ledger::IsDiscarded)?);
+            let (can_retry, is_discarded) = (self.can_retry(fork, lane)?, self.holds(lane, LaneVar::IsDiscarded)?);
             let is_unmerged =
                 fork.items.unmerged_flag.map_or(Ok(Formula::FALSE), |flag| self.child_flag(lane, flag))?;
             let logic = &mut *self.eval.logic;
@@ -272,36 +271,36 @@ impl Builder<'_, '_> {
         }
         match ending {
             ChildEnding::Retried => {
-                let used = self.read(lane, Ledger::Retries);
+                let used = self.read(lane, LaneVar::Retries);
                 let used = self.eval.logic.plus(used, 1)?;
-                self.write(lane, Ledger::Retries, used);
+                self.write(lane, LaneVar::Retries, used);
                 Ok(())
             }
             ChildEnding::Failed | ChildEnding::Free => {
-                self.write(0, Ledger::HasFailure, Term::TRUE);
+                self.write(0, LaneVar::HasFailure, Term::TRUE);
                 self.record(fork, lane, Term::FAILED)
             }
             ChildEnding::Returned => {
                 let is_success = fork.success_flag.map_or(Ok(Formula::TRUE), |flag| self.child_flag(lane, flag))?;
-                let (successes, value) = (self.read(0, Ledger::Successes), self.read(lane, Ledger::Returned));
+                let (successes, value) = (self.read(0, LaneVar::Successes), self.read(lane, LaneVar::Returned));
                 let more = self.eval.logic.plus(successes, 1)?;
                 let successes = self.eval.logic.choice(is_success, more, successes)?;
-                self.write(0, Ledger::Successes, successes);
-                self.write(lane, Ledger::IsUnfinished, Term::FALSE);
+                self.write(0, LaneVar::Successes, successes);
+                self.write(lane, LaneVar::IsUnfinished, Term::FALSE);
                 self.record(fork, lane, value)
             }
         }
     }
 
     fn record(&mut self, fork: &Fork, lane: usize, value: Term) -> Limited<()> {
-        let results = self.read(lane, Ledger::Results);
+        let results = self.read(lane, LaneVar::Results);
         let results = if is_single(&fork.lanes[lane].spread) { value } else { self.eval.logic.push(results, value)? };
-        self.write(lane, Ledger::Results, results);
+        self.write(lane, LaneVar::Results, results);
         Ok(())
     }
 
     fn close(&mut self, fork: &Fork, lane: usize) -> Limited<()> {
-        let (children, results) = (self.children(fork, lane)?, self.read(lane, Ledger::Results));
+        let (children, results) = (self.children(fork, lane)?, self.read(lane, LaneVar::Results));
         let mut is_complete = Formula::TRUE;
         for done in self.checkpoints(children) {
             let (has_more, has_ended) =
@@ -321,20 +320,20 @@ impl Builder<'_, '_> {
             return self.assume(can_close);
         }
         self.assume(is_complete)?;
-        self.effect.same_elements = Some([children, self.read(lane, Ledger::Items)]);
+        self.effect.same_elements = Some([children, self.read(lane, LaneVar::Items)]);
         // The loop follows only short lists exactly, so the length of a longer one is stated here.
         let logic = &mut *self.eval.logic;
         let (is_list, of_list, own) = (logic.is(children, Kinds::LIST)?, logic.len(children)?, logic.len(results)?);
         let is_copies = matches!(fork.lanes[lane].spread, Spread::Copies { .. });
         let length = logic.choice(is_list, of_list, if is_copies { children } else { own })?;
         let results = logic.counted(results, length)?;
-        self.write(lane, Ledger::Results, results);
+        self.write(lane, LaneVar::Results, results);
         Ok(())
     }
 
     /// Tests whether the failed voters and `reserve` more could not change the result.
     fn is_decided(&mut self, ballot: &Ballot, voters: u64, reserve: u64) -> Limited<Formula> {
-        let votes = self.read(0, Ledger::Results);
+        let votes = self.read(0, LaneVar::Results);
         let logic = &mut *self.eval.logic;
         let (in_favor, has_failed) = (is_in_favor(logic, &ballot.accept)?, logic.is(Term::ELEMENT, Kinds::FAILED)?);
         let may_favor = logic.or(in_favor, has_failed)?;
@@ -344,8 +343,8 @@ impl Builder<'_, '_> {
     }
 
     fn join(&mut self, fork: &Fork, fails: bool) -> Limited<()> {
-        let has_gap = self.holds(0, Ledger::HasGap)?;
-        self.assume_signed(has_gap, false)?;
+        let is_incomplete = self.holds(0, LaneVar::IsIncomplete)?;
+        self.assume_signed(is_incomplete, false)?;
         let succeeds = match (&fork.ballot, &fork.lanes[..], fork.min_successes) {
             // A vote that was decided without its reserve is also decided if no more voters are counted on.
             (Some(ballot), [Lane { spread: Spread::Copies { count, .. }, .. }], _) => {
@@ -353,12 +352,12 @@ impl Builder<'_, '_> {
             }
             (Some(_), ..) => (!fails).into(),
             (None, _, Some(need)) => {
-                let (successes, has_any) = (self.read(0, Ledger::Successes), self.fork_has_children(fork, 1)?);
+                let (successes, has_any) = (self.read(0, LaneVar::Successes), self.fork_has_children(fork, 1)?);
                 let has_enough = self.eval.logic.at_least(successes, need)?;
                 self.eval.logic.implies(has_any, has_enough)?
             }
             (None, _, None) => {
-                let has_failure = self.holds(0, Ledger::HasFailure)?;
+                let has_failure = self.holds(0, LaneVar::HasFailure)?;
                 self.eval.logic.not(has_failure)?
             }
         };
@@ -366,7 +365,7 @@ impl Builder<'_, '_> {
         if fails {
             return if fork.on_failure.is_some() { self.fail(fork) } else { self.expose_values(fork) };
         }
-        let lanes = (0..fork.lanes.len()).map(|lane| self.read(lane, Ledger::Results)).collect();
+        let lanes = (0..fork.lanes.len()).map(|lane| self.read(lane, LaneVar::Results)).collect();
         let value = self.eval.logic.list(lanes)?;
         self.store(fork.into, value);
         Ok(())

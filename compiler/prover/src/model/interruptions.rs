@@ -5,8 +5,7 @@
 use planc_vm::{Fork, Instruction, Pc, Slot};
 
 use super::effects::Builder;
-use super::fibers::{Ledger, exposes_slots};
-use super::graph::is_single;
+use super::fibers::{LaneVar, exposes_slots, is_single};
 use crate::Map;
 use crate::logic::{Formula, Kinds, Limited, Term};
 
@@ -14,14 +13,12 @@ impl Builder<'_, '_> {
     /// Passes up the flags of a child that is not followed beyond an instruction, or that has not started.
     pub(super) fn raise_flags_so_far(&mut self, fork: &Fork, lane: usize, child_at: Option<Pc>) -> Limited<()> {
         let (graph, child) = (self.eval.graph, self.child(lane));
+        if graph.fibers[self.edge.fiber].finally.is_none() {
+            return Ok(());
+        }
         let finally = graph.fibers[child].finally.and_then(|(finally, _)| graph.fibers[finally].origin);
         let inner_fork = child_at.filter(|pc| matches!(graph.program.code[pc.index()], Instruction::Fork(_)));
-        for &flag in fork.lanes[lane]
-            .flags
-            .iter()
-            .filter(|_| graph.fibers[self.edge.fiber].finally.is_some())
-            .collect::<Vec<_>>()
-        {
+        for &flag in &fork.lanes[lane].flags {
             let mut is_raised = if child_at.is_some() { self.child_flag(lane, flag)? } else { Formula::FALSE };
             if finally.map(|(pc, _)| pc).into_iter().chain(inner_fork).any(|pc| graph.fibers.is_set_inside(pc, flag)) {
                 let is_raised_inside = self.either(&format!("flag {}", flag.0))?;
@@ -41,12 +38,9 @@ impl Builder<'_, '_> {
         let Some(so_far) = fork.so_far.filter(|_| fibers[self.edge.fiber].finally.is_some()) else { return Ok(()) };
         let mut writers: Map<Slot, Vec<usize>> = Map::default();
         for lane in (0..fork.lanes.len()).filter(|_| exposes_slots(fork)) {
-            let is_exposed = |slot: &&Slot| fibers.owns(self.edge.fiber, **slot);
-            fibers[self.child(lane)]
-                .own
-                .keys()
-                .filter(is_exposed)
-                .for_each(|&slot| writers.entry(slot).or_default().push(lane));
+            for &slot in fibers[self.child(lane)].own.keys().filter(|&&slot| fibers.owns(self.edge.fiber, slot)) {
+                writers.entry(slot).or_default().push(lane);
+            }
         }
         for (slot, lanes) in writers {
             let value = self.value_of_any_child(fork, slot, &lanes)?;
@@ -58,7 +52,7 @@ impl Builder<'_, '_> {
         }
         let mut lanes = Vec::new();
         for (index, lane) in fork.lanes.iter().enumerate() {
-            let results = self.read(index, Ledger::Results);
+            let results = self.read(index, LaneVar::Results);
             let (logic, value) = (&mut *self.eval.logic, if is_single(&lane.spread) { results } else { Term::ELEMENT });
             let is_null = logic.is(value, Kinds::NULLISH)?;
             let value = logic.choice(is_null, Term::FAILED, value)?;
@@ -79,7 +73,7 @@ impl Builder<'_, '_> {
             let is_chosen =
                 if lanes.len() > 1 { self.either(&format!("{} of {lane}", slot.0))? } else { Formula::TRUE };
             let (is_unfinished, own) =
-                (self.holds(lane, Ledger::IsUnfinished)?, self.eval.graph.fibers.var(self.child(lane), slot));
+                (self.holds(lane, LaneVar::IsUnfinished)?, self.eval.graph.fibers.var(self.child(lane), slot));
             let (is_copied, own) = (self.eval.logic.and(is_unfinished, is_chosen)?, self.eval.logic.var(own));
             value = self.eval.logic.choice(is_copied, own, value)?;
         }

@@ -2,10 +2,10 @@
 //!
 //! Each value is built from independent parts of [`Var::OUTCOME`], so its fields relate as they do in the machine.
 
-use planc_vm::{AskSite, CommandField, CommandSettings, Instruction, Slot, Text, Value, WorktreeOp};
+use planc_vm::{AskSite, CommandField, CommandSettings, Function, Instruction, Slot, Text, Value, WorktreeOp};
 use serde_json::json;
 
-use super::effects::Builder;
+use super::effects::{Builder, SMALL_BOUND};
 use super::fibers::Fibers;
 use crate::RequestEnding;
 use crate::logic::{Formula, Kinds, Limited, Node, Operator, Term, Test, Var};
@@ -163,11 +163,37 @@ impl Builder<'_, '_> {
             Some([only]) => self.eval.logic.scalar(only.clone()),
             _ => self.any("action", labels.map_or_else(text, one_of))?,
         };
+        if let Node::Opaque(Operator::Function(Function::Ranked), ref operands) = *self.eval.logic.node(computed)
+            && let [_, trees, _] = **operands
+        {
+            return self.item_number(trees, listed);
+        }
         let other = self.any_text("computed action")?;
         let has_computed = self.eval.logic.has_items(computed, 1)?;
         let is_wanted = self.either("is computed")?;
         let is_computed = self.eval.logic.and(has_computed, is_wanted)?;
         self.eval.logic.choice(is_computed, other, listed)
+    }
+
+    /// Returns the label of any item in a list, which is its number as text, or else `otherwise`.
+    fn item_number(&mut self, items: Term, otherwise: Term) -> Limited<Term> {
+        let mut label = otherwise;
+        for number in (1..=SMALL_BOUND + 1).rev() {
+            let own = if number <= SMALL_BOUND {
+                self.eval.logic.scalar(number.to_string())
+            } else {
+                // The last case stands for this number and all higher ones.
+                let excess = self.any("excess", Value::from(&json!({ "type": "integer", "minimum": 0 })))?;
+                let high = self.eval.logic.plus(excess, number)?;
+                self.eval.logic.opaque(Operator::Function(Function::Text), vec![high])?
+            };
+            let is_wanted = self.either(&format!("item {number}"))?;
+            let logic = &mut *self.eval.logic;
+            let exists = logic.has_items(items, number)?;
+            let is_chosen = logic.and(exists, is_wanted)?;
+            label = logic.choice(is_chosen, own, label)?;
+        }
+        Ok(label)
     }
 
     /// Follows [`Answer::to_value`](planc_vm::Answer::to_value).

@@ -104,14 +104,7 @@ impl Evaluator<'_, '_> {
             }
         };
         if select.tolerance != Tolerance::Nothing && (select.absent_is_empty || !select.path.is_empty()) {
-            let mut is_null = self.logic.is(root, Kinds::NULLISH)?;
-            // A reply that is null still has the field `file` once it has been saved.
-            if matches!(select.path.first(), Some(Access::Field(name) | Access::Spread(name)) if &**name == "file") {
-                let file = self.logic.field(root, "file")?;
-                let has_file = self.logic.is_not(file, Kinds::MISSING)?;
-                is_null = self.logic.and_not(is_null, has_file)?;
-            }
-            exits.push((is_null, Exit::Null(root)));
+            exits.push((self.logic.is(root, Kinds::NULLISH)?, Exit::Null(root)));
         }
         Ok(root)
     }

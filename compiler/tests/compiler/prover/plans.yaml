@@ -235,3 +235,15 @@ edges:
   - { from: audit, to: build }
   - { from: holds1, to: fails1 }
   - { from: fails1, to: $end }
+---
+name: picks
+steps:
+  - { name: two, each: 2, isolation: worktree, merge: pick, run: [{ name: a, agent: builder, prompt: x }] }
+  - { name: first, pick: { from: two } }
+  - { name: list, agent: judge, prompt: x, schema: { type: array, items: { type: string } } }
+  - { name: many, each: list, isolation: worktree, merge: pick, run: [{ name: b, agent: builder, prompt: "{{item}}" }] }
+  - { name: second, pick: { from: many } }
+  - { name: holds1, value: "1", assert: "first.choice == 1 || first.choice == 2" }
+  - { name: holds2, value: "1", assert: "second.choice >= 1 && (len(list) > 3 || second.choice <= 3)" }
+  - { name: fails1, value: "1", assert: "first.choice == 1" }
+  - { name: fails2, value: "1", assert: "second.choice < 3" }

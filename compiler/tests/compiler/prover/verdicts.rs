@@ -1,7 +1,7 @@
 //! Plans whose statements are known to hold or to fail. In `plans.yaml`, the assertion of a step holds if and only if
 //! the step's name begins with `holds`.
 
-use planc_prover::{Condition, Goal, Move, Prover, Verdict};
+use planc_prover::{Condition, Goal, Move, Prover, RunFinder, Verdict};
 use planc_vm::{Instruction, Pc, Slot};
 
 use super::{failures, program};
@@ -24,6 +24,38 @@ fn true_statements_are_proved_and_false_ones_have_a_run() {
     assert!(total > 80 && wrong.is_empty(), "of {total}: {wrong:#?}");
 }
 
+#[test]
+fn a_run_that_needs_the_second_choice_of_a_pick_is_confirmed() {
+    let plan = "
+name: picking
+steps:
+  - { name: tries, each: 2, isolation: worktree, merge: pick, run: [{ name: try, agent: builder, prompt: x }] }
+  - { name: choose, pick: { from: tries } }
+  - { name: push, command: git push, assert: choose.choice == 1 }
+";
+    let program = program("plan.yaml", plan).verify().unwrap();
+    let failure = failures(&program)[0].0;
+    let Verdict::Reachable(run) = Prover::new(&program).decide(&Goal::at(failure)) else { panic!("there is no run") };
+    assert!(RunFinder::new(&program).find(failure, Some(&run)).is_some());
+}
+
+/// The machine's `??` and `len` do not treat a saved null as null, so a run breaks both statements.
+#[test]
+fn nothing_is_proved_of_a_saved_reply_that_may_be_null() {
+    let plan = "
+name: saving
+steps:
+  - { name: spec, agent: judge, prompt: x, save: spec, schema: { type: TYPE } }
+  - { name: push, command: git push, assert: \"(spec ?? 'x') != null && len(spec) >= 0\" }
+";
+    for (types, holds) in [("string", true), ("[string, 'null']", false)] {
+        let program = program("plan.yaml", &plan.replace("TYPE", types));
+        let mut prover = Prover::new(&program);
+        let proved: Vec<_> = failures(&program).iter().map(|&(pc, _)| prover.is_unreachable(&Goal::at(pc))).collect();
+        assert_eq!(proved, [holds; 2], "{types}");
+    }
+}
+
 const RETRYING: &str = "
 name: retrying
 steps:
@@ -34,7 +66,7 @@ steps:
       - { name: last, value: 'has(check)' }
       - { name: check, tests: true }
       - { name: done, break: check.pass }
-      - { name: mend, agent: builder, prompt: Mend it. }
+      - { name: fix, agent: builder, prompt: Fix it. }
   - { name: third, value: '1', assert: '!last' }
 ";
 
@@ -53,14 +85,15 @@ fn the_run_is_a_shortest_one() {
 fn a_goal_can_depend_on_earlier_instructions_and_on_unset_slots() {
     let program = program("plan.yaml", RETRYING);
     let position = |is_wanted: fn(&Instruction) -> bool| Pc(program.code.iter().position(is_wanted).unwrap() as u32);
-    let (mend, end) =
+    let (fix, end) =
         (position(|it| matches!(it, Instruction::Call(_))), position(|it| matches!(it, Instruction::Return { .. })));
     let check = Slot(program.slots.iter().position(|name| &**name == "check").unwrap() as u32);
     let mut prover = Prover::new(&program);
-    assert!(prover.is_unreachable(&Goal::at(failures(&program)[0].0).with(Condition::Avoiding(mend))));
-    assert!(prover.is_unreachable(&Goal::at(end).with(Condition::After(mend))));
-    assert_eq!(requests(prover.decide(&Goal::at(mend).with(Condition::After(mend)))), 3);
-    assert!(prover.is_unreachable(&Goal::at(mend).with(Condition::Unset(check))));
+    assert!(prover.is_unreachable(&Goal::at(failures(&program)[0].0).with(Condition::Avoiding(fix))));
+    let has_fixed = prover.add_flag(&[fix], &[]).is(true);
+    assert!(prover.is_unreachable(&Goal::at(end).with(has_fixed)));
+    assert_eq!(requests(prover.decide(&Goal::at(fix).with(has_fixed))), 3);
+    assert!(prover.is_unreachable(&Goal::at(fix).with(Condition::Unset(check))));
     assert!(!prover.is_unreachable(&Goal::at(Pc(0)).with(Condition::Unset(check))));
 }
 

@@ -162,6 +162,11 @@ impl<'a> Inverter<'a> {
                 Alternatives::all_possible([forward(first, path), forward(second, path)])
             }
             (F::Text, &[value], _) | (F::InheritFailure, &[value, _], _) => forward(value, path),
+            (F::Number, &[text], []) => {
+                let numbers = self.counts(predicate, 1).filter(|&number| number > 0).take(MAX_TRIALS);
+                let written = numbers.map(|number| self.is(text, number.to_string().into(), true, scope));
+                self.by_trial(function, operands, goal, scope).or(Alternatives::any(written))
+            }
             (F::WithFile, &[value, _], _) if !reads_field(&["file"]) => forward(value, path),
             (F::Join | F::JoinCopies, &[_, parts], []) => {
                 forward(parts, &[PathPart::Index(0)]).or(forward(parts, &[PathPart::Every]))

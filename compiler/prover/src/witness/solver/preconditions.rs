@@ -59,7 +59,10 @@ impl<'a> Inverter<'a> {
 
     /// Returns the span that the machine reports if this expression fails, unless that is the instruction's.
     pub(super) fn error_span(&self, id: ExprId) -> Option<Span> {
-        if let Expr::Select(select) = &self.terms.program.exprs[id.index()] { Some(select.span) } else { None }
+        match &self.terms.program.exprs[id.index()] {
+            Expr::Select(select) => Some(select.span),
+            _ => self.terms.program.expr_spans.get(&id).copied(),
+        }
     }
 
     fn collect(&self, id: ExprId, scope: &Scope<'a>, found: &mut Vec<Precondition<'a>>) {

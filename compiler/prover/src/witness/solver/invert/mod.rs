@@ -2,12 +2,17 @@
 //!
 //! Most methods here answer the same question for one construct: which constraints make `predicate` hold for the part
 //! of this construct's value at `path`? The answers are guesses that start from the present values, and the solver
-//! tests each of them. `functions.rs` answers the question for operators and functions.
+//! tests each of them. `selectors` answers the question for selectors, and `functions` for operators and functions.
+
+mod places;
+mod selectors;
 
 use std::cell::Cell;
 
-use planc_vm::{Access, Expr, ExprId, Operand, Root, Select, Slot, Tolerance, Value};
+use planc_vm::{Expr, ExprId, Operand, Root, Select, Value};
 
+use self::places::Base;
+pub(super) use self::places::{Place, Scope, ways_to_miss};
 use super::alternatives::Alternatives;
 use super::terms::{Node, TermId, Terms, bound_term};
 use crate::witness::values::{Constraint, ConstraintRef, Orderings, PathPart, Predicate, prefixed};
@@ -17,85 +22,6 @@ const MAX_DEPTH: usize = 64;
 const FUEL: usize = 20_000;
 /// The largest number of elements of a list that are constrained one by one.
 const MAX_ELEMENTS: usize = 64;
-
-/// A part of the value of a term or an expression.
-#[derive(Clone)]
-pub(super) struct Place<'a> {
-    pub base: Base<'a>,
-    pub path: Vec<PathPart>,
-}
-
-#[derive(Clone)]
-pub(super) enum Base<'a> {
-    Term(TermId),
-    Expr(ExprId, Scope<'a>),
-}
-
-impl Place<'_> {
-    pub fn join(&self, rest: &[PathPart]) -> Self {
-        Self { base: self.base.clone(), path: [&self.path[..], rest].concat() }
-    }
-}
-
-/// What the names in an expression refer to.
-#[derive(Clone)]
-pub(super) struct Scope<'a> {
-    pub bindings: &'a [(Slot, TermId)],
-    /// The elements that the enclosing filters test and the enclosing loops of a template repeat for. Those of loops
-    /// have a slot.
-    elements: Vec<(Option<Slot>, Place<'a>)>,
-}
-
-impl<'a> Scope<'a> {
-    pub fn new(bindings: &'a [(Slot, TermId)]) -> Self {
-        Self { bindings, elements: Vec::new() }
-    }
-
-    pub fn with_element(&self, slot: Option<Slot>, element: Place<'a>) -> Self {
-        Self { bindings: self.bindings, elements: self.elements.iter().cloned().chain([(slot, element)]).collect() }
-    }
-
-    pub fn place(&self, expr: ExprId, path: &[PathPart]) -> Place<'a> {
-        Place { base: Base::Expr(expr, self.clone()), path: path.to_vec() }
-    }
-
-    fn element(&self, slot: Option<Slot>) -> Option<&Place<'a>> {
-        self.elements.iter().rfind(|(own, _)| *own == slot).map(|(_, place)| place)
-    }
-
-    fn slot(&self, slot: Slot) -> Option<Place<'a>> {
-        let bound = || Some(Place { base: Base::Term(bound_term(self.bindings, slot)?), path: Vec::new() });
-        self.element(Some(slot)).cloned().or_else(bound)
-    }
-}
-
-/// What a selector reads.
-pub(super) struct Selected<'a> {
-    pub place: Place<'a>,
-    /// Each filter's test, with the length of the prefix of the path that leads to the tested element.
-    filters: Vec<(ExprId, usize)>,
-    /// The position in the path of the last part that made the selection a list.
-    spread_at: Option<usize>,
-    /// The lists that must have some length because an element is counted from their end.
-    pub least_lengths: Vec<(Place<'a>, u32)>,
-}
-
-impl<'a> Selected<'a> {
-    /// Returns each filter's test with the scope in which it is evaluated.
-    pub fn filters(&self, scope: &Scope<'a>) -> Vec<(ExprId, Scope<'a>)> {
-        let element = |length: usize| Place { base: self.place.base.clone(), path: self.place.path[..length].to_vec() };
-        self.filters.iter().map(|&(test, length)| (test, scope.with_element(None, element(length)))).collect()
-    }
-
-    /// Narrows the selection to one element of the list that it spreads over last.
-    fn only(&self, index: usize) -> Self {
-        let mut place = self.place.clone();
-        if let Some(position) = self.spread_at {
-            place.path[position] = PathPart::Index(index as u32);
-        }
-        Self { place, filters: self.filters.clone(), spread_at: None, least_lengths: Vec::new() }
-    }
-}
 
 pub(super) struct Inverter<'a> {
     pub terms: &'a Terms<'a>,
@@ -217,13 +143,7 @@ impl<'a> Inverter<'a> {
             Expr::Load(slot) => {
                 Alternatives::any(scope.slot(*slot).map(|place| self.place(&place.join(path), predicate)))
             }
-            Expr::Select(select) => {
-                let Some(selected) = self.selected(select, scope) else { return Alternatives::impossible() };
-                let absence = select.tolerance == Tolerance::Anything && accepts_null();
-                let ways = if absence { ways_to_miss(&selected.place.path) } else { Vec::new() };
-                let missing = ways.iter().map(|way| self.at_base(&selected.place, way));
-                self.select(id, &selected, goal, scope).or(Alternatives::any(missing))
-            }
+            Expr::Select(select) => self.selector(id, select, goal, scope),
             Expr::List(members) => {
                 list(members.len(), goal, |index, goal| self.expr(members[index], goal.path, goal.predicate, scope))
             }
@@ -301,118 +221,6 @@ impl<'a> Inverter<'a> {
         let in_parts: Vec<_> = (0..parts.len().min(MAX_ELEMENTS)).map(in_part).collect();
         Alternatives::any(in_parts.iter().cloned()).or(Alternatives::all_possible(in_parts))
     }
-
-    /// Returns `None` if the root of the selector has no value.
-    pub fn selected(&self, select: &Select, scope: &Scope<'a>) -> Option<Selected<'a>> {
-        let place = match &select.root {
-            Root::Slot(slot) => scope.slot(*slot)?,
-            Root::Computed(base) => scope.place(*base, &[]),
-            Root::Field(name, outer) => {
-                let in_element = || Some(scope.element(None)?.join(&[PathPart::Field(name.clone())]));
-                outer.and_then(|slot| scope.slot(slot)).or_else(in_element)?
-            }
-        };
-        let mut selected = Selected { place, filters: Vec::new(), spread_at: None, least_lengths: Vec::new() };
-        for access in &select.path {
-            let part = match access {
-                Access::Field(name) | Access::Spread(name) => PathPart::Field(name.clone()),
-                Access::Index(index) => PathPart::Index(*index),
-                Access::FromEnd(position) => {
-                    selected.least_lengths.push((selected.place.clone(), *position));
-                    let index = |length: usize| PathPart::Index((length as u32).saturating_sub(*position));
-                    self.length(&selected.place).map_or(PathPart::Every, index)
-                }
-                Access::Every | Access::Filter(_) => {
-                    selected.spread_at = Some(selected.place.path.len());
-                    PathPart::Every
-                }
-            };
-            selected.place.path.push(part);
-            if let Access::Filter(test) = access {
-                selected.filters.push((*test, selected.place.path.len()));
-            }
-        }
-        Some(selected)
-    }
-
-    /// Returns the present length of the list at a place, or of the first such list if there are several.
-    fn length(&self, place: &Place) -> Option<usize> {
-        let base = match &place.base {
-            Base::Term(term) => self.terms.value(*term)?.clone(),
-            Base::Expr(expr, scope) => self.value(*expr, scope)?,
-        };
-        let list = place.path.iter().try_fold(&base, |value, part| match part {
-            PathPart::Field(name) => value.field(name),
-            PathPart::Index(index) => value.as_list()?.get(*index as usize),
-            PathPart::Every | PathPart::Length => value.as_list()?.first(),
-        });
-        Some(list?.as_list()?.len())
-    }
-
-    fn select(&self, id: ExprId, selected: &Selected<'a>, goal: ConstraintRef, scope: &Scope<'a>) -> Alternatives {
-        let Some(spread_at) = selected.spread_at else {
-            return self.place(&selected.place.join(goal.path), goal.predicate);
-        };
-        let source = Place { base: selected.place.base.clone(), path: selected.place.path[..spread_at].to_vec() };
-        let length = self.length(&source).unwrap_or(0);
-        let kept = |selected: &Selected<'a>, truth| {
-            let tests = selected.filters(scope).into_iter().map(|(test, scope)| self.truth(test, truth, &scope));
-            if truth { tests.fold(Alternatives::unconstrained(), Alternatives::and) } else { Alternatives::any(tests) }
-        };
-        let inside = |selected: &Selected<'a>, goal: ConstraintRef| {
-            self.place(&selected.place.join(goal.path), goal.predicate).and(kept(selected, true))
-        };
-        match (goal.path, goal.predicate) {
-            ([PathPart::Length], _) if selected.filters.is_empty() => {
-                self.place(&source.join(goal.path), goal.predicate)
-            }
-            ([PathPart::Length], _) => {
-                let present = self.value(id, scope).and_then(|list| Some(list.as_list()?.len())).unwrap_or(0);
-                let Some(count) = self.counts(goal.predicate, present).next() else {
-                    return Alternatives::impossible();
-                };
-                let keeping = |is_kept: &dyn Fn(usize) -> bool, indexes: std::ops::Range<usize>| {
-                    let elements = indexes.take(MAX_ELEMENTS).map(|index| kept(&selected.only(index), is_kept(index)));
-                    Alternatives::all_possible(elements)
-                };
-                let total = length.max(count);
-                let resized = self.place(&source.join(goal.path), &Predicate::Equal((count as u64).into(), true));
-                Alternatives::any([
-                    if count == 0 { kept(selected, false) } else { Alternatives::impossible() },
-                    keeping(&|index| index < count, 0..total),
-                    keeping(&|_| true, length..length + count.saturating_sub(present)),
-                    keeping(&|index| index >= total - count, 0..total),
-                    if count == 0 { resized } else { resized.and(kept(selected, true)) },
-                ])
-            }
-            ([], Predicate::Truthy(_)) => Alternatives::impossible(),
-            ([], Predicate::Equal(other, true)) => {
-                let Some(wanted) = other.as_list() else { return Alternatives::impossible() };
-                let resized = self
-                    .place(&source.join(&[PathPart::Length]), &Predicate::Equal((wanted.len() as u64).into(), true));
-                let element = |(index, value): (usize, &Value)| {
-                    inside(&selected.only(index), ConstraintRef::whole(&Predicate::Equal(value.clone(), true)))
-                };
-                wanted.iter().enumerate().map(element).fold(resized, Alternatives::and)
-            }
-            ([], Predicate::Equal(..)) => self.place(&source.join(&[PathPart::Length]), &at_least(length as u64 + 1)),
-            ([], Predicate::Contains(value, true)) => {
-                let equal = Predicate::Equal(value.clone(), true);
-                Alternatives::any((0..=length).map(|index| inside(&selected.only(index), ConstraintRef::whole(&equal))))
-            }
-            ([], Predicate::Contains(value, false)) => {
-                let different = self.place(&selected.place, &Predicate::Equal(value.clone(), false));
-                different
-                    .or(kept(selected, false))
-                    .or(self.place(&source.join(&[PathPart::Length]), &Predicate::Truthy(false)))
-            }
-            ([PathPart::Index(index), ..], _) => {
-                inside(&selected.only(*index as usize), goal.descend()).or(inside(selected, goal.descend()))
-            }
-            ([PathPart::Every, ..], _) => inside(selected, goal.descend()),
-            _ => inside(selected, goal),
-        }
-    }
 }
 
 /// Inverts a list of a fixed length. `member` inverts the member at an index.
@@ -451,18 +259,4 @@ pub(super) fn required_truth(goal: ConstraintRef) -> Option<bool> {
         ([], Predicate::Equal(Value::Bool(value), equal)) => Some(value == equal),
         _ => None,
     }
-}
-
-/// Returns constraints under which a path leads nowhere, because a field is missing or a list is too short.
-pub(super) fn ways_to_miss(path: &[PathPart]) -> Vec<Constraint> {
-    let way = |depth: usize| match &path[depth] {
-        PathPart::Field(_) => Some(Constraint { path: path[..=depth].to_vec(), predicate: Predicate::Absent }),
-        PathPart::Index(index) => Some(Constraint {
-            path: [&path[..depth], &[PathPart::Length]].concat(),
-            predicate: Predicate::Compare(u64::from(*index).into(), Orderings::AT_MOST),
-        }),
-        PathPart::Every | PathPart::Length => None,
-    };
-
-    (0..path.len()).rev().filter_map(way).collect()
 }
