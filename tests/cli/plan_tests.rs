@@ -277,7 +277,7 @@ fn exploration_prints_a_counterexample_and_the_cases_that_it_found() {
     insta::assert_snapshot!(report);
     let between = |start, end| &report[report.find(start).unwrap()..report.find(end).unwrap()];
     sandbox.write("ship.test.toml", [between("[[cases]]", "coverage of"), between("# line", "0 passed")].concat());
-    assert!(sandbox.planc(&["test"]).exits(0).stdout.ends_with("3 passed, 0 failed\n"));
+    assert!(sandbox.planc(&["test"]).exits(1).stdout.ends_with("3 passed, 1 failed\n"));
 
     let json = sandbox.planc(&["test", "--explore", "--format", "json", "ship.yaml"]).exits(1).stdout;
     let coverage = &serde_json::from_str::<serde_json::Value>(&json).unwrap()["coverage"][0];

@@ -75,3 +75,31 @@ fn adding_a_statement_repeats_no_step_in_a_fork() {
     sandbox.planc(&["resume", "last", "--plan", "p.yaml"]).exits(0);
     assert_eq!(sandbox.read("log").matches("on ").count(), 1);
 }
+
+#[test]
+fn a_statement_that_is_not_proved_fails_the_tests_although_its_case_passes() {
+    let sandbox = ship();
+    sandbox.write("ship.test.yaml", "cases: [{name: red, replies: {check: {exit_code: 1}}, expect: {status: failed}}]");
+    let report = sandbox.planc(&["test", "--update", "--format", "json"]).exits(1).stdout;
+    let report: Json = serde_json::from_str(&report).unwrap();
+    let outcome = |index: usize| json!([report["cases"][index]["name"], report["cases"][index]["passed"]]);
+    assert_eq!([outcome(0), outcome(1)], [json!(["red", true]), json!(["proofs", false])]);
+}
+
+#[test]
+fn a_resume_does_not_repeat_a_failed_writer_on_a_check_that_it_has_made_stale() {
+    for writer in ["command: 'echo x >> tries; test -e good'", "agent: builder, prompt: Release it."] {
+        let sandbox = Sandbox::new();
+        let check = "{name: check, command: 'true', writes: false}";
+        sandbox
+            .write("p.yaml", format!("name: p\nsteps: [{check}, {{name: release, assert: fresh(check), {writer}}}]"));
+        let agent = "sh -c 'echo x >> tries; test -e good && echo done'";
+        sandbox.planc(&["run", "p.yaml", "--agent-command", agent]).exits(1);
+        sandbox.write("good", "");
+        let resume = ["resume", "last", "--agent-command", agent];
+        sandbox.planc(&resume).exits(1).says("`release` must not run again, because `fresh(check)` is false");
+        assert_eq!(sandbox.read("tries"), "x\n");
+        sandbox.planc(&[&resume[..], &["--from", "check"]].concat()).exits(0);
+        assert_eq!(sandbox.read("tries"), "x\nx\n");
+    }
+}

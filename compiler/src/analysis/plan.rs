@@ -41,6 +41,12 @@ impl<'a> PlanAnalysis<'a> {
         Self { id, plan, scopes, sites, reads, targets, references, flow, watched, examined }
     }
 
+    /// Returns the reads in the settings of a step, or with `None` those in the settings of the plan.
+    pub fn reads_of(&self, step: Option<StepId>) -> impl Iterator<Item = &Read<'a>> {
+        let is_earlier = |read: &Read<'_>| read.moment.step().is_some_and(|own| step.is_none_or(|step| own < step));
+        self.reads[self.reads.partition_point(is_earlier)..].iter().take_while(move |read| read.moment.step() == step)
+    }
+
     /// Returns the reads in the `if` of a step that has one.
     pub fn guard_reads(&self, id: StepId) -> &[Read<'a>] {
         let guard = self.sites.partition_point(|site| site.moment.step().is_some_and(|step| step < id));

@@ -28,6 +28,8 @@ pub(super) fn check(cx: &CheckContext<'_>, fields: &[UncertainField<'_>], sink: 
         let finding = match field.status {
             _ if read.is_optional => continue,
             FieldStatus::Unlisted => unlisted(cx, field),
+            // The proof of a statement shows whether a missing field can break it.
+            FieldStatus::Optional if cx.sites[read.site].is_statement() => continue,
             FieldStatus::Optional
                 if error.access.is_some() && !cx.plan.rules.fields_map_over_lists && !may_be_checked =>
             {

@@ -187,7 +187,8 @@ impl Generator<'_> {
     /// Generates a call with its retries. Each attempt starts from the original agent session and working tree.
     fn attempts(&mut self, prepared: &PreparedCall<'_>, into: Slot) {
         let (call, isolated) = (prepared.call, prepared.call.agent.agent.isolated);
-        if call.retries == 0 && !isolated && prepared.site.session.is_none() && !self.in_finally {
+        let is_plain = call.retries == 0 && !isolated && prepared.site.session.is_none();
+        if is_plain && !self.in_finally && !self.checks_each_attempt(prepared.id) {
             let destination = if self.catch.is_some() { self.reply } else { into };
             self.emit(Instruction::Call(Box::new(CallSite {
                 into: destination,
@@ -198,7 +199,7 @@ impl Generator<'_> {
         }
         let retries = self.asm.register(Register::Retries);
         let tree = OpenTree { owner: TreeOwner::Step, outer: self.asm.register(Register::OuterTree) };
-        let (retry, failed, succeeded) = (self.label_here(), self.asm.label(), self.asm.label());
+        let (retry, failed, succeeded) = (self.resume_point(prepared.id), self.asm.label(), self.asm.label());
         if call.retries > 0 {
             self.clear(retries);
         }
@@ -216,6 +217,7 @@ impl Generator<'_> {
             self.skip_after_stop(exhausted);
             self.count(retries, call.retries.into(), exhausted);
             self.back_off(call.backoff_secs, retries);
+            self.check_assertion_before_retry(prepared.id);
             self.jump(attempt);
             self.asm.bind(exhausted);
         }

@@ -28,10 +28,10 @@ impl Generator<'_> {
     pub(super) fn command(&mut self, id: StepId, name: &str, command: &Command, moment: Moment) -> ExprId {
         self.last_role = "".into();
         let site = self.command_site(command, moment);
-        let (retry, value) = (self.label_here(), self.asm.load(self.reply));
+        let (retry, value) = (self.resume_point(id), self.asm.load(self.reply));
         match command.retries {
             0 => self.emit(Instruction::Command(Box::new(site))),
-            _ => self.command_attempts(name, command, site, retry),
+            _ => self.command_attempts(id, name, command, site, retry),
         }
         let (pass, output) =
             (self.asm.get(value, CommandField::Pass.name()), self.asm.get(value, CommandField::Output.name()));
@@ -59,7 +59,7 @@ impl Generator<'_> {
     }
 
     /// Runs a command until it passes or has no retries left. The value of its last attempt is in `reply`.
-    fn command_attempts(&mut self, name: &str, command: &Command, site: CommandSite, retry: Label) {
+    fn command_attempts(&mut self, id: StepId, name: &str, command: &Command, site: CommandSite, retry: Label) {
         let (retries, reply) = (self.asm.register(Register::Retries), self.asm.load(self.reply));
         let [failed, exhausted, end] = [(); 3].map(|()| self.asm.label());
         self.clear(retries);
@@ -67,6 +67,7 @@ impl Generator<'_> {
         let try_again = |this: &mut Self, otherwise| {
             this.count(retries, command.retries.into(), otherwise);
             this.back_off(command.backoff_secs, retries);
+            this.check_assertion_before_retry(id);
             this.jump(attempt);
         };
         self.emit(Instruction::Command(Box::new(CommandSite { on_failure: Some(failed.operand()), ..site })));

@@ -5,13 +5,15 @@
 
 use planc_vm::{CauseKind, Expr, ExprId, Function, Instruction, Spread, Text};
 
+use super::assembler::Label;
 use super::checks::{Check, Claim, NOT_EVALUATED, StatementId};
 use super::fork::{ForkLimits, LaneSpec};
 use super::generator::{Generator, Statement};
 use super::slots::Register;
 use crate::analysis::reads::Moment;
+use crate::analysis::scope::Resolution;
 use crate::display::phrase::{Written, shortened};
-use crate::ir::{self, ExprKind, Operator, StepId};
+use crate::ir::{self, ExprKind, Operator, StepId, StepKind};
 
 /// The most characters of a part that a message quotes.
 const MAX_QUOTED: usize = 120;
@@ -28,8 +30,48 @@ fn conjuncts<'e>(expr: &'e ir::Expr, found: &mut Vec<&'e ir::Expr>) {
 
 impl Generator<'_> {
     pub(super) fn check_assertion(&mut self, id: StepId) {
+        self.check_before(id, "run");
+    }
+
+    /// Returns whether a call or a command has an `assert` that can cease to hold between two of its attempts. Values
+    /// do not change there, but the tree and the host facts can. All votes together are one run of their step.
+    pub(super) fn checks_each_attempt(&self, id: StepId) -> bool {
+        let (step, analysis) = (&self.plan[id], self.unit.analysis);
+        let has_attempts = match &step.kind {
+            StepKind::Call(call) => call.votes.is_none(),
+            kind => matches!(kind, StepKind::Command(_)),
+        };
+        has_attempts
+            && step.assertion.is_some()
+            && analysis.reads_of(Some(id)).any(|read| {
+                analysis.sites[read.site].is_statement()
+                    && (read.asks_freshness() || matches!(read.resolution, Some(Resolution::Fact(_))))
+            })
+    }
+
+    pub(super) fn check_assertion_before_retry(&mut self, id: StepId) {
+        if self.checks_each_attempt(id) {
+            self.check_before(id, "run again");
+        }
+    }
+
+    /// Returns the place at which a resume tries a failed step again. Only a resume executes the check that is there.
+    pub(super) fn resume_point(&mut self, id: StepId) -> Label {
+        let here = self.label_here();
+        if self.catch.is_some() || !self.checks_each_attempt(id) {
+            return here;
+        }
+        let start = self.asm.label();
+        self.jump(start);
+        let resumed = self.label_here();
+        self.check_assertion_before_retry(id);
+        self.asm.bind(start);
+        resumed
+    }
+
+    fn check_before(&mut self, id: StepId, action: &str) {
         let Some(assertion) = &self.plan[id].assertion else { return };
-        let consequence = format!("`{}` must not run", self.plan.display_name(id).value);
+        let consequence = format!("`{}` must not {action}", self.plan.display_name(id).value);
         let statement = self.statement(assertion, Moment::Start(id), consequence);
         self.check(&statement, "%assert".into());
     }

@@ -7,11 +7,11 @@ use planc_vm::{self as vm, CommandField, Verified};
 
 use crate::Sources;
 use crate::analysis::Analysis;
-use crate::analysis::reads::{Content, Form, Read, Site};
+use crate::analysis::reads::{Content, Form, Moment, Read, Site};
 use crate::analysis::scope::Resolution;
 use crate::codegen;
 use crate::codegen::checks::{Check, StatementId};
-use crate::ir::{Access, PlanId, StepId};
+use crate::ir::{Access, PlanId, StepId, StepKind};
 use crate::optimize::Optimizations;
 
 /// A program as it is written. What is proved of it also holds under `--optimize`, which moves no step that has a
@@ -34,6 +34,7 @@ pub(super) struct Tested<'a> {
     /// The steps whose text is tested, as opposed to whether they passed.
     pub texts: BTreeSet<(PlanId, StepId)>,
     pub fields: BTreeSet<&'a str>,
+    pub facts: BTreeSet<&'a str>,
     pub input: bool,
 }
 
@@ -73,17 +74,27 @@ impl<'a> Model<'a> {
     /// Returns the reads in the part that a check is about.
     pub(super) fn reads(&self, check: &Check) -> impl Iterator<Item = &'a Read<'a>> {
         let (plan, step, span) = (&self.analysis[check.statement.plan], check.statement.step, check.part.span);
-        let is_earlier = |read: &Read<'_>| read.moment.step().is_some_and(|own| step.is_none_or(|step| own < step));
-        let reads = plan.reads[plan.reads.partition_point(is_earlier)..].iter();
-        let reads = reads.take_while(move |read| read.moment.step() == step);
-        reads.filter(move |read| plan.sites[read.site].is_statement() && span.touches(read.name.span.start))
+        plan.reads_of(step)
+            .filter(move |read| plan.sites[read.site].is_statement() && span.touches(read.name.span.start))
     }
 
     pub(super) fn tested(&self) -> &Tested<'a> {
         self.tested.get_or_init(|| {
             let mut tested = Tested::default();
             for plan in self.analysis.iter() {
-                for read in plan.reads.iter().filter(|read| is_test(&plan.sites[read.site]) && !read.asks_freshness()) {
+                let tests_output = plan.reads.iter().any(|read| read.resolution == Some(Resolution::Output));
+                // Later reads come first, so that a test of a `value` step is known to test what that step reads.
+                for read in plan.reads.iter().rev().filter(|read| !read.asks_freshness()) {
+                    let feeds_test = match read.moment {
+                        Moment::Output => tests_output,
+                        Moment::Start(id) => {
+                            matches!(plan.plan[id].kind, StepKind::Value(_)) && tested.steps.contains(&(plan.id, id))
+                        }
+                        _ => false,
+                    };
+                    if !feeds_test && !is_test(&plan.sites[read.site]) {
+                        continue;
+                    }
                     tested.steps.extend(read.producer().map(|id| (plan.id, id)));
                     let is_outcome = |name: &str| {
                         [CommandField::Pass, CommandField::ExitCode].map(CommandField::name).contains(&name)
@@ -95,12 +106,17 @@ impl<'a> Model<'a> {
                     };
                     tested.texts.extend(read.producer().filter(|_| reads_text).map(|id| (plan.id, id)));
                     tested.input |= read.resolution == Some(Resolution::Input);
+                    tested
+                        .facts
+                        .extend(matches!(read.resolution, Some(Resolution::Fact(_))).then_some(&*read.name.value));
                     tested.fields.extend(matches!(read.form, Form::Filter { .. }).then_some(&*read.name.value));
                     tested.fields.extend(read.path.iter().filter_map(|access| match &access.value {
                         Access::Field(name) => Some(&**name),
                         _ => None,
                     }));
                 }
+                let votes = plan.plan.calls().filter_map(|(_, call)| call.votes.as_ref());
+                tested.fields.extend(votes.flat_map(|votes| &votes.accept).map(|name| &*name.value));
                 for site in &plan.sites {
                     if let Content::Test(test, _) = site.content {
                         tested.texts.extend(plan.tested_step(test, site.moment).map(|id| (plan.id, id)));

@@ -100,7 +100,11 @@ fn shorten(model: &Model<'_>, events: &[Event], key_steps: &[(PlanId, StepId)]) 
 fn event(model: &Model<'_>, step: vm::StepId, address: &Address, what: &str, is_setback: bool) -> Event {
     let name = match address.is_fanned_out() {
         true => {
-            let is_kept = |part: &Part<'_>| matches!(part, Part::Name(_) | Part::Item(_) | Part::Copy(_));
+            let is_kept = |part: &Part<'_>| match part {
+                // The fiber of a statement has a name that is not the plan's.
+                Part::Name(name) => !name.starts_with('%'),
+                _ => matches!(part, Part::Item(_) | Part::Copy(_)),
+            };
             address.parts().filter(is_kept).collect::<Address>().to_string()
         }
         false => model.program.steps[step.index()].name.to_string(),
@@ -116,13 +120,25 @@ fn exchange(model: &Model<'_>, request: &Request, outcome: &Outcome) -> Option<E
         (Action::Command(command), Outcome::Exit(exit)) => exited(model, request, exit, exit.passes(&command.settings)),
         (_, Outcome::Reply(reply)) => replied(model, request, reply),
         (_, Outcome::Answer(answer)) => match &answer.action {
-            Some(action) => (format!("is answered with {action}"), false),
+            Some(action) => {
+                let fields = answer.fields.iter().filter(|(name, _)| model.tested().fields.contains(&***name));
+                let fields = fields.map(|(name, value)| format!(", {name} = {}", shown(value)));
+                (format!("is answered with {action}{}", fields.collect::<String>()), false)
+            }
             None => ("times out".into(), true),
         },
+        (Action::Facts { .. }, Outcome::Done(facts)) => (saw(model, facts)?, false),
         (Action::Write(_), _) => (String::new(), false),
         _ => return None,
     };
     Some(event(model, request.step, &request.address, &what, is_setback))
+}
+
+/// `TEST_COMMAND` is the same in the whole run, so a note of the finding has it.
+fn saw(model: &Model<'_>, facts: &Value) -> Option<String> {
+    let names = model.tested().facts.iter().filter(|name| **name != "TEST_COMMAND");
+    let seen: Vec<_> = names.filter_map(|name| Some(format!("{name} = {}", shown(facts.field(name)?)))).collect();
+    (!seen.is_empty()).then(|| format!("sees {}", seen.join(", ")))
 }
 
 fn exited(model: &Model<'_>, request: &Request, exit: &Exit, passes: bool) -> (String, bool) {

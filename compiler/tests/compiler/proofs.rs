@@ -113,6 +113,35 @@ fn ensures_is_about_every_way_to_end_as_done() {
 }
 
 #[test]
+fn an_assertion_must_hold_before_each_retry() {
+    expect(
+        &["assertion-fails"],
+        &[
+            "[{TEST}, {name: release, command: release, retries: 1, assert: fresh(test)}]",
+            "[{TEST}, {FIX, retries: 1, optional: true, assert: fresh(test)}]",
+        ],
+    );
+    expect(
+        &[],
+        &[
+            "[{TEST}, {PUSH, retries: 2}]",
+            "[{TEST}, {PUSH, required: false}]",
+            "[{TEST}, {LOOK, retries: 2, assert: fresh(test)}]",
+            "[{TEST}, {FIX, assert: fresh(test)}]",
+            "[{TEST}, {FIX, retries: 2, isolation: worktree, assert: fresh(test)}]",
+            "[{TEST}, {FIX, retries: 2, assert: test.pass}]",
+        ],
+    );
+}
+
+#[test]
+fn output_can_be_a_record_or_the_message_of_a_stop() {
+    let steps = "[{name: end, stop: early, status: done, if: args.flag}, {TEST}]";
+    expect(&[], &[&format!("{steps}\nensures: output == 'early' || output.pass")]);
+    expect(&["type-mismatch"], &["[{LOOK, schema: verdict}]\nensures: output == 'early'"]);
+}
+
+#[test]
 fn a_statement_does_not_count_as_looking_at_a_command() {
     expect(&[], &["[{TEST}, {name: push, command: git push, assert: test.pass}]"]);
     expect(&["assertion-fails"], &["[{TEST, required: false}, {name: push, command: git push, assert: test.pass}]"]);
@@ -145,6 +174,14 @@ ensures: test.pass",
         "[{name: end, stop: x, status: done, if: \"TEST_COMMAND == ''\"}, {TEST}]\nensures: test.pass",
         "[{LOOK},\n  {name: push, command: git push, if: len(look) > 3, assert: 'args.list[0]'}]",
         &long,
+        "[{name: dirty, stop: x, if: GIT_STATUS}, {FIX},\n  {name: push, command: git push, assert: '!GIT_STATUS'}]",
+        "[{name: v, agent: review, prompt: x, schema: verdict, votes: 3, accept: pass}]\nensures: v.accepted",
+        "[{name: ls, command: ls},\n  {LOOK, if: \"ls.lines[0] != 'a'\", assert: \"!(ls.lines contains 'a')\"}]",
+        "[{TEST},\n  {name: release, command: release, retries: 1, assert: fresh(test)}]",
+        "[{name: gate, ask: {prompt: x, fields: [{name: env, options: [staging, prod]}, {name: note}]}},
+  {name: push, command: git push, assert: \"gate.fields.env == 'staging'\"}]",
+        "[{name: review, agent: review, prompt: x, schema: verdict}, {name: open, value: len(review.findings)}]
+output: {open: open}\nensures: review.pass || output.open == 0",
     ];
     let findings = plans.iter().flat_map(|text| plan(text).findings);
     let words = findings.map(|finding| {

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
-use planc_vm::{CommandField, QuestionKind, Value};
+use planc_vm::{CommandField, QuestionKind, StopStatus, Value};
 
 use planc_grammar::Kinds;
 
@@ -150,7 +150,11 @@ impl<'a> Types<'a> {
                 Type::list(last.map(|last| self.step(plan, last)).unwrap_or_default())
             }
             Resolution::Run => of_run(),
-            Resolution::Output => self.output(plan),
+            Resolution::Output => {
+                let is_done = |kind: &StepKind| matches!(kind, StepKind::Stop(stop) if stop.status == StopStatus::Done);
+                let can_stop = self.plans.iter().any(|one| one.plan.all().any(|(_, step)| is_done(&step.kind)));
+                Type::union([self.output(plan)].into_iter().chain(can_stop.then_some(Type::Text)))
+            }
             Resolution::Element(id) => self.element(plan, id),
             Resolution::Position(_) => Type::record([
                 ("index", Type::Number),

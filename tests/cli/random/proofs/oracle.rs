@@ -46,7 +46,15 @@ impl Oracle<'_> {
         };
         let guard =
             find(|instruction| matches!(instruction, Instruction::Note { note: Note::Guard { held: true }, .. }));
-        Vec::from_iter(guard.or_else(|| find(|instruction| matches!(instruction, Instruction::Enter { .. }))))
+        let start = guard.or_else(|| find(|instruction| matches!(instruction, Instruction::Enter { .. })));
+        // A retry runs the step again, unless it is that of a single vote.
+        let has_votes = find(|instruction| matches!(instruction, Instruction::Fork(_))).is_some();
+        let retries = all().filter(|&(pc, instruction)| {
+            matches!(instruction, Instruction::Count { counter, .. } if &*self.program.slots[counter.index()] == "%retries")
+                && self.step_name(pc) == step
+                && !has_votes
+        });
+        start.into_iter().chain(retries.map(|(pc, _)| Pc(pc.0 + 1))).collect()
     }
 
     pub fn judge(&self, statement: &Statement, places: &[Pc], run: &Run) -> Judgment {

@@ -57,6 +57,10 @@ impl Debugger for Recorder<'_> {
         let fork = forked.and_then(|(parent, _)| self.fibers[&parent].own_fork);
         let fiber = self.fibers.entry(id).or_insert(Fiber { parent: parent.map(|(id, _)| id), fork, own_fork: None });
         let is_place = match instruction {
+            // This is where a retry begins.
+            Instruction::Jump { .. } if matches!(self.program.code[..pc.index()], [.., Instruction::Count { .. }]) => {
+                true
+            }
             Instruction::Set { .. } | Instruction::Jump { .. } | Instruction::Branch { .. } => return,
             Instruction::Fork(_) => {
                 fiber.own_fork = Some(self.moments.len());

@@ -313,3 +313,24 @@ fn many_arguments_that_each_decide_a_branch_take_two_runs() {
     ));
     assert_eq!((missed.len(), found.runs, found.hit_work_limit), (0, 2, false));
 }
+
+#[test]
+fn a_long_cycle_is_covered_in_few_runs_although_each_can_take_only_a_part_of_it() {
+    let each = |line: fn(usize) -> String| (0..100).map(line).collect::<String>();
+    let steps = each(|n| format!("- {{ name: s{n}, prompt: go, schema: verdict }}\n"));
+    let edges = each(|n| {
+        let (next, back) = (if n == 99 { "$end".into() } else { format!("s{}", n + 1) }, n.saturating_sub(1));
+        format!("- {{ from: s{n}, to: {next}, when: s{n}.pass }}\n- {{ from: s{n}, to: s{back} }}\n")
+    });
+    let (found, missed) = explored(&format!("entry: s0\nmax_transitions: 100\nsteps:\n{steps}edges:\n{edges}"));
+    assert!(missed.is_empty() && found.runs <= 25, "{missed:?} after {} runs", found.runs);
+}
+
+#[test]
+fn a_field_that_may_be_of_another_type_is_still_challenged() {
+    for field in ["{ type: [integer, string] }", "{ anyOf: [{ type: integer }, { type: string }] }", "{}"] {
+        let schema = format!("{{ type: object, required: [n], properties: {{ n: {field} }} }}");
+        let plan = format!("steps: [{{ name: a, prompt: go, schema: {schema} }}, {{ name: b, value: a.n * 2 }}]");
+        assert_eq!(faults(&plan).len(), 1, "{field}");
+    }
+}

@@ -77,11 +77,15 @@ impl<'a> Greedy<'a> {
         let visits = self.visits.entry(step.pc).or_default();
         *visits += 1;
         let visits = *visits;
-        let switches = self.rank(step.pc, other, visits) > self.rank(step.pc, present, visits)
+        let stays_in_loop = self.stays_in_loop(step);
+        let prefers_new = visits > 1 || stays_in_loop;
+        let rank = |side| self.rank(step.pc, side, visits, prefers_new);
+        let switches = rank(other) > rank(present)
             && self.attempt(step.pc, other, || step.ask(step.side(other)).then_some(())).is_some();
         let (chosen, aside) = if switches { (other, present) } else { (present, other) };
         self.taken.insert((step.pc, chosen));
-        if self.detours.is_some() && visits <= DETOUR_VISITS && self.potential(aside) > 0 {
+        // A detour is for a side that soon ends the run, and one that stays in the loop may go on for long.
+        if self.detours.is_some() && !stays_in_loop && visits <= DETOUR_VISITS && self.potential(aside) > 0 {
             let changes = self.attempt(step.pc, aside, || step.changes_for(step.side(aside)));
             self.detours
                 .get_or_insert_default()
@@ -90,10 +94,11 @@ impl<'a> Greedy<'a> {
         true
     }
 
-    /// A second visit takes a side that no run has taken. Otherwise the side with more wanted instructions ahead wins.
-    /// Between equal sides, a first visit takes the longer way, and a later one leaves its loop.
-    fn rank(&self, branch: Pc, side: Pc, visits: usize) -> (bool, usize, usize) {
-        let is_new = visits > 1 && !self.taken.contains(&(branch, side)) && self.potential(side) > 0;
+    /// A branch that is visited again, or can be, takes a side that no run has taken. Otherwise the side with more
+    /// wanted instructions ahead wins. Between equal sides, a first visit takes the longer way, and a later one leaves
+    /// its loop.
+    fn rank(&self, branch: Pc, side: Pc, visits: usize, prefers_new: bool) -> (bool, usize, usize) {
+        let is_new = prefers_new && !self.taken.contains(&(branch, side)) && self.potential(side) > 0;
         let leaves = self.component(side) != self.component(branch);
         (is_new, self.potential(side), if visits == 1 { self.lengths[self.component(side)] } else { leaves.into() })
     }

@@ -14,7 +14,7 @@ mod terms;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use planc_vm::{ExprId, Request, Span, Text, Value};
+use planc_vm::{Action, ExprId, Request, Span, Text, Value};
 
 use self::alternatives::Conjunction;
 use self::invert::{Inverter, Scope};
@@ -22,7 +22,7 @@ pub use self::requirement::{Requirement, item_count, item_order};
 use self::terms::VariableId;
 pub use self::terms::{Node, TermId, Terms};
 use super::scenario::{Assignment, Scenario, Source};
-use super::values::{Constraint, Generator, Predicate, stored_value};
+use super::values::{Constraint, Generator, Predicate, rules_out, stored_value};
 use crate::mock::MockReply;
 
 /// Each round of the search has a depth, and a number of proposals that it may try.
@@ -43,6 +43,15 @@ pub enum Domain {
     Argument { name: Text, schema: Option<Value>, default: Option<Value> },
     /// The outcomes with which a request succeeds.
     Outcome(Arc<Request>),
+}
+
+impl Domain {
+    /// Returns the schema of an agent's reply.
+    fn reply_schema(&self) -> Option<&Value> {
+        let Self::Outcome(request) = self else { return None };
+        let Action::Call(call) = &request.action else { return None };
+        call.settings.schema.as_ref()
+    }
 }
 
 struct Variable {
@@ -253,6 +262,9 @@ impl<'a> Solver<'a> {
     fn apply(&mut self, proposal: &Conjunction, earlier: &[(VariableId, Constraint)]) -> Option<Change> {
         let mut needed = BTreeMap::<VariableId, Vec<Constraint>>::new();
         for (id, constraint) in proposal {
+            if self.variables[id.0].domain.reply_schema().is_some_and(|schema| rules_out(schema, constraint)) {
+                return None;
+            }
             needed.entry(*id).or_default().push(constraint.clone());
         }
         for (id, constraint) in earlier {

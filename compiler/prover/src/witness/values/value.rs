@@ -229,6 +229,10 @@ impl<'a> Attempt<'a> {
         });
         let (included, excluded): (Vec<_>, Vec<_>) =
             memberships.partition(|one| matches!(one, Predicate::Equal(_, true)));
+        // Odd attempts put those values after the elements that have constraints of their own.
+        let first_member =
+            if self.number % 2 == 1 && !included.is_empty() { indexed_length(constraints) } else { None };
+        let first_member = first_member.unwrap_or(0).min(length);
         let element = |index: usize| {
             let inherited = constraints.iter().filter_map(|one| match one.path.first()? {
                 PathPart::Field(_) => Some(*one),
@@ -236,11 +240,12 @@ impl<'a> Attempt<'a> {
                 PathPart::Index(wanted) => (*wanted as usize == index).then(|| one.descend()),
                 PathPart::Length => None,
             });
-            let membership = included.get(index).into_iter().chain(&excluded).map(ConstraintRef::whole);
+            let membership = index.checked_sub(first_member).and_then(|member| included.get(member));
+            let membership = membership.into_iter().chain(&excluded).map(ConstraintRef::whole);
             let at = Position { depth: at.depth + 1, serial: (at.serial * length + index) % MAX_VALUES, ..at };
             Some(self.value(schema.element(index)?, &membership.chain(inherited).collect::<Vec<_>>(), at))
         };
-        (0..length.max(included.len())).map_while(element).collect()
+        (0..length.max(first_member + included.len())).map_while(element).collect()
     }
 
     fn list_length(&self, schema: &FlatSchema, constraints: &[ConstraintRef], at: Position) -> usize {
@@ -249,13 +254,9 @@ impl<'a> Attempt<'a> {
         let is_iterated = constraints.iter().any(|one| one.path.first() == Some(&PathPart::Every));
         let preferred =
             if at.depth < MINIMAL_DEPTH { self.default_or_random(1 + usize::from(is_iterated), 4) } else { 0 };
-        let for_indexes = constraints.iter().filter_map(|one| match one.path.first() {
-            Some(PathPart::Index(index)) => Some(*index as usize + 1),
-            _ => None,
-        });
         let on_length: Vec<_> = constraints.iter().copied().filter(|one| one.path == [PathPart::Length]).collect();
         let for_bounds = boundary_values(&on_length).map(|bound| bound as usize);
-        let lengths = [preferred, 0, 1, 2].into_iter().chain(for_indexes.max()).chain(for_bounds);
+        let lengths = [preferred, 0, 1, 2].into_iter().chain(indexed_length(constraints)).chain(for_bounds);
         let permits = |one: &ConstraintRef, length: usize| match one.path.first() {
             Some(PathPart::Length) => one.descend().is_satisfied_by(&(length as u64).into(), self.generator.patterns),
             Some(PathPart::Index(index)) => length > *index as usize,
@@ -310,6 +311,15 @@ impl<'a> Attempt<'a> {
         let rounded = |one: f64| if factor.fract() == 0.0 { one } else { (one * 1e9).round() / 1e9 };
         numbers.map(rounded).filter(|one| schema.allows_number(*one)).filter_map(number).collect()
     }
+}
+
+/// Returns the length of the shortest list that has every element which a constraint names by its index.
+fn indexed_length(constraints: &[ConstraintRef]) -> Option<usize> {
+    let lengths = constraints.iter().filter_map(|one| match one.path.first() {
+        Some(PathPart::Index(index)) => Some(*index as usize + 1),
+        _ => None,
+    });
+    lengths.max()
 }
 
 /// Pads or shortens a text. Shortening keeps the end, because that is where generated texts differ.

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
+use planc_compiler::Sources;
 use planc_compiler::display::phrase::plural;
-use planc_compiler::{Compilation, Finding, Sources};
-use planc_tools::testing::{DraftExpectation, Exploration, Fault, Trigger, case_to_toml};
+use planc_tools::testing::{DraftExpectation, Exploration, Fault, Trigger};
 
 use super::results::{CaseReport, FoundCase, PlanCoverage, Point, Problem, Results, Verdict, span};
 use super::{find, plans};
@@ -40,7 +40,7 @@ fn explore_plan(file: String, plan: &CompiledPlan, writes_cases: bool, results: 
         faults.map(|fault| problem(fault, &plan.compilation().sources)).collect::<Vec<_>>()
     };
     let runs = format!("{} {}", found.runs, plural(found.runs as u64, "run"));
-    let mut failures = unproved_statements(plan);
+    let mut failures = plans::unproved_statements(plan);
     failures.extend(problems(true));
     let warnings = problems(false);
     failures.extend(found.hit_work_limit.then(|| WORK_LIMIT_MESSAGE.to_owned().into()));
@@ -56,16 +56,6 @@ fn explore_plan(file: String, plan: &CompiledPlan, writes_cases: bool, results: 
         |point: &_| Some(if found.unreachable.contains(point) { Verdict::Unreachable } else { Verdict::Undecided });
     let coverage = PlanCoverage::new(plan.compilation(), plan.program(), &found.coverage, verdict);
     results.coverage.push(PlanCoverage { cases: Some(cases(&found, plan, writes_cases)), ..coverage });
-}
-
-fn unproved_statements(plan: &CompiledPlan) -> Vec<Problem> {
-    let Compilation { findings, sources, .. } = plan.compilation();
-    let problem = |finding: &Finding| {
-        let case = finding.case.as_ref().and_then(case_to_toml);
-        let message = format!("{}{}", finding.message, if case.is_some() { "\nThis case reproduces it:" } else { "" });
-        Problem { case, ..Problem::at(message, finding.span, sources) }
-    };
-    findings.iter().filter(|finding| finding.code.is_assertion()).map(problem).collect()
 }
 
 fn cases(found: &Exploration, plan: &CompiledPlan, writes_cases: bool) -> Vec<FoundCase> {

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use planc_compiler::{Finding, Options, Source, Sources};
+use planc_compiler::{Compilation, Finding, Options, Source, Sources};
 use planc_runtime::config::{Directories, Project, TrustMode, is_named_plan};
-use planc_tools::testing::TestFile;
+use planc_tools::testing::{TestFile, case_to_toml};
 
 use super::find;
 use super::results::Problem;
@@ -66,4 +66,15 @@ pub fn compile(plan: &Path, project: &Project) -> Result<CompiledPlan, CliError>
             None => load::accept(compilation),
         }
     })
+}
+
+/// Returns a problem for each statement that is not proved, with its counterexample if it has one.
+pub fn unproved_statements(plan: &CompiledPlan) -> Vec<Problem> {
+    let Compilation { findings, sources, .. } = plan.compilation();
+    let problem = |finding: &Finding| {
+        let case = finding.case.as_ref().and_then(case_to_toml);
+        let message = format!("{}{}", finding.message, if case.is_some() { "\nThis case reproduces it:" } else { "" });
+        Problem { case, ..Problem::at(message, finding.span, sources) }
+    };
+    findings.iter().filter(|finding| finding.code.is_assertion()).map(problem).collect()
 }

@@ -16,6 +16,7 @@ use planc_runtime::CompiledPlan;
 
 /// A plan that one or more test files test. It is compiled once, and its coverage is summed over all of them.
 struct PlanUnderTest {
+    path: PathBuf,
     identity: PathBuf,
     plan: CompiledPlan,
     limits: Limits,
@@ -35,6 +36,13 @@ pub fn run(paths: &[PathBuf], mode: SnapshotMode, coverage: bool, results: &mut 
             Err(problems) => results.add_load_failure(&test.to_string_lossy(), problems),
         }
     }
+    for PlanUnderTest { path, plan, .. } in &plans_under_test {
+        let failures = plans::unproved_statements(plan);
+        if !failures.is_empty() {
+            let file = path.to_string_lossy().into_owned();
+            results.add(CaseReport { file, name: "proofs".into(), failures, ..CaseReport::default() });
+        }
+    }
     results.stale.extend(snapshots::orphans(&others, mode)?);
     let plan_coverage = |PlanUnderTest { plan, coverage, .. }: &PlanUnderTest| {
         PlanCoverage::new(plan.compilation(), plan.program(), coverage, |_| None)
@@ -52,8 +60,10 @@ fn find_or_compile<'a>(
     let index =
         plans_under_test.iter().position(|tested| tested.identity == identity).unwrap_or(plans_under_test.len());
     if index == plans_under_test.len() {
+        let path = plan.to_owned();
         let plan = plans::compile(plan, project).map_err(|error| vec![error.message.into()])?;
         plans_under_test.push(PlanUnderTest {
+            path,
             identity,
             coverage: Coverage::new(plan.program()),
             plan,
