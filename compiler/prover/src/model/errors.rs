@@ -80,9 +80,7 @@ impl Builder<'_, '_> {
     fn change(&mut self, slot: Slot, watched: &Watched) -> Limited<Option<Change>> {
         let (program, edge) = (self.eval.graph.program, self.edge);
         let (instruction, step) = (&program.code[edge.pc.index()], program.origins[edge.pc.index()].step);
-        let contains = |outer: StepId, inner| {
-            std::iter::successors(Some(inner), |id: &StepId| program.steps[id.index()].parent).any(|id| id == outer)
-        };
+        let contains = |outer: StepId, inner| program.ancestry(inner).any(|id| id == outer);
         let is_inside = watched.steps.iter().any(|&own| contains(own, step));
         let is_around = watched.steps.iter().any(|&own| contains(step, own));
         Ok(Some(match (edge.transition, instruction) {
