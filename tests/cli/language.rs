@@ -64,13 +64,13 @@ fn the_ir_and_the_bytecode_listings_match_their_snapshots() {
 fn a_plan_whose_failure_is_tolerated_starts_no_step_early() {
     let sandbox = Sandbox::new();
     sandbox.write("survey.toml", SURVEY);
-    for optional in [false, true] {
-        sandbox.write(
-            "outer.yaml",
-            format!("name: outer\nsteps: [{{ name: all, use: survey.toml, optional: {optional} }}]"),
-        );
+    for (setting, is_tolerated) in
+        [("optional: false", false), ("optional: true", true), ("min_success: 1", true), ("retries: 1", true)]
+    {
+        let block = format!("{{ name: all, each: 2, {setting}, run: [{{ name: one, use: survey.toml }}] }}");
+        sandbox.write("outer.yaml", format!("name: outer\nsteps: [{block}]"));
         let summary = sandbox.planc(&["compile", "outer.yaml", "--emit", "summary", "--optimize"]).exits(0).stdout;
-        assert_eq!(summary.contains("beside `docs`"), !optional, "{summary}");
+        assert_eq!(summary.contains("beside `docs`"), !is_tolerated, "{setting}: {summary}");
     }
 }
 

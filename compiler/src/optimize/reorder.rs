@@ -113,7 +113,11 @@ fn is_pure_step(step: &Step, is_pure_plan: impl FnOnce(PlanId) -> bool) -> bool 
 }
 
 fn tolerated_failures(analysis: &Analysis<'_>) -> Vec<bool> {
-    let tolerates = |step: &Step| step.optional || step.kind.fan().is_some_and(|fan| fan.min_success.is_some());
+    let tolerates = |step: &Step| {
+        step.optional
+            || step.kind.fan().is_some_and(|fan| fan.min_success.is_some())
+            || step.kind.as_each().is_some_and(|each| each.items.retries > 0)
+    };
     let mut pending = Vec::new();
     for PlanAnalysis { plan, .. } in analysis.iter() {
         pending

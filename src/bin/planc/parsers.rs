@@ -48,6 +48,11 @@ pub fn duration(text: &str) -> Result<Duration, ValueError> {
     Ok(text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text))?)
 }
 
+/// Parses a time that a run waits. As in a plan, `10M` is ten minutes, where [`duration`] reads ten months.
+pub fn waiting_time(text: &str) -> Result<Duration, ValueError> {
+    duration(&text.to_ascii_lowercase())
+}
+
 pub fn lease(text: &str) -> Result<Duration, ValueError> {
     let lease = duration(text)?;
     if (2..=86_400).contains(&lease.as_secs()) { Ok(lease) } else { Err(ValueError::Lease) }
@@ -58,4 +63,9 @@ pub fn finding_code(word: &str) -> Result<Code, ValueError> {
         Some(near) => ValueError::MistypedCode(near.word.into()),
         None => ValueError::UnknownCode,
     })
+}
+
+#[test]
+fn the_unit_of_a_waiting_time_can_be_in_upper_case() {
+    assert_eq!(waiting_time("1H 10M").unwrap(), Duration::from_secs(4200));
 }

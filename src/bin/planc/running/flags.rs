@@ -62,10 +62,10 @@ pub struct RunFlags {
     #[arg(long, value_name = "N", help_heading = LIMITS, value_parser = value_parser!(u32).range(1..))]
     pub concurrency: Option<u32>,
     /// Stop the run after this time, such as 90s or 2h; 0 removes the plan's limit
-    #[arg(long, value_name = "TIME", help_heading = LIMITS, value_parser = parsers::duration)]
+    #[arg(long, value_name = "TIME", help_heading = LIMITS, value_parser = parsers::waiting_time)]
     pub timeout: Option<Duration>,
     /// How long to keep retrying during a rate limit, such as 90s or 2h [default: 10m]
-    #[arg(long, value_name = "TIME", help_heading = LIMITS, value_parser = parsers::duration)]
+    #[arg(long, value_name = "TIME", help_heading = LIMITS, value_parser = parsers::waiting_time)]
     pub patience: Option<Duration>,
 
     #[command(flatten)]
