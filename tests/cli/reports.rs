@@ -6,7 +6,8 @@ use crate::sandbox::Sandbox;
 
 const MARKUP: &str = "</script><!--<script><img src=x onerror=alert(1)>{picture}";
 
-/// `slow` cannot finish before `quick`, so the critical path is deterministic.
+/// `slow` cannot finish before `quick`, so the critical path is deterministic. The brackets keep the pattern from
+/// matching itself in the journal's copy of the plan.
 const PLAN: &str = r#"
 name: "<b>&plan"
 steps:
@@ -14,7 +15,7 @@ steps:
     parallel: true
     run:
       - { name: quick, command: "true" }
-      - { name: slow, command: 'until grep -q "finish.*both/quick" "$PLANC_HOME"/runs/*/journal.jsonl; do sleep 0.05; done; exit 3' }
+      - { name: slow, command: 'until grep -q "finis[h].*both/quick" "$PLANC_HOME"/runs/*/journal.jsonl; do sleep 0.05; done; sleep 0.01; exit 3' }
   - { name: skipped, if: slow.pass, prompt: never }
   - { name: "<i>", agent: review, prompt: "{{input}}" }
 "#;

@@ -116,19 +116,22 @@ fn mistyped(word: &str, number: usize) -> String {
 
 #[test]
 fn nearly_all_typos_in_the_built_in_plans_are_repaired() {
-    let files: String =
-        planc_stdlib::PLANS.iter().map(|plan| format!("\n--- {}.toml\n{}", plan.name, plan.text)).collect();
+    // Proving the statements again after each of hundreds of repairs would take minutes.
+    let statements = regex::Regex::new(r#"(?m)^ *(?:ensures|assert) *= *(?:"""(?s:.*?)"""|.*)\n"#).unwrap();
+    let plans: Vec<_> =
+        planc_stdlib::PLANS.iter().map(|plan| (plan.name, statements.replace_all(plan.text, ""))).collect();
+    let files: String = plans.iter().map(|(name, text)| format!("\n--- {name}.toml\n{text}")).collect();
     let compile = |text: &str| check("plan.toml", &format!("{text}{files}"));
     let has_errors =
         |compilation: &Compilation| compilation.findings.iter().any(|found| found.severity == Severity::Error);
     let words =
         regex::Regex::new(r#"(?m)(?:^ *|[{,] |\{\{|[a-z\]]\.|= "|\[\[)([a-z_]{4,})(?: +=|\}\}|"$|\]\])"#).unwrap();
     let (mut caught, mut missed) = (0, Vec::new());
-    for plan in planc_stdlib::PLANS {
-        assert!(!has_errors(&compile(plan.text)), "{}", plan.name);
-        for (number, word) in words.captures_iter(plan.text).filter_map(|found| found.get(1)).enumerate() {
+    for (name, plan) in &plans {
+        assert!(!has_errors(&compile(plan)), "{name}");
+        for (number, word) in words.captures_iter(plan).filter_map(|found| found.get(1)).enumerate() {
             let typo = mistyped(word.as_str(), number);
-            let text = [&plan.text[..word.start()], &typo, &plan.text[word.end()..]].concat();
+            let text = [&plan[..word.start()], &typo, &plan[word.end()..]].concat();
             if has_errors(&compile(&text)) {
                 caught += 1;
                 if has_errors(&check_after_fixes("plan.toml", &format!("{text}{files}"))) {
