@@ -16,10 +16,16 @@ use crate::display::phrase::Written;
 use crate::display::summary::section;
 use crate::ir::PlanId;
 
+// Showing that a step can run follows it back to the start, so without a limit on all such questions together the
+// time would grow with the square of the plan.
+const BASE_WORK: u64 = 1_000_000;
+const WORK_PER_INSTRUCTION: u64 = 40;
+
 /// `proofs` is empty if the compilation did not try to prove anything.
 pub(crate) fn summary(analysis: &Analysis<'_>, sources: &Sources, proofs: &[Proof]) -> String {
     let Some(model) = Model::new(analysis, sources) else { return String::new() };
     let mut prover = Prover::new(&model.program);
+    prover.limit_work(BASE_WORK + WORK_PER_INSTRUCTION * model.program.code.len() as u64);
     let simulated = simulated_steps(&model.program);
     let (mut proved, mut checked) = (Vec::new(), Vec::new());
     for (index, (statement, checks)) in model.statements().enumerate() {
