@@ -8,7 +8,7 @@ use planc_compiler::display::phrase::{counted, one_line, shortened};
 use planc_grammar::Span;
 use planc_runtime::journal::State;
 use planc_runtime::{RunOutcome, Store, WaitingQuestions};
-use planc_vm::{CauseKind, End, Halt, Status};
+use planc_vm::{Address, CauseKind, End, Halt, Question, Status};
 
 use super::format::{choices, for_shell, question_text, quote, totals_text};
 use crate::exit::{CliError, Exit};
@@ -31,15 +31,21 @@ pub fn describe_questions(waiting: &WaitingQuestions, resume: &str, most: usize)
         let address = &request.address;
         text += &format!("\n{} asks:\n", one_line(&Labelled(address, &request.label).to_string()));
         quote(&mut text, &format!("{}\n{}", question_text(&question), choices(&question)));
-        let action = question.choices.first().map(|choice| format!("{address}={}", choice.label));
-        let fields =
-            question.settings.fields.iter().map(|field| {
-                format!("{address}.{}={}", field.name, field.options.first().map_or("TEXT", |option| option))
-            });
-        let flags = action.into_iter().chain(fields).map(|answer| format!(" --answer {}", for_shell(&answer)));
-        text += &format!("  {resume}{}\n", one_line(&flags.collect::<String>()));
+        text += &format!("  {}\n", answer_command(address, &question, resume));
     }
     text
+}
+
+/// Returns the command that answers a question with its first choice.
+pub fn answer_command(address: &Address, question: &Question, resume: &str) -> String {
+    let action = question.choices.first().map(|choice| format!("{address}={}", choice.label));
+    let fields = question
+        .settings
+        .fields
+        .iter()
+        .map(|field| format!("{address}.{}={}", field.name, field.options.first().map_or("TEXT", |option| option)));
+    let flags = action.into_iter().chain(fields).map(|answer| format!(" --answer {}", for_shell(&answer)));
+    format!("{resume}{}", one_line(&flags.collect::<String>()))
 }
 
 /// Renders a message together with the line of the plan that it refers to.
@@ -135,16 +141,16 @@ impl<'a> FinalReport<'a> {
             text += &format!("\n{} more wait: `planc show {}` lists them\n", count - most, self.outcome.id);
         }
         text.extend((count > 0).then_some('\n'));
-        text.extend(self.overspend_warning());
-        text.extend(self.unknown_cost_warning());
+        text.extend(self.warnings());
         text += &list_diffs("diff of a discarded try", &self.outcome.discarded_diffs, most);
         text += &list_diffs("unmerged diff", &self.outcome.diffs, most);
-        if !self.outcome.diffs.is_empty() && self.next_step().is_none() {
-            let item = if self.outcome.diffs.len() > 1 { " ITEM" } else { "" };
-            text += &format!("to merge a diff: planc apply {}{item}\n", self.outcome.id);
-        }
-        text.extend(self.next_step().map(|way| format!("{way}\n")));
+        text.extend(self.next_steps().iter().map(|(purpose, command)| format!("{purpose}: {command}\n")));
         text
+    }
+
+    /// Returns the warnings about the run's cost, each as a line.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        self.overspend_warning().into_iter().chain(self.unknown_cost_warning())
     }
 
     fn overspend_warning(&self) -> Option<String> {
@@ -161,46 +167,53 @@ impl<'a> FinalReport<'a> {
         })
     }
 
-    fn next_step(&self) -> Option<String> {
-        let Some(command) = &self.outcome.end.cleanup_command else { return self.way_to_continue(&self.resume) };
-        let (command, resume) = (one_line(command.as_str()), &self.resume);
-        let redo = format!("`{command}` may have undone what the plan set up; to repeat that: {resume} --from STEP");
-        let ways = self.way_to_continue(&format!("{resume} --force"));
-        Some(ways.map_or(redo.clone(), |ways| format!("{redo}\n{ways}")))
+    /// Returns the commands that take the run further, each after its purpose.
+    pub fn next_steps(&self) -> Vec<(String, String)> {
+        let RunOutcome { id, end, diffs, .. } = self.outcome;
+        let resume = &self.resume;
+        if let Some(command) = &end.cleanup_command {
+            let purpose =
+                format!("`{}` may have undone what the plan set up; to repeat that", one_line(command.as_str()));
+            let redo = (purpose, format!("{resume} --from STEP"));
+            return [vec![redo], self.ways_to_continue(&format!("{resume} --force"))].concat();
+        }
+        let mut steps = self.ways_to_continue(resume);
+        if steps.is_empty() && !diffs.is_empty() {
+            let item = if diffs.len() > 1 { " ITEM" } else { "" };
+            steps.push(("to merge a diff".into(), format!("planc apply {id}{item}")));
+        }
+        steps
     }
 
-    fn way_to_continue(&self, resume: &str) -> Option<String> {
-        Some(match (&self.outcome.end.status, self.outcome.end.cause.as_ref().map(|cause| cause.kind)) {
+    fn ways_to_continue(&self, resume: &str) -> Vec<(String, String)> {
+        let way = |purpose: &str, flags: &str| (purpose.to_owned(), format!("{resume}{flags}"));
+        match (&self.outcome.end.status, self.outcome.end.cause.as_ref().map(|cause| cause.kind)) {
             (Status::Failed, _)
                 if self.outcome.plan.program().requires_reply && self.outcome.end.totals.all_failed() =>
             {
-                format!("to try every call again: {resume}")
+                vec![way("to try every call again", "")]
             }
-            (Status::Failed, Some(CauseKind::Step)) => format!("to try again from there: {resume}"),
+            (Status::Failed, Some(CauseKind::Step)) => vec![way("to try again from there", "")],
             (
                 Status::Failed,
                 Some(CauseKind::Error | CauseKind::Unavailable | CauseKind::Bound | CauseKind::Statement),
-            ) => {
-                format!("to continue with an edited plan: {resume} --plan FILE\nto repeat a step: {resume} --from STEP")
-            }
+            ) => vec![way("to continue with an edited plan", " --plan FILE"), way("to repeat a step", " --from STEP")],
             (Status::Stopped(Halt::Budget { spent, limit }), _) => {
-                format!(
-                    "to continue: {resume} --max-cost {}",
-                    (spent.max(limit).dollars() * 200.0).ceil().max(1.0) / 100.0
-                )
+                let budget = (spent.max(limit).dollars() * 200.0).ceil().max(1.0) / 100.0;
+                vec![way("to continue", &format!(" --max-cost {budget}"))]
             }
             (Status::Stopped(Halt::UnknownCost { .. }), _) => {
-                format!("to continue without a budget: {resume} --max-cost none")
+                vec![way("to continue without a budget", " --max-cost none")]
             }
             (Status::Stopped(Halt::Agents { needed, limit }), _) => {
-                format!("to continue: {resume} --max-agents {}", (*needed).max(limit.saturating_mul(2)))
+                vec![way("to continue", &format!(" --max-agents {}", (*needed).max(limit.saturating_mul(2))))]
             }
-            (Status::Stopped(_), _) => format!("to continue: {resume}"),
+            (Status::Stopped(_), _) => vec![way("to continue", "")],
             (Status::Done, _) if self.has_more_to_retry_than_commands() => {
-                format!("to try what failed again: {resume} --retry-failed")
+                vec![way("to try what failed again", " --retry-failed")]
             }
-            _ => return None,
-        })
+            _ => Vec::new(),
+        }
     }
 
     /// A command that does not pass is often how a plan finds something out, so it alone does not call for a retry.
