@@ -22,7 +22,7 @@ pub(crate) fn path_of(program: &Program, step: StepId) -> Address {
 
 /// Returns the `use` steps that have these paths.
 pub(crate) fn steps_at(program: &Program, paths: &BTreeSet<Address>) -> BTreeSet<StepId> {
-    let uses = (0..).map(StepId).zip(&program.steps).filter(|(_, step)| step.uses_plan && !paths.is_empty());
+    let uses = (0..).map(StepId).zip(&program.steps).filter(|(_, step)| step.used_plan.is_some() && !paths.is_empty());
     uses.map(|(id, _)| id).filter(|&id| paths.contains(&path_of(program, id))).collect()
 }
 

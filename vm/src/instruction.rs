@@ -176,8 +176,8 @@ pub struct ItemOptions {
 pub enum ItemLabel {
     #[default]
     None,
-    /// The item is its own label if it is a short text.
-    ShortText,
+    /// The label comes from the item: a text, a number, or the field that names a record.
+    Value,
     /// This is evaluated in the child, before its first instruction.
     Template(ExprId),
 }

@@ -58,11 +58,15 @@ pub struct Origin {
 pub struct Step {
     /// A step's name or a task's id. An agent of a phase goes by the phase's title.
     pub name: Text,
+    /// What the step is, such as `wait 30s`, if the compiler has made up its name.
+    pub title: Option<Text>,
     /// The block that contains the step.
     pub parent: Option<StepId>,
     pub span: Span,
-    /// Whether the step runs another plan, which it does in the only lane of its fork.
-    pub uses_plan: bool,
+    /// The name of the plan that the step runs in the only lane of its fork, if it is a `use` step.
+    pub used_plan: Option<Text>,
+    /// Whether the step is written in a built-in plan.
+    pub is_built_in: bool,
 }
 
 impl Program {

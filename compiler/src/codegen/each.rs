@@ -46,13 +46,13 @@ impl Generator<'_> {
     }
 
     fn item_options(&mut self, id: StepId, block: &Each, discard: Option<Label>) -> ItemOptions {
-        let ItemSource::List(_) = block.over else { return ItemOptions::default() };
         let (rules, options, moment) = (&self.plan.rules, &block.items, Moment::Item(id));
-        let label = match &options.label {
-            Some(label) => ItemLabel::Template(self.template(label, moment)),
-            None if rules.labels_items => ItemLabel::ShortText,
-            None => ItemLabel::None,
+        let default_label = if rules.labels_items { ItemLabel::Value } else { ItemLabel::None };
+        let ItemSource::List(_) = block.over else {
+            return ItemOptions { label: default_label, ..ItemOptions::default() };
         };
+        let label =
+            options.label.as_ref().map_or(default_label, |label| ItemLabel::Template(self.template(label, moment)));
         let order = options.id.as_ref().map(|own| ItemOrder {
             id: self.expr(own, moment),
             after: options

@@ -9,6 +9,7 @@ use super::marks::{Choice, Mark};
 use crate::analysis::flow::becomes_latest;
 use crate::analysis::reads::Moment;
 use crate::analysis::turns::is_repeated;
+use crate::display::phrase::unnamed_step;
 use crate::ir::{Span, StepId, StepKind, Stop, Use};
 
 impl Generator<'_> {
@@ -20,6 +21,7 @@ impl Generator<'_> {
     pub(super) fn in_step(&mut self, id: StepId, generate: impl FnOnce(&mut Self)) {
         let (name, span) = (self.plan.display_name(id).value.clone(), self.plan[id].name.span);
         self.with_origin(name, span, |this| {
+            this.asm.program.steps[this.asm.origin.step.index()].title = unnamed_step(&this.plan[id]).map(Text::from);
             this.asm.steps.push((this.asm.origin.step, this.unit.analysis.id, id));
             this.in_tree_of(id, generate);
         });
@@ -29,7 +31,13 @@ impl Generator<'_> {
     pub(super) fn with_origin(&mut self, name: Text, span: Span, generate: impl FnOnce(&mut Self)) {
         let span = vm_span(span);
         let (outer, steps) = (self.asm.origin, &mut self.asm.program.steps);
-        steps.push(vm::Step { name, parent: Some(outer.step), span, uses_plan: false });
+        steps.push(vm::Step {
+            name,
+            parent: Some(outer.step),
+            span,
+            is_built_in: self.unit.is_built_in,
+            ..vm::Step::default()
+        });
         self.asm.origin = Origin { step: vm::StepId(steps.len() as u32 - 1), span };
         generate(self);
         self.asm.origin = outer;
@@ -171,7 +179,8 @@ impl Generator<'_> {
     /// The used plan runs in a fiber of its own, which keeps its names and addresses apart.
     fn use_plan(&mut self, id: StepId, used: &Use, into: Slot) {
         let Some(plan) = used.plan else { return self.clear(into) };
-        self.asm.program.steps[self.asm.origin.step.index()].uses_plan = true;
+        let name = self.units[plan.index()].analysis.plan.name.value.clone();
+        self.asm.program.steps[self.asm.origin.step.index()].used_plan = Some(name);
         let input = used.input.as_ref().map(|input| self.template(input, Moment::Start(id)));
         let declared = self.units[plan.index()].analysis.plan.args.iter().flatten();
         let mut args: Vec<_> = declared

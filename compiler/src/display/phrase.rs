@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use planc_grammar::Precedence;
 
-use crate::ir::{Access, CommandLine, Condition, Dialect, Expr, ExprKind, Operator, Plan, Selector, Template};
+use crate::ir::{
+    Access, CommandLine, Condition, Dialect, Expr, ExprKind, Operator, Plan, Selector, Step, StepKind, Template,
+};
 
 /// Displays a part of the IR in the plan's own syntax.
 pub struct Written<'a, T: ?Sized>(pub &'a T);
@@ -108,6 +110,23 @@ impl Display for Written<'_, CommandLine> {
             CommandLine::Tests => out.write_str("the configured test_command"),
         }
     }
+}
+
+/// Says what a step is, if its name is only its kind and a number, such as `stop-3`.
+pub(crate) fn unnamed_step(step: &Step) -> Option<String> {
+    let title = match &step.kind {
+        _ if step.named => return None,
+        StepKind::Stop(_) => {
+            step.guard.as_ref().map_or("stop".into(), |guard| format!("stop if {}", Written(&**guard)))
+        }
+        StepKind::Break(condition) => format!("break if {}", Written(&**condition)),
+        StepKind::Wait(seconds) => format!("wait {}", time(*seconds)),
+        StepKind::Command(command) if matches!(command.line, CommandLine::Tests) => "tests".into(),
+        StepKind::Command(command) => format!("check {}", Written(&command.line)),
+        StepKind::Loop(_) => "loop".into(),
+        _ => return None,
+    };
+    Some(shortened(&title, 60))
 }
 
 /// Formats text as a string literal of the expression language.

@@ -36,7 +36,7 @@ pub struct Rules {
     pub has_host_facts: bool,
     /// Whether the names `item_index`, `RUN_DIR` and `PLAN_DIR` exist.
     pub has_index_and_directories: bool,
-    /// Whether an item that is a short text is its own label.
+    /// Whether an item without a `label` gets one from its value.
     pub labels_items: bool,
     /// Whether the keys that the first edition did not know are ignored.
     pub ignores_added_keys: bool,
@@ -179,7 +179,6 @@ impl Rules {
                 has_input: false,
                 has_host_facts: false,
                 has_index_and_directories: false,
-                labels_items: false,
                 each_accepts_count: false,
                 unresolved_placeholder: UnresolvedPlaceholder::Error,
                 null_is_empty: false,
@@ -194,7 +193,6 @@ impl Rules {
                 has_block_names: false,
                 has_host_facts: false,
                 has_index_and_directories: false,
-                labels_items: false,
                 unresolved_placeholder: UnresolvedPlaceholder::StaysAsTyped,
                 fields_map_over_lists: true,
                 allows_name_reuse: true,

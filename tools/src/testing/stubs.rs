@@ -18,7 +18,7 @@ pub struct NamedUses<'k> {
 impl<'k> NamedUses<'k> {
     pub fn find(program: &Program, keys: impl Iterator<Item = &'k str>) -> Self {
         let mut uses: BTreeMap<&str, Vec<StepId>> = BTreeMap::new();
-        for (id, step) in (0..).map(StepId).zip(&program.steps).filter(|(_, step)| step.uses_plan) {
+        for (id, step) in (0..).map(StepId).zip(&program.steps).filter(|(_, step)| step.used_plan.is_some()) {
             uses.entry(&step.name).or_default().push(id);
         }
         let mut found = Self::default();
@@ -54,7 +54,7 @@ fn can_address(address: &Address, program: &Program, step: StepId) -> bool {
 }
 
 pub fn is_stub(program: &Program, request: &Request) -> bool {
-    program.steps[request.step.index()].uses_plan && is_scripted(&request.action)
+    program.steps[request.step.index()].used_plan.is_some() && is_scripted(&request.action)
 }
 
 /// Returns the response to a stub's request. The plan's result is the reply's `json`, or else its text.

@@ -1,17 +1,12 @@
 //! The items of a fork over a list: their values, their order, their labels and their tries.
 
-use super::Machine;
 use super::dependencies::{Dependencies, OrderError, Verdict};
 use super::ending::Ending;
 use super::fiber::{Fiber, Parent};
 use super::fork_state::{ForkState, LaneState};
+use super::{Machine, item_label};
 use crate::ids::FiberId;
-use crate::{
-    Address, CauseKind, EvalError, Fork, Instruction, ItemLabel, ItemOrder, Note, Part, Spread, Text, Value, clipped,
-};
-
-/// The most characters of a label. An item that is a longer text is not its own label.
-const MAX_LABEL: usize = 80;
+use crate::{Address, CauseKind, EvalError, Fork, Instruction, ItemLabel, ItemOrder, Note, Part, Spread, Text, Value};
 
 /// The fuel for what a fork stores about one item, and about one entry of its `after`.
 const ITEM_COST: usize = 100;
@@ -70,6 +65,7 @@ impl Machine {
         let lane = parent.lane;
         let Some(state) = &self.fibers[parent.fiber].fork else { return };
         let mut child = self.new_child(parent, fork, &state.lanes[lane].items, index);
+        let is_list = state.lanes[lane].items.as_list().is_some();
         let refusal = state.refusal(parent.position, fork);
         let after = state.after(parent.position);
         let indices: Value = after.iter().map(|&other| Value::from(other as u64)).collect();
@@ -88,7 +84,7 @@ impl Machine {
         child.pc = self.fibers[parent.fiber].pc;
         let child = self.fibers.add(child);
         let paid = self.fuel.charge(if refusal.is_some() { ITEM_COST } else { 0 });
-        let (verdict, cause) = match (paid.and_then(|()| self.label_item(child, fork, lane)), refusal) {
+        let (verdict, cause) = match (paid.and_then(|()| self.label_item(child, fork, lane, is_list)), refusal) {
             (Ok(()), None) => {
                 if indices.as_list().is_some_and(|indices| !indices.is_empty()) {
                     self.notify(child, Note::DependenciesMet, indices);
@@ -109,16 +105,18 @@ impl Machine {
     }
 
     /// Adds an item's own label to the one that its fiber has inherited from the items around it.
-    fn label_item(&mut self, child: FiberId, fork: &Fork, lane: usize) -> Result<(), EvalError> {
+    fn label_item(&mut self, child: FiberId, fork: &Fork, lane: usize, is_list: bool) -> Result<(), EvalError> {
         let own = match (fork.items.label, &fork.lanes[lane].spread) {
             (ItemLabel::Template(template), _) => {
                 let text = self.text(child, template)?;
                 self.fuel.charge_text(&text)?;
-                let first_line = text.trim().lines().next().unwrap_or_default();
-                Some(clipped(first_line.trim_end(), MAX_LABEL).into())
+                Some(item_label::from_template(&text))
             }
-            (ItemLabel::ShortText, Spread::Items { item, .. }) => self.load(child, *item).as_text().and_then(short),
-            (ItemLabel::ShortText | ItemLabel::None, _) => None,
+            // The numbers that a count stands for say no more than the address.
+            (ItemLabel::Value, Spread::Items { item, .. }) if is_list => {
+                item_label::from_value(&self.load(child, *item))
+            }
+            (ItemLabel::Value | ItemLabel::None, _) => None,
         };
         let Fiber { label, .. } = &mut self.fibers[child];
         if let Some(own) = own.filter(|own: &Text| !own.is_empty()) {
@@ -173,8 +171,4 @@ impl Machine {
 /// Returns the address of an item's try, counted from 1.
 fn try_address(item: &Address, number: u64) -> Address {
     item.join((number > 1).then_some(Part::Visit(number)))
-}
-
-fn short(text: &Text) -> Option<Text> {
-    (text.chars().nth(MAX_LABEL).is_none() && !text.trim().contains('\n')).then(|| text.trim().into())
 }

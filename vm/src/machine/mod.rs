@@ -27,6 +27,7 @@ mod finally;
 mod finally_state;
 mod fork;
 mod fork_state;
+mod item_label;
 mod items;
 mod outcome;
 mod request;

@@ -117,16 +117,21 @@ fn fail_fast_counts_the_dependents_of_a_failure_as_lost() {
 }
 
 #[test]
-fn only_a_short_text_is_its_own_label() {
+fn an_item_is_labelled_by_its_value_or_by_the_field_that_names_it() {
     let mut builder = Builder::new();
-    let list = Value::from_iter(["a.rs".into(), "x".repeat(81).into(), "two\nlines".into(), 7.into()]);
+    let (path, sentence) = (format!("src/{}/a.rs", "é".repeat(75)), "Is it true? ".repeat(9));
+    let texts = ["a.rs", "\ntwo\r\nlines", &path, &sentence].map(Value::from);
+    let others = json(r#"[7, {"id":3,"file":"b.rs","name":" "}, {"n":1,"ask":"Why?"}, {"a":"x","b":"y"}]"#);
+    let list = texts.iter().chain(others.as_list().unwrap()).cloned().collect::<Value>();
     let mut fork = builder.each(list, 3);
-    fork.items.label = ItemLabel::ShortText;
+    fork.items.label = ItemLabel::Value;
     let (call, end) = (builder.call(Tools::READER), builder.return_result());
     let code = vec![enter("f"), Instruction::Fork(fork.into()), end.clone(), enter("a"), call, end];
     let driver = Driver::start(builder.program(code));
     let labels: Vec<_> = driver.started.iter().map(|request| request.label.as_deref()).collect();
-    assert_eq!(labels, [Some("a.rs"), None, None, None]);
+    let (path, sentence) = (format!("…{}", &path[4..]), format!("{}…", &sentence[..40]));
+    assert_eq!(labels[..7], ["a.rs", "two", &path, &sentence, "7", "b.rs", "Why?"].map(Some));
+    assert_eq!(labels[7..], [None]);
 }
 
 /// One item of a random graph: the earlier items that it waits for, and what each of its tries replies.

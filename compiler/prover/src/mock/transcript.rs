@@ -32,7 +32,8 @@ impl Trace {
         for entry in &self.entries {
             match entry {
                 TraceEntry::Exchange(request, response)
-                    if self.program.steps[request.step.index()].uses_plan && request.action.operation().is_none() =>
+                    if self.program.steps[request.step.index()].used_plan.is_some()
+                        && request.action.operation().is_none() =>
                 {
                     writer.stub(request, response);
                 }

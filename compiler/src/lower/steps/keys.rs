@@ -292,8 +292,8 @@ static STEP: Keys = Keys {
                 Key::new(
                     "label",
                     Type::Template,
-                    "The name of an item in progress output, reports and patch files. Default: the item, if it is \
-                     a short text.",
+                    "The name of an item in progress output, reports and patch files. Default: the item, or the \
+                     field that names it.",
                 )
                 .added(),
                 Key::new("id", Type::Expression, "The item's id, which is a text or a number, such as `item.id`.")
