@@ -1,8 +1,11 @@
-//! Collects a whole run in memory, for code that needs random access to it.
+//! Collects the outline of a run in memory, for code that needs random access to it.
+//!
+//! A plan can render one large value into thousands of prompts, so the history keeps no text that the plan renders.
+//! [`Replay::requests_at`](crate::Replay::requests_at) renders the requests again, one at a time.
 
 use std::sync::Arc;
 
-use planc_vm::{Address, Notice, Request};
+use planc_vm::{Address, Notice, Request, Text};
 use rustc_hash::FxHashMap;
 
 use crate::journal::Finish;
@@ -13,7 +16,7 @@ use crate::{Observer, RunEvent, Time};
 pub struct History {
     /// The entries in the order in which they started. A request that was cut off and repeated has two.
     pub entries: Vec<Entry>,
-    /// Each notice with its time and the number of entries that started before it.
+    /// Each notice [without its result](Notice::without_result), with its time and the number of entries that started before it.
     pub notices: Vec<(Time, usize, Notice)>,
     /// Whether the run was resumed at any point.
     pub was_resumed: bool,
@@ -24,7 +27,10 @@ pub struct History {
 /// One execution of a request.
 #[derive(Debug)]
 pub struct Entry {
+    /// The request [without its texts](Request::without_texts).
     pub request: Arc<Request>,
+    /// The digest of the whole request.
+    pub digest: Text,
     pub started: Time,
     /// This is `None` if the request is in flight, or was when the process died.
     pub finish: Option<Finish>,
@@ -58,8 +64,14 @@ impl Observer for History {
         match event {
             RunEvent::Started(request) => {
                 self.latest.insert(request.address.clone(), started);
-                let (request, next_started) = (request.clone(), usize::MAX);
-                self.entries.push(Entry { request, started: at, finish: None, next_started, finish_order: usize::MAX });
+                self.entries.push(Entry {
+                    request: Arc::new(request.without_texts()),
+                    digest: request.digest(),
+                    started: at,
+                    finish: None,
+                    next_started: usize::MAX,
+                    finish_order: usize::MAX,
+                });
             }
             RunEvent::Finished(request, finish) => {
                 if let Some(entry) = self.position(&request.address).map(|index| &mut self.entries[index]) {
@@ -68,7 +80,7 @@ impl Observer for History {
                     self.finished += 1;
                 }
             }
-            RunEvent::Notice(notice) => self.notices.push((at, started, notice.clone())),
+            RunEvent::Notice(notice) => self.notices.push((at, started, notice.without_result())),
             RunEvent::Resumed(_) => self.was_resumed = true,
             _ => {}
         }

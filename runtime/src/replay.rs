@@ -9,7 +9,7 @@ use planc_vm::{Effect, End, Event, Fields, Limits, Machine, Program, Request, Ve
 
 use crate::folders::Folders;
 use crate::journal::Clock;
-use crate::journal::{Head, Header, Journal, JournalError, Record, Settings, State, Tail};
+use crate::journal::{EarlierTexts, Head, Header, Journal, JournalError, Record, Settings, State, Tail};
 use crate::observer::WithoutInternal;
 use crate::stubs::{steps_at, with_stubs};
 use crate::{CompiledPlan, Observer, Run, RunEvent, Time, WaitingQuestions};
@@ -57,13 +57,18 @@ impl Replay {
         let program = program.verify().map_err(|error| invalid_plan(error.to_string()))?;
         let program = with_stubs(&program, &steps_at(&program, &header.stubs));
         let program = program.map_err(|error| invalid_plan(error.to_string()))?;
+        Ok(Self::new(journal, Arc::new(compilation), program))
+    }
+
+    fn new(journal: Journal, compilation: Arc<Compilation>, program: Verified) -> Self {
+        let (header, run) = (&journal.header, Run::of_journal(journal.path().into()));
         let (limits, settings, clock) = (header.limits, header.settings.clone(), Clock::new(header.at));
         let machine = Machine::new(program.clone()).with_run_id(header.id.as_str().into());
-        Ok(Self {
+        Self {
             head: header.head.clone(),
-            folders: Folders::new(&program, &Run::of_journal(path.into()), header, header.directory_with(&settings)),
+            folders: Folders::new(&program, &run, header, header.directory_with(&settings)),
             journal,
-            compilation: Arc::new(compilation),
+            compilation,
             waiting: WaitingQuestions::default(),
             program,
             machine,
@@ -72,7 +77,28 @@ impl Replay {
             end: None,
             clock,
             begun: false,
-        })
+        }
+    }
+
+    /// Plays the journal again from its start, and returns the requests with all of their texts that have these
+    /// ascending indexes among the entries of a [`History`](crate::History). It holds only one of them at a time.
+    pub fn requests_at(
+        &self,
+        indexes: impl IntoIterator<Item = usize>,
+    ) -> Result<impl Iterator<Item = Result<Arc<Request>, ReplayError>>, ReplayError> {
+        let mut replay = Self::new(Journal::open(self.journal.path())?, self.compilation.clone(), self.program.clone());
+        replay.begin(&mut ())?;
+        let mut started = LatestRequest::default();
+        Ok(indexes.into_iter().map(move |index| {
+            loop {
+                if let Some(request) = started.request.clone().filter(|_| started.count > index) {
+                    return Ok(request);
+                }
+                let record = replay.journal.next_record()?;
+                let record = record.ok_or_else(|| replay.differs("the journal has become shorter".into()))?;
+                replay.apply(record, &mut WithoutInternal(&mut started))?;
+            }
+        }))
     }
 
     pub fn header(&self) -> &Header {
@@ -129,15 +155,17 @@ impl Replay {
         Folders::new(&self.program, &run, header, header.directory_with(settings)).continuing(&self.folders)
     }
 
+    pub(crate) fn earlier_texts(&self) -> &EarlierTexts {
+        &self.journal.earlier_texts
+    }
+
     pub fn tail(&self) -> Tail {
         self.journal.tail()
     }
 
     /// Plays every record of the journal. A later call plays the records that have been appended since.
     pub fn play(&mut self, observer: &mut dyn Observer) -> Result<(), ReplayError> {
-        if !std::mem::replace(&mut self.begun, true) {
-            self.step(self.header().start(), observer)?;
-        }
+        self.begin(observer)?;
         while let Some(record) = self.journal.next_record()? {
             self.apply(record, &mut WithoutInternal(observer))?;
             if self.tail().lines.is_multiple_of(2048) {
@@ -146,6 +174,10 @@ impl Replay {
         }
         observer.on_idle(&self.machine.totals());
         Ok(())
+    }
+
+    fn begin(&mut self, observer: &mut dyn Observer) -> Result<(), ReplayError> {
+        if std::mem::replace(&mut self.begun, true) { Ok(()) } else { self.step(self.header().start(), observer) }
     }
 
     fn apply(&mut self, record: Record, observer: &mut dyn Observer) -> Result<(), ReplayError> {
@@ -161,6 +193,9 @@ impl Replay {
                     self.machine.request(&finish.address).ok_or_else(|| self.not_requested(&finish.address))?;
                 if request.digest() != finish.digest {
                     return Err(self.differs(format!("the request at `{}` has changed", finish.address)));
+                }
+                if finish.sent().is_some_and(|sent| !sent.is_valid_for(request)) {
+                    return Err(self.differs(format!("the stored prompt of `{}` has a wrong range", finish.address)));
                 }
                 let request = &self.folders.as_shown(request, &finish);
                 (&mut self.waiting, &mut *observer).on_event(at, RunEvent::Finished(request, &finish));
@@ -207,5 +242,22 @@ impl Replay {
 
     fn differs(&self, why: String) -> ReplayError {
         ReplayError::Differs { path: self.journal.path().display().to_string(), line: self.tail().lines, why }
+    }
+}
+
+/// An [`Observer`] that keeps the request that started last.
+#[derive(Default)]
+struct LatestRequest {
+    request: Option<Arc<Request>>,
+    /// The number of requests that have started.
+    count: usize,
+}
+
+impl Observer for LatestRequest {
+    fn on_event(&mut self, _: Time, event: RunEvent<'_>) {
+        if let RunEvent::Started(request) = event {
+            self.request = Some(request.clone());
+            self.count += 1;
+        }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use planc_vm::{Fields, Halt, Outcome, Text, Validation, Value};
 
 use crate::input::CheckedInput;
-use crate::journal::{CallDetails, Finish};
+use crate::journal::{CallDetails, Finish, SentPrompt};
 use crate::observer::LiveMessage;
 
 /// A function that borrows its argument if it leaves it unchanged.
@@ -99,6 +99,16 @@ impl Rewrite for Outcome {
                 message.rewrite(change)
             }
             Self::Cut(_) | Self::Deferred => {}
+        }
+    }
+}
+
+/// A prompt is split into parts only after every change, because what is replaced could span two of them.
+impl Rewrite for SentPrompt {
+    fn rewrite(&mut self, change: &Change<'_>) {
+        match self {
+            Self::Whole(text) => text.rewrite(change),
+            Self::Parts(_) => debug_assert!(false, "a prompt is rewritten before it is split"),
         }
     }
 }

@@ -30,6 +30,14 @@ pub struct Notice {
     pub value: Value,
 }
 
+impl Notice {
+    /// Returns the notice with null in place of the value of a step or a block, which can be large.
+    pub fn without_result(&self) -> Self {
+        let has_result = matches!(self.note, Note::StepFinished | Note::BlockFinished | Note::Joined { .. });
+        Self { value: if has_result { Value::Null } else { self.value.clone() }, ..self.clone() }
+    }
+}
+
 /// The kind of a [`Notice`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Note {

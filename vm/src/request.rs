@@ -238,6 +238,42 @@ impl Request {
         self.tree.as_ref().map(Address::as_str)
     }
 
+    /// Returns the request without the texts that the plan has rendered for it, such as its prompt, its arguments or the
+    /// content of its file. It is for keeping many requests in little memory, and has another digest.
+    pub fn without_texts(&self) -> Self {
+        let mut request = self.clone();
+        match &mut request.action {
+            Action::Call(call) => {
+                (call.prompt, call.verbatim_blocks, call.todo) = (Text::default(), Vec::new(), Vec::new());
+                if let Turn::Forward(text) = &mut call.turn {
+                    *text = Text::default();
+                }
+            }
+            Action::Command(command) => {
+                (command.stdin, command.env) = (None, Vec::new());
+                if let CommandLine::Argv(words) = &mut command.line {
+                    words.truncate(1);
+                }
+            }
+            Action::Ask(question) => {
+                question.prompt = Text::default();
+                for choice in &mut question.choices {
+                    choice.detail = None;
+                }
+            }
+            Action::Save { text, .. } | Action::Write(FileWrite { text, .. }) | Action::Rows { text } => {
+                *text = Text::default();
+            }
+            Action::Facts { .. }
+            | Action::Open
+            | Action::Diff
+            | Action::Merge { .. }
+            | Action::Keep
+            | Action::Wait(_) => {}
+        }
+        request
+    }
+
     /// Returns whether only a kill keeps the request from being executed to its end.
     pub fn outlasts_halt(&self) -> bool {
         self.in_finally && !matches!(self.action, Action::Call(_))

@@ -8,5 +8,6 @@ mod store;
 
 pub(crate) use files::{FileScope, FilesState};
 pub(crate) use glob::Unwatchable;
+pub(crate) use occurrences::Occurrences;
 pub(crate) use state::{Miss, ReplyCache};
 pub(crate) use store::{CachedReply, ReplyStore};

@@ -8,7 +8,6 @@ use blake3::Hash;
 use planc_vm::{Address, StepId};
 
 use super::files::{FileDigests, FileScope, FilesState};
-use super::occurrences::Occurrences;
 use super::store::ReplyStore;
 
 #[derive(Debug, Default)]
@@ -16,7 +15,6 @@ pub struct ReplyCache {
     /// This is `None` if planc has no home directory.
     pub store: Option<Arc<ReplyStore>>,
     pub digests: Arc<FileDigests>,
-    pub occurrences: RefCell<Occurrences>,
     /// The calls whose reply is yet to be stored, by the address of their first attempt.
     pub misses: RefCell<HashMap<Address, Miss>>,
     /// The reasons for not caching that the user has been given for each step.

@@ -12,7 +12,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use super::handle::{Message, RunHandle};
 use crate::environment::Environment;
 use crate::folders::Folders;
-use crate::journal::{Clock, FORMAT, Head, Header, Parent, Record, Settings, Writer};
+use crate::journal::{Clock, FORMAT, Head, Header, Parent, PromptEncoder, Record, Settings, Writer};
 use crate::store::cannot;
 use crate::{CheckedInput, CompiledPlan, Lock, Replay, Reuse, Run, RunId, Store, StoreError, Time};
 
@@ -63,6 +63,7 @@ pub struct Driver {
     pub(super) limits: Limits,
     pub(super) settings: Settings,
     pub(super) journal: Writer,
+    pub(super) prompt_encoder: PromptEncoder,
     /// The first event, which only a new run has.
     pub(super) start: Option<Event>,
     pub(super) is_forced: bool,
@@ -117,7 +118,13 @@ impl Driver {
         let journal = Writer::reopen(&run.journal, replay.tail()).map_err(|error| cannot_write(&run.journal, error))?;
         let header = Header { limits, settings, ..replay.header().clone() };
         let folders = replay.folders_with(&header.settings).into();
-        Ok(Self { clock: replay.clock, folders, ..Self::new(run, lock, journal, &header, replay.machine) })
+        let prompt_encoder = PromptEncoder::after(replay.earlier_texts().clone());
+        Ok(Self {
+            clock: replay.clock,
+            folders,
+            prompt_encoder,
+            ..Self::new(run, lock, journal, &header, replay.machine)
+        })
     }
 
     /// Returns a driver that works with the limits and settings of `header`.
@@ -135,6 +142,7 @@ impl Driver {
             limits: header.limits,
             settings: header.settings.clone(),
             journal,
+            prompt_encoder: PromptEncoder::default(),
             start: None,
             is_forced: false,
             reuse: None,

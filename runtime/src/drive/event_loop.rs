@@ -18,7 +18,7 @@ use super::executor::{Completion, Executor};
 use super::handle::Message;
 use crate::discarded::DiscardedTries;
 use crate::environment::item_digest;
-use crate::journal::{EndRecord, Finish, Inputs, Record};
+use crate::journal::{EndRecord, Finish, Inputs, Record, SentPrompt, rendered_text};
 use crate::redact::Redact;
 use crate::reuse::Reused;
 use crate::{LiveMessage, Observer, RunEvent, RunResult, StopRequest, Time};
@@ -365,7 +365,14 @@ impl<'a> EventLoop<'a> {
     }
 
     fn finish(&mut self, request: &Arc<Request>, mut finish: Finish) -> Result<(), StepError> {
+        // The parts of a reused prompt refer to the texts of another journal.
+        if let Some(sent @ SentPrompt::Parts(_)) = finish.sent_mut() {
+            *sent = SentPrompt::Whole(sent.text(request).into());
+        }
         finish.redact(&self.driver.redactor);
+        if let Some(sent) = finish.sent_mut() {
+            *sent = self.driver.prompt_encoder.encode(&sent.text(request), rendered_text(request));
+        }
         self.report_redactions();
         self.driver.folders.observe(&mut finish.outcome);
         self.emit(RunEvent::Finished(&self.driver.folders.as_shown(request, &finish), &finish));

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::{EndRecord, FORMAT, Header, Record, Settings, line};
+use super::{EarlierTexts, EndRecord, FORMAT, Header, Record, Settings, line};
 
 #[derive(Debug, thiserror::Error)]
 pub enum JournalError {
@@ -35,6 +35,7 @@ pub struct Tail {
 pub struct Journal {
     pub header: Header,
     lines: Lines,
+    pub(crate) earlier_texts: EarlierTexts,
 }
 
 impl Journal {
@@ -45,7 +46,7 @@ impl Journal {
         let header = lines.header()?;
         // Buffered data may be stale by the time the caller holds the run's lock.
         lines.rewind()?;
-        Ok(Self { header, lines })
+        Ok(Self { header, lines, earlier_texts: EarlierTexts::default() })
     }
 
     /// Returns the next record, or `None` at the end of the valid part. A later call finds what was appended since.
@@ -53,6 +54,15 @@ impl Journal {
         let Some(json) = self.lines.next_json()? else { return Ok(None) };
         match serde_json::from_slice(json) {
             Ok(Record::Run(_)) => Err(self.lines.damaged(0, "a second run begins here")),
+            Ok(Record::Finish(mut finish)) => {
+                if let Some(sent) = finish.sent_mut() {
+                    let missing =
+                        |number| self.lines.damaged(0, format!("its prompt refers to the missing text {number}"));
+                    self.earlier_texts.resolve(sent).map_err(missing)?;
+                    self.earlier_texts.add(sent);
+                }
+                Ok(Some(Record::Finish(finish)))
+            }
             Ok(record) => Ok(Some(record)),
             Err(error) => Err(self.lines.damaged(0, error)),
         }

@@ -8,7 +8,7 @@ use planc_compiler::Bundle;
 use planc_vm::{Address, Event, Halt, Limits, Money, Outcome, Request, Status, Text, Totals, Usage, Value};
 use serde::{Deserialize, Serialize};
 
-use super::Cluster;
+use super::{Cluster, SentPrompt};
 use crate::{RunId, Time};
 
 /// The version of the format that this build writes. It reads this one and every earlier one.
@@ -264,6 +264,15 @@ impl Finish {
         }
     }
 
+    /// Returns the prompt that was sent, if it differs from the one that the plan renders.
+    pub fn sent(&self) -> Option<&SentPrompt> {
+        self.call.as_ref()?.sent.as_ref()
+    }
+
+    pub(crate) fn sent_mut(&mut self) -> Option<&mut SentPrompt> {
+        self.call.as_mut()?.sent.as_mut()
+    }
+
     /// Returns false if a resume would repeat the request.
     pub fn is_final(&self) -> bool {
         !matches!(self.outcome, Outcome::Cut(_) | Outcome::Deferred)
@@ -292,7 +301,7 @@ pub struct CallDetails {
     pub denied: Vec<Text>,
     /// The prompt that was sent, if skills, pipes or file excerpts changed it in a way that a replay cannot reproduce.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub sent: Option<Text>,
+    pub sent: Option<SentPrompt>,
     /// The run that paid for the reply, if it came from the cache.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cached_from: Option<RunId>,

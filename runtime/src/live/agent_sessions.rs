@@ -2,12 +2,11 @@
 //! starts a new session and repeats the reused turns in its first prompt.
 
 use std::cell::RefCell;
-use std::sync::Arc;
 
 use planc_vm::{Action, Call, Outcome, Request, Text};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::journal::Finish;
+use crate::journal::{Finish, PromptEncoder, SentPrompt};
 
 /// A position in a session: the back end's token for it, and the digest of its turns so far.
 type Position = (Text, Text);
@@ -18,15 +17,19 @@ pub(super) struct AgentSessions {
     continued: FxHashSet<Position>,
     /// The positions from which an ancestor continued.
     continued_by_ancestors: FxHashSet<Position>,
+    /// The digests of the sessions that any call has continued, also in a copy. No recap needs any other turn.
+    continued_histories: FxHashSet<Text>,
     /// The reused turns, by the digest of their session after them.
     turns: RefCell<FxHashMap<Text, Reused>>,
+    /// Lets the turns share the text that their messages have in common.
+    encoder: RefCell<PromptEncoder>,
 }
 
 #[derive(Debug)]
 struct Reused {
-    request: Arc<Request>,
-    /// The prompt that was sent, if it differs from the request's.
-    sent: Option<Text>,
+    /// The digest of the session before this turn.
+    history: Option<Text>,
+    message: SentPrompt,
     reply: Text,
 }
 
@@ -39,12 +42,17 @@ fn position(call: &Call) -> Option<Position> {
     call.session.as_ref().and_then(|session| session.token.clone().zip(session.history.clone()))
 }
 
+fn history(call: &Call) -> Option<Text> {
+    call.session.as_ref()?.history.clone()
+}
+
 impl AgentSessions {
     /// Records an outcome from the journal of this run or of an ancestor.
     pub fn on_event(&mut self, request: &Request, finish: &Finish) {
         let in_place = |call: &&Call| call.session.as_ref().is_some_and(|session| !session.branches);
         if matches!(finish.outcome, Outcome::Reply(_)) {
             self.continued.extend(in_session(request).filter(in_place).and_then(position));
+            self.continued_histories.extend(in_session(request).and_then(history));
         }
     }
 
@@ -53,11 +61,14 @@ impl AgentSessions {
         self.continued_by_ancestors.extend(self.continued.drain());
     }
 
-    pub fn on_reused(&self, request: &Arc<Request>, finish: &Finish) {
-        if let (Some(_), Outcome::Reply(reply)) = (in_session(request), &finish.outcome) {
-            let sent = finish.call.as_ref().and_then(|details| details.sent.clone());
-            let turn = Reused { request: request.clone(), sent, reply: reply.text.clone() };
-            self.turns.borrow_mut().insert(request.history(&reply.text), turn);
+    pub fn on_reused(&self, request: &Request, finish: &Finish) {
+        let (Some(call), Outcome::Reply(reply)) = (in_session(request), &finish.outcome) else { return };
+        let history_after = request.history(&reply.text);
+        if self.continued_histories.contains(&history_after) {
+            let message = finish.sent().map_or_else(|| planc_vm::reply::message(call), |sent| sent.text(request));
+            let message = self.encoder.borrow_mut().encode(&message, "");
+            let turn = Reused { history: history(call), message, reply: reply.text.clone() };
+            self.turns.borrow_mut().insert(history_after, turn);
         }
     }
 
@@ -67,10 +78,8 @@ impl AgentSessions {
         let turns = self.turns.borrow();
         let (mut earlier, mut history) = (Vec::new(), Some(&history));
         while let Some(turn) = history.and_then(|history| turns.get(history)) {
-            let call = in_session(&turn.request)?;
-            earlier
-                .push((turn.sent.as_deref().map_or_else(|| planc_vm::reply::message(call), Into::into), &*turn.reply));
-            history = call.session.as_ref()?.history.as_ref();
+            earlier.push((turn.message.text_around(""), &*turn.reply));
+            history = turn.history.as_ref();
         }
         Some(planc_vm::reply::session_recap(earlier.iter().rev().map(|(sent, reply)| (&**sent, *reply))).into())
     }

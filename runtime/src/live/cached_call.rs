@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use planc_vm::{Action, Call, CallSettings, Money, Outcome, Reply, Request, Turn, Usage, Validation};
+use planc_vm::{Call, CallSettings, Money, Outcome, Reply, Request, Turn, Usage, Validation};
 
 use super::executor::LiveExecutor;
 use crate::cache::{CachedReply, FileScope, FilesState, Miss, Unwatchable};
@@ -39,14 +39,7 @@ impl LiveExecutor<'_> {
         if call.cache.is_none() || call.turn != Turn::Prompt || settings.no_cache || settings.is_mocked() {
             return None;
         }
-        let mut occurrences = self.cache.occurrences.borrow_mut();
-        for earlier in self.state.cached_calls.take() {
-            let earlier = self.folders.expand_request(&earlier);
-            if let Action::Call(call) = &earlier.action {
-                occurrences.number(&earlier, call);
-            }
-        }
-        Some(occurrences.number(request, call))
+        self.state.occurrences.borrow().number(request)
     }
 
     /// Returns the cached completion of a call. On a miss, it notes what [`Self::keep_reply`] needs.

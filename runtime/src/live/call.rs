@@ -16,7 +16,7 @@ use super::executor::{LiveExecutor, setup_failure};
 use super::prefix_hold::{PrefixUse, prefix_of};
 use super::prompt::PromptBuilder;
 use super::workers::RemoteCall;
-use crate::journal::CallDetails;
+use crate::journal::{CallDetails, SentPrompt};
 use crate::{Completion, LiveMessage, RunHandle};
 
 impl LiveExecutor<'_> {
@@ -83,7 +83,7 @@ impl LiveExecutor<'_> {
         let details = CallDetails {
             backend: backend.into(),
             model: ready.model.clone(),
-            sent: prompt.altered.then(|| ready.message.clone()),
+            sent: prompt.altered.then(|| SentPrompt::Whole(ready.message.clone())),
             ..CallDetails::default()
         };
         let cacheable = ReadyCall { request, call, sent: &ready, continues, details: &details, handle };

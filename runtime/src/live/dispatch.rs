@@ -42,6 +42,7 @@ impl Executor for LiveExecutor<'_> {
     }
 
     async fn execute(&self, request: &Arc<Request>, handle: &RunHandle) -> Completion {
+        self.state.occurrences.borrow_mut().on_started(request);
         let _turn = match self.take_turn(request, handle).await {
             Ok(turn) => turn,
             Err(outcome) => return outcome.into(),

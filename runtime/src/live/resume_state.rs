@@ -1,12 +1,12 @@
 //! What the executor must know about a run's earlier journal, and about the runs that it was forked from.
 
 use std::cell::RefCell;
-use std::sync::Arc;
 
 use planc_vm::{Action, Address, Request, Usage};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::agent_sessions::AgentSessions;
+use crate::cache::Occurrences;
 use crate::journal::Finish;
 use crate::{Observer, RunEvent, Time};
 
@@ -26,8 +26,7 @@ pub struct ResumeState {
     /// For each worktree, the writers that have finished since its progress was last saved.
     unsaved_writers: RefCell<FxHashMap<Address, Vec<Address>>>,
     pub(super) sessions: AgentSessions,
-    /// The calls with `cache`, in the order in which they started.
-    pub(super) cached_calls: RefCell<Vec<Arc<Request>>>,
+    pub(super) occurrences: RefCell<Occurrences>,
 }
 
 impl ResumeState {
@@ -56,7 +55,7 @@ impl ResumeState {
     }
 
     /// Records that a reused outcome accounts for work in the request's worktree, and for a turn of its session.
-    pub(super) fn record_reuse(&self, request: &Arc<Request>, finish: &Finish) {
+    pub(super) fn record_reuse(&self, request: &Request, finish: &Finish) {
         self.sessions.on_reused(request, finish);
         let mut trees = self.reused_trees.borrow_mut();
         if request.action == Action::Open {
@@ -152,7 +151,7 @@ impl Observer for ResumeState {
             _ => return,
         };
         match &request.action {
-            Action::Call(call) if call.cache.is_some() => self.cached_calls.get_mut().push(request.clone()),
+            Action::Call(_) => self.occurrences.get_mut().on_started(request),
             Action::Ask(_) | Action::Wait(_) => drop(self.started_at.entry(request.address.clone()).or_insert(at)),
             Action::Command(command) if command.settings.once => {
                 self.record_start(request);

@@ -15,9 +15,9 @@ use crate::{History, Replay};
 
 #[derive(Debug)]
 pub enum Difference {
-    /// The run and the plan make different requests at the same address.
+    /// The run and the plan make different requests at the same address. `old` is the index of the history's entry.
     Request {
-        old: Arc<Request>,
+        old: usize,
         new: Arc<Request>,
     },
     /// The run never made this request. `instead` is the request that it made next.
@@ -149,8 +149,8 @@ impl Comparison<'_> {
                     return if whole || instead.is_some() { Err(Difference::Added { new, instead }) } else { Ok(()) };
                 };
                 let entry = &self.old.entries[index];
-                if entry.request.digest() != new.digest() {
-                    return Err(Difference::Request { old: entry.request.clone(), new });
+                if entry.digest != new.digest() {
+                    return Err(Difference::Request { old: index, new });
                 }
                 self.asked[index] = true;
                 self.due.extend(entry.final_outcome().map(|finish| (entry.finish_order, finish)));

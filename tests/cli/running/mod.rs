@@ -19,6 +19,7 @@ mod format_1;
 mod formats;
 mod items;
 mod kept_diffs;
+mod memory;
 mod questions;
 mod random_merges;
 mod resuming;

@@ -13,7 +13,7 @@ use planc_vm::{Program, Status, Value};
 use super::approval::fingerprint;
 use super::error::{ToolError, ToolResult};
 use super::tool::Arguments;
-use crate::testing::{Simulation, Start, is_scripted, run_mocked};
+use crate::testing::{Simulation, Start, is_scripted, run_mocked_without_texts};
 
 /// The number of characters that are shown of a simulated route or result.
 const MAX_SHOWN: usize = 2000;
@@ -50,7 +50,7 @@ pub fn simulate(plan: &CompiledPlan, project: &Project, arguments: &Arguments) -
     }
     let mut simulation = Simulation::new(program, start);
     let start = simulation.start().clone();
-    let trace = run_mocked(program, start, |request| Ok::<_, Infallible>(simulation.respond(request)))?;
+    let trace = run_mocked_without_texts(program, start, |request| Ok::<_, Infallible>(simulation.respond(request)))?;
 
     let steps = trace.exchanges().filter(|(request, _)| is_scripted(&request.action));
     let route: Vec<_> = steps.map(|(request, _)| request.address.as_str()).collect();

@@ -3,13 +3,13 @@
 
 use std::collections::BTreeMap;
 
-use planc_runtime::Time;
 use planc_runtime::journal::State;
+use planc_runtime::{ReplayError, Time};
 use planc_vm::{Action, Address, Note, Usage};
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 
-use crate::reports::run_report::{RequestRow, RunReport};
+use crate::reports::run_report::{Parts, RequestRow, RunReport};
 use crate::reports::timeline::Timeline;
 
 const KIND_INTERNAL: u8 = 1;
@@ -53,17 +53,22 @@ enum AnyValue {
     Number(f64),
 }
 
-/// Returns one `ExportTraceServiceRequest` on one line. Its ids are derived from the run, so every export is the same.
-pub fn otlp(report: &RunReport<'_>) -> String {
+/// Returns one `ExportTraceServiceRequest` on one line, in pieces of one span each. Its ids are derived from the run, so
+/// every export is the same.
+pub fn otlp<'a>(
+    report: &'a RunReport<'a>,
+) -> Result<impl Iterator<Item = Result<String, ReplayError>> + 'a, ReplayError> {
     let builder = SpanBuilder { report, timeline: Timeline::of(report.history, report.state == State::Running) };
-    let requests = report.rows.iter().map(|row| builder.request(row));
-    let spans: Vec<Span> = [builder.run()].into_iter().chain(builder.blocks()).chain(requests).collect();
     let version = &report.replay.header().planc;
     let resource = json!({ "attributes": [text("service.name", "planc"), text("service.version", version)] });
-    let spans = serde_json::to_string(&spans).unwrap_or_default();
-    let scope = r#"{"name":"planc"}"#;
-    format!(r#"{{"resourceSpans":[{{"resource":{resource},"scopeSpans":[{{"scope":{scope},"spans":{spans}}}]}}]}}"#)
-        + "\n"
+    let to_json = |span: &Span| serde_json::to_string(span).unwrap_or_default();
+    let (scope, run) = (r#"{"name":"planc"}"#, to_json(&builder.run()));
+    let opening =
+        format!(r#"{{"resourceSpans":[{{"resource":{resource},"scopeSpans":[{{"scope":{scope},"spans":[{run}"#);
+    let blocks = builder.blocks().into_iter().map(Ok);
+    let requests = report.rows_with_parts()?.map(move |row| row.map(|(row, parts)| builder.request(row, &parts)));
+    let spans = blocks.chain(requests).map(move |span| Ok(format!(",{}", to_json(&span?))));
+    Ok([Ok(opening)].into_iter().chain(spans).chain([Ok("]}]}]}\n".into())]))
 }
 
 struct SpanBuilder<'a> {
@@ -138,7 +143,7 @@ impl SpanBuilder<'_> {
         blocks.into_iter().map(span).collect()
     }
 
-    fn request(&self, row: &RequestRow<'_>) -> Span {
+    fn request(&self, row: &RequestRow<'_>, parts: &Parts) -> Span {
         let (address, step) = (&row.entry.request.address, self.report.step_name(row));
         let (identity, parent) = (format!("request {}", row.index), address.parent().unwrap_or_default());
         let mut span = self.span(&identity, Some(parent), step, self.timeline.spans[row.index]);
@@ -160,7 +165,7 @@ impl SpanBuilder<'_> {
             span.attributes.extend(details.map(|details| text("planc.backend", &details.backend)));
         }
         span.attributes.extend(usage_attributes(row.usage()));
-        span.attributes.extend(row.parts.iter().map(|(title, body)| text(&attribute_key(title), body)));
+        span.attributes.extend(parts.iter().map(|(title, body)| text(&attribute_key(title), body)));
         if row.is_failure() {
             span.fail(error_type(&row.entry.request.action), &row.verdict);
         }

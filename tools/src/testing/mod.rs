@@ -26,7 +26,7 @@ pub use file::{KEYS, TestFile};
 pub use planc_prover::mock::transcript::request_text;
 pub use planc_prover::mock::{
     DraftExpectation, MockReply, MockRunError, Response, ScriptError, Start, Trace, TraceEntry, case_to_toml,
-    is_scripted, run_mocked,
+    is_scripted, run_mocked, run_mocked_without_texts,
 };
 pub use planc_prover::{ExploredRun, Fault, Simulation, Trigger};
 pub use script::Script;

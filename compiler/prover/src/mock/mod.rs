@@ -10,5 +10,5 @@ pub mod transcript;
 pub use draft::{DraftExpectation, case_to_toml};
 pub use mock_reply::{MockReply, ScriptError};
 pub(crate) use runner::Runner;
-pub use runner::{MockRunError, run_mocked};
+pub use runner::{MockRunError, run_mocked, run_mocked_without_texts};
 pub use trace::{Response, Start, Trace, TraceEntry, is_scripted};

@@ -26,7 +26,28 @@ pub enum MockRunError<E> {
 pub fn run_mocked<E>(
     program: &Verified,
     start: Start,
+    respond: impl FnMut(&Request) -> Result<Response, E>,
+) -> Result<Trace, MockRunError<E>> {
+    run(program, start, respond, |entry| entry)
+}
+
+/// Like [`run_mocked`], but the trace has no [rendered texts](Request::without_texts) and no values of steps.
+pub fn run_mocked_without_texts<E>(
+    program: &Verified,
+    start: Start,
+    respond: impl FnMut(&Request) -> Result<Response, E>,
+) -> Result<Trace, MockRunError<E>> {
+    run(program, start, respond, |entry| match entry {
+        TraceEntry::Exchange(request, response) => TraceEntry::Exchange(request.without_texts().into(), response),
+        TraceEntry::Notice(notice) => TraceEntry::Notice(notice.without_result()),
+    })
+}
+
+fn run<E>(
+    program: &Verified,
+    start: Start,
     mut respond: impl FnMut(&Request) -> Result<Response, E>,
+    reduce: fn(TraceEntry) -> TraceEntry,
 ) -> Result<Trace, MockRunError<E>> {
     let mut runner = Runner::new(program, &start);
     let mut entries = Vec::new();
@@ -34,9 +55,9 @@ pub fn run_mocked<E>(
         match runner.next(&mut ())? {
             Effect::Request(request) => {
                 let response = runner.answer(&request, respond(&request).map_err(MockRunError::Responder)?);
-                entries.push(TraceEntry::Exchange(request, response));
+                entries.push(reduce(TraceEntry::Exchange(request, response)));
             }
-            Effect::Notice(notice) => entries.push(TraceEntry::Notice(notice)),
+            Effect::Notice(notice) => entries.push(reduce(TraceEntry::Notice(notice))),
             Effect::End(end) => return Ok(Trace { program: program.clone(), start, entries, end, time: runner.time }),
         }
     }

@@ -34,7 +34,8 @@ pub fn show(mut replay: Replay, plan: &Path) -> Result<Exit, CliError> {
     let text = match &difference {
         Difference::Request { old, new: request } => {
             let message = format!("`{}` would get a different {}", request.address, request_noun(request));
-            in_new(message, origin(new.program(), request.pc)) + &diff(&described(old), &described(request))
+            let old = replay.requests_at([*old])?.next().transpose()?.map(|old| described(&old)).unwrap_or_default();
+            in_new(message, origin(new.program(), request.pc)) + &diff(&old, &described(request))
         }
         Difference::Added { new: request, instead } => {
             let instead = instead.as_ref().map_or("had ended".into(), |old| format!("went on with `{}`", old.address));

@@ -57,10 +57,10 @@ pub fn run(args: Args) -> Result<Exit, CliError> {
     if args.report.wants_report() {
         return args.report.write(&run, &replay, &history).map(|()| Exit::Done);
     }
-    output::stdout(match &args.step {
-        Some(step) => step::exchanges(&replay, &history, step)?,
-        None => overview::of(&run, &replay, &history),
-    })?;
+    match &args.step {
+        Some(step) => step::print_exchanges(&replay, &history, step)?,
+        None => output::stdout(overview::of(&run, &replay, &history))?,
+    }
     Ok(Exit::Done)
 }
 

@@ -36,16 +36,18 @@ impl Flags {
     pub fn write(&self, run: &Run, replay: &Replay, history: &History) -> Result<(), CliError> {
         let report = report(run, replay, history);
         match &self.html {
-            None => output::untrusted(&planc_tools::reports::otlp(&report)),
-            Some(path) if path.as_os_str() == "-" => output::untrusted(&planc_tools::reports::html(&report)),
+            None => planc_tools::reports::otlp(&report)?.try_for_each(|piece| output::untrusted(&piece?)),
+            Some(path) if path.as_os_str() == "-" => output::untrusted(&page(report)?),
             Some(path) if files::is_same(path, &run.journal) => {
                 Err(CliError::usage("--html would overwrite the journal"))
             }
-            Some(path) => {
-                files::replace_with_mode_of(&run.journal, path, planc_tools::reports::html(&report).as_bytes())
-            }
+            Some(path) => files::replace_with_mode_of(&run.journal, path, page(report)?.as_bytes()),
         }
     }
+}
+
+fn page(report: RunReport<'_>) -> Result<String, CliError> {
+    Ok(planc_tools::reports::html(&report.with_shortened_parts()?))
 }
 
 fn report<'a>(run: &Run, replay: &'a Replay, history: &'a History) -> RunReport<'a> {
@@ -58,7 +60,7 @@ fn report<'a>(run: &Run, replay: &'a Replay, history: &'a History) -> RunReport<
             entry,
             verdict: overview::outcome_summary(entry, may_be_running),
             by: overview::agent_summary(entry),
-            parts: step::parts(entry),
+            parts: Vec::new(),
         }
     });
     let why = match state {
@@ -71,5 +73,5 @@ fn report<'a>(run: &Run, replay: &'a Replay, history: &'a History) -> RunReport<
     // The page shows the status and the input separately, and local paths mean nothing on another machine.
     let mut facts = overview::facts(run, replay);
     facts.retain(|(name, _)| !["status", "input", "journal", "directory"].contains(name));
-    RunReport { replay, history, state, facts, why, rows: rows.collect() }
+    RunReport { replay, history, state, facts, why, rows: rows.collect(), parts_of: step::parts }
 }

@@ -5,17 +5,19 @@ use std::time::Duration;
 use planc_compiler::display::phrase::one_line;
 use planc_runtime::address::refers_to;
 use planc_runtime::{Entry, History, Replay};
-use planc_vm::{Outcome, Reply, Validation, Value};
+use planc_vm::{Outcome, Reply, Request, Validation, Value};
 
 use super::overview::{agent_summary, outcome_summary};
 use crate::exit::CliError;
+use crate::output;
 use crate::watch::format::{UsageSuffix, quote, request_noun, request_text};
 use planc_tools::display::{HumanDuration, Labelled};
+use planc_tools::reports::Parts;
 
-pub fn exchanges(replay: &Replay, history: &History, step: &str) -> Result<String, CliError> {
-    let entries = history.entries.iter().filter(|entry| refers_to(step, &entry.request, &replay.program));
-    let texts: Vec<_> = entries.map(|entry| exchange(entry, replay.end.is_none())).collect();
-    if texts.is_empty() {
+pub fn print_exchanges(replay: &Replay, history: &History, step: &str) -> Result<(), CliError> {
+    let is_of_step = |index: &usize| refers_to(step, &history.entries[*index].request, &replay.program);
+    let indexes: Vec<_> = (0..history.entries.len()).filter(is_of_step).collect();
+    if indexes.is_empty() {
         let names = history.entries.iter().map(|entry| &*replay.program.steps[entry.request.step.index()].name);
         let hint = match planc_compiler::nearest(step, names) {
             Some(near) => format!("did you mean `{}`?", near.word),
@@ -23,11 +25,15 @@ pub fn exchanges(replay: &Replay, history: &History, step: &str) -> Result<Strin
         };
         return Err(CliError::usage(format!("no step `{step}` has run; {hint}")));
     }
-    Ok(texts.join("\n"))
+    for (&index, request) in indexes.iter().zip(replay.requests_at(indexes.iter().copied())?) {
+        let separator = if index == indexes[0] { "" } else { "\n" };
+        output::stdout(separator.to_owned() + &exchange(&history.entries[index], &*request?, replay.end.is_none()))?;
+    }
+    Ok(())
 }
 
-fn exchange(entry: &Entry, unended: bool) -> String {
-    let (request, finish) = (&entry.request, entry.finish.as_ref());
+fn exchange(entry: &Entry, request: &Request, unended: bool) -> String {
+    let finish = entry.finish.as_ref();
     let took = finish.map(|finish| {
         format!(" · {}{}", HumanDuration(Duration::from_millis(finish.millis)), UsageSuffix(finish.usage))
     });
@@ -35,20 +41,20 @@ fn exchange(entry: &Entry, unended: bool) -> String {
     let outcome = if finish.is_none() && unended { "unfinished".into() } else { outcome_summary(entry, false) };
     let name = Labelled(&request.address, &request.label);
     let mut text = one_line(&format!("── {name} · {outcome}{}{by} ──", took.unwrap_or_default())) + "\n";
-    for (title, body) in parts(entry) {
+    for (title, body) in parts(entry, request) {
         text += &format!("{title}:\n");
         quote(&mut text, &body);
     }
     text
 }
 
-/// Returns the request and its outcome as titled sections. They have not been escaped for a terminal.
-pub fn parts(entry: &Entry) -> Vec<(&'static str, String)> {
+/// Returns an entry's whole `request` and its outcome as titled sections. They are not escaped for a terminal.
+pub fn parts(entry: &Entry, request: &Request) -> Parts {
     let finish = entry.finish.as_ref();
     let details = finish.and_then(|finish| finish.call.as_ref());
     let mut parts = vec![match details.and_then(|details| details.sent.as_ref()) {
-        Some(sent) => ("prompt, with skills, excerpts and pipes", sent.to_string()),
-        None => (request_noun(&entry.request), request_text(&entry.request)),
+        Some(sent) => ("prompt, with skills, excerpts and pipes", sent.text(request).into()),
+        None => (request_noun(request), request_text(request)),
     }];
     let outcome = finish.map(|finish| &finish.outcome);
     parts.extend(outcome.and_then(outcome_part));

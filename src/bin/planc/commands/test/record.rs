@@ -7,7 +7,7 @@ use planc_compiler::Source;
 use planc_grammar::Format;
 use planc_runtime::journal::Header;
 use planc_runtime::{Observer, Replay, RunEvent, Time};
-use planc_tools::testing::{MockReply, Response, ScriptError, Start, TestFile, Trace, run_mocked};
+use planc_tools::testing::{MockReply, Response, ScriptError, Start, TestFile, Trace, run_mocked_without_texts};
 use planc_vm::{Action, Address, Outcome, Part, Request, Status};
 
 use super::{append, find};
@@ -113,7 +113,7 @@ impl RecordedOutcomes {
                 _ => Ok(response),
             }
         };
-        run_mocked(&replay.program, start, respond)
+        run_mocked_without_texts(&replay.program, start, respond)
             .map_err(|error| CliError::usage(format!("run {} cannot become a case: {error}", header.id.as_str())))
     }
 }
