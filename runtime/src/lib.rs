@@ -6,6 +6,7 @@
 pub mod address;
 mod branch;
 mod cache;
+mod compilation_cache;
 pub mod config;
 mod discarded;
 mod drive;
@@ -27,6 +28,7 @@ mod redact;
 mod replay;
 mod reuse;
 mod rewrite;
+mod run_filter;
 mod run_id;
 mod session;
 mod store;
@@ -36,6 +38,7 @@ mod time;
 pub mod workspace;
 
 pub use branch::BranchError;
+pub use compilation_cache::CompilationCache;
 pub use drive::{Completion, DriveResult, Driver, Executor, RunConfig, RunHandle};
 pub use edits::{Edit, EditLog, UndoError};
 pub use history::{Entry, History};
@@ -52,6 +55,7 @@ pub use reuse::{
     Conditions, Difference, Forecast, NoSuchStep, Recording, RerunReason, Reuse, ReuseDecision, first_difference,
     is_failure,
 };
+pub use run_filter::{RunFilter, plan_file};
 pub use run_id::RunId;
 pub use session::*;
 pub use store::{Lock, Run, RunResult, StopRequest, Store, StoreError};

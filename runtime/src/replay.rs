@@ -11,8 +11,7 @@ use crate::folders::Folders;
 use crate::journal::Clock;
 use crate::journal::{EarlierTexts, Head, Header, Journal, JournalError, Record, Settings, State, Tail};
 use crate::observer::WithoutInternal;
-use crate::stubs::{steps_at, with_stubs};
-use crate::{CompiledPlan, Observer, Run, RunEvent, Time, WaitingQuestions};
+use crate::{CompilationCache, CompiledPlan, Observer, Run, RunEvent, Time, WaitingQuestions};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReplayError {
@@ -48,16 +47,14 @@ pub struct Replay {
 impl Replay {
     /// Reads the first line and compiles its plan. Nothing is played yet.
     pub fn open(path: &Path) -> Result<Self, ReplayError> {
+        Self::open_cached(path, &mut CompilationCache::default())
+    }
+
+    /// Works like [`Self::open`], but compiles the plan only if `cache` does not have it.
+    pub fn open_cached(path: &Path, cache: &mut CompilationCache) -> Result<Self, ReplayError> {
         let journal = Journal::open(path)?;
-        let header = &journal.header;
-        let compilation = header.bundle.compile(header.optimize);
-        let invalid_plan = |why| ReplayError::Plan { path: path.display().to_string(), why };
-        let first_finding = || compilation.findings.first().map(|finding| finding.message.clone()).unwrap_or_default();
-        let program = compilation.program().ok_or_else(|| invalid_plan(first_finding()))?;
-        let program = program.verify().map_err(|error| invalid_plan(error.to_string()))?;
-        let program = with_stubs(&program, &steps_at(&program, &header.stubs));
-        let program = program.map_err(|error| invalid_plan(error.to_string()))?;
-        Ok(Self::new(journal, Arc::new(compilation), program))
+        let (compilation, program) = cache.get(&journal.header, &path.to_string_lossy())?;
+        Ok(Self::new(journal, compilation, program))
     }
 
     fn new(journal: Journal, compilation: Arc<Compilation>, program: Verified) -> Self {
@@ -108,6 +105,11 @@ impl Replay {
     /// Returns the run's latest settings without playing it.
     pub fn latest_settings(&self) -> Result<Settings, ReplayError> {
         Ok(Journal::open(self.journal.path())?.latest_settings()?)
+    }
+
+    /// Returns whether a script or a simulation has taken the place of the agents at the start or in the latest resume.
+    pub fn is_mocked(&self) -> bool {
+        self.header().settings.is_mocked() || self.settings.is_mocked()
     }
 
     /// Returns the execution time, which excludes the time between an end and a resume.

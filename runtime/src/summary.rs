@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use planc_vm::{Text, Totals};
 
+use crate::compilation_cache::CompilationCache;
 use crate::journal::{EndRecord, Journal, State, last_end_record};
 use crate::observer::{Observer, RunEvent};
-use crate::replay::Replay;
+use crate::replay::{Replay, ReplayError};
 use crate::store::Run;
 use crate::time::Time;
 
@@ -29,7 +30,7 @@ impl RunSummary {
     /// The last line of a run that has ended holds all that is needed. Any other run is replayed, because only the
     /// machine counts calls.
     pub fn read(run: &Run) -> Option<Self> {
-        Self::read_if(run, |_| true)
+        Self::read_if(run, &mut CompilationCache::default(), |_| true)
     }
 
     /// Returns the run's latest directory without replaying it.
@@ -38,7 +39,11 @@ impl RunSummary {
     }
 
     /// Reads a run only if its directory is wanted.
-    pub(crate) fn read_if(run: &Run, is_wanted: impl FnOnce(Option<&Path>) -> bool) -> Option<Self> {
+    pub(crate) fn read_if(
+        run: &Run,
+        cache: &mut CompilationCache,
+        is_wanted: impl FnOnce(Option<&Path>) -> bool,
+    ) -> Option<Self> {
         let end = last_end_record(&run.journal);
         let directory = latest_directory(run, end.as_ref());
         if !is_wanted(directory.as_deref()) {
@@ -47,24 +52,32 @@ impl RunSummary {
         if let Some(EndRecord { status: state, plan, began: started, at: updated, totals, simulated, .. }) = end {
             return Some(Self { state, plan, directory, started, updated, totals, simulated });
         }
-        let Ok(mut replay) = Replay::open(&run.journal) else { return Self::damaged(run, directory) };
+        let Ok(mut replay) = Replay::open_cached(&run.journal, cache) else { return Self::damaged(run, directory) };
+        let played = Self::play(run, &mut replay, &mut ());
+        Some(Self { directory, ..played.unwrap_or_else(|_| Self::of_replay(&replay, State::Damaged)) })
+    }
+
+    /// Plays a journal that was just opened, and summarizes it.
+    pub fn play(run: &Run, replay: &mut Replay, observer: &mut dyn Observer) -> Result<Self, ReplayError> {
+        // This is checked first as well, so that a run which ends in the meantime is not taken for interrupted.
+        let was_live = run.is_live();
         let mut recorded = RecordedEnd(None);
-        let state = match (replay.play(&mut recorded), recorded.0) {
-            (Err(_), _) => State::Damaged,
-            (Ok(()), Some(state)) => state,
-            (Ok(()), None) if run.is_live() => State::Running,
-            (Ok(()), None) => State::Interrupted,
-        };
+        replay.play(&mut (&mut recorded, observer))?;
+        let unended = || if was_live || run.is_live() { State::Running } else { State::Interrupted };
+        Ok(Self::of_replay(replay, recorded.0.unwrap_or_else(unended)))
+    }
+
+    fn of_replay(replay: &Replay, state: State) -> Self {
         let header = replay.header();
-        Some(Self {
+        Self {
             state,
-            directory,
+            directory: Some(header.directory_with(&replay.settings).into()),
             plan: header.plan.clone(),
             started: header.at,
             updated: replay.updated(),
             totals: replay.machine.totals(),
             simulated: header.settings.is_simulated(),
-        })
+        }
     }
 
     fn damaged(run: &Run, directory: Option<PathBuf>) -> Option<Self> {

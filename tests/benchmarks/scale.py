@@ -92,6 +92,8 @@ timed("test --explore, steps in a graph", 100)(lambda size: planc("test", "--exp
 timed("show, calls", 1000)(after_fan_out("show", "last"))
 timed("show --html, calls", 1000)(after_fan_out("show", "last", "--html", "run.html"))
 timed("show --format otlp, calls", 1000)(after_fan_out("show", "last", "--format", "otlp"))
+timed("show --format json, calls", 1000)(after_fan_out("show", "last", "--format", "json"))
+timed("stats, calls", 1000)(after_fan_out("stats", "--simulated"))
 timed("resume --plan, calls", 1000)(after_fan_out("resume", "last", "--plan", "plan.toml"))
 
 
@@ -158,13 +160,29 @@ def cases(size: int) -> Command:
     return planc("test", "plan.test.json")
 
 
-@timed("runs, runs", 1000)
-def runs(size: int) -> Command:
-    prepare(fan_out(8))
+def copy_first_run(size: int) -> None:
     first = next(path for path in (SCRATCH / "state" / "runs").iterdir() if path.is_dir())
     for index in range(size - 1):
         shutil.copytree(first, first.with_name(f"20000101-{index:06}-0000"))
-    return planc("runs", "-n", str(size))
+
+
+def over_runs(*words: str) -> Work:
+    """Returns the work of a command that reads many runs of 8 calls each."""
+
+    def work(size: int) -> Command:
+        prepare(fan_out(8))
+        copy_first_run(size)
+        return planc(*words)
+
+    return work
+
+
+timed("runs, runs", 1000)(over_runs("runs"))
+timed("runs --plan FILE --status --since, runs", 1000)(
+    over_runs("runs", "--plan", "plan.toml", "--status", "done", "--since", "1d")
+)
+timed("stats, runs", 1000)(over_runs("stats", "--simulated"))
+timed("stats --by version, runs", 1000)(over_runs("stats", "--simulated", "--by", "version"))
 
 
 @timed("3 items in worktrees, files in the repository", 2000)

@@ -8,4 +8,6 @@ pub mod lsp;
 #[expect(clippy::disallowed_methods, clippy::disallowed_types, reason = "The server reads and saves plans.")]
 pub mod mcp;
 pub mod reports;
+pub mod run_json;
+pub mod stats;
 pub mod testing;

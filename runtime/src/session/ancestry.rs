@@ -35,7 +35,7 @@ impl Session {
         let mut recording = Recording::of(run);
         replay.play(&mut ((&mut recording, &mut inherited), state))?;
         recording.mark_absorbed(&replay.machine.absorbed(), &replay.program);
-        if replay.header().format == 1 && (replay.header().settings.is_mocked() || replay.settings.is_mocked()) {
+        if replay.header().format == 1 && replay.is_mocked() {
             recording.assume_scripted();
         }
         if let Some(inherited) = inherited {

@@ -7,6 +7,7 @@ use planc_backends::process::{CancelToken, kill_orphans};
 
 use super::context::{Session, block_on};
 use super::error::SessionError;
+use crate::compilation_cache::CompilationCache;
 use crate::config::Directories;
 use crate::journal::{State, last_end_record};
 use crate::live::BackgroundProcesses;
@@ -58,10 +59,11 @@ impl Session {
             RunScope::Project => Some(ProjectMembership::of(self.directory()?)),
             RunScope::All => None,
         };
+        let mut cache = CompilationCache::default();
         Ok(store.ids()?.into_iter().filter_map(move |id| {
             let run = store.run(&id);
             let is_wanted = |directory: Option<&Path>| is_in(project.as_mut(), &run, directory);
-            RunSummary::read_if(&run, is_wanted).map(|summary| (id, summary))
+            RunSummary::read_if(&run, &mut cache, is_wanted).map(|summary| (id, summary))
         }))
     }
 

@@ -32,6 +32,8 @@ enum Command {
     Runs(commands::runs::Args),
     /// Show a run: its calls, their prompts and replies, or its progress
     Show(commands::show::Args),
+    /// Compare the failures, times and costs of steps over many runs
+    Stats(commands::stats::Args),
     /// Stop a live run so that it can be resumed, and wait until it has stopped
     Stop(commands::stop::Args),
     /// Merge a diff that a run has kept into your files
@@ -69,6 +71,7 @@ pub fn run() -> Result<Exit, CliError> {
         Command::Resume(args) => commands::resume::run(args),
         Command::Runs(args) => commands::runs::run(args),
         Command::Show(args) => commands::show::run(args),
+        Command::Stats(args) => commands::stats::run(args),
         Command::Apply(args) => commands::apply::run(args),
         Command::List(args) => commands::list::run(args),
         Command::New(args) => commands::new::run(args),

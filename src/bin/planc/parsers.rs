@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use planc_compiler::{Code, nearest};
+use planc_runtime::Time;
 use planc_runtime::journal::Budget;
 use planc_vm::Money;
 
@@ -15,6 +16,8 @@ pub enum ValueError {
     Budget,
     #[error(transparent)]
     Duration(#[from] humantime::DurationError),
+    #[error("expected a length of time such as 7d or 12h, or a date such as 2027-01-31 or '2027-01-31 14:00'")]
+    PastTime,
     #[error("expected a time from 2s to 24h")]
     Lease,
     #[error("no finding has this code; did you mean `{0}`?")]
@@ -51,6 +54,17 @@ pub fn duration(text: &str) -> Result<Duration, ValueError> {
 /// Parses a time that a run waits. As in a plan, `10M` is ten minutes, where [`duration`] reads ten months.
 pub fn waiting_time(text: &str) -> Result<Duration, ValueError> {
     duration(&text.to_ascii_lowercase())
+}
+
+/// Parses a date, a date and a time, or a length of time before now. Without an offset, the time zone is the local one.
+pub fn past_time(text: &str) -> Result<Time, ValueError> {
+    let local = || text.parse().and_then(|time| jiff::tz::TimeZone::system().to_timestamp(time));
+    if let Ok(time) = text.parse::<jiff::Timestamp>().or_else(|_| local()) {
+        return Ok(Time(time.as_millisecond().try_into().unwrap_or_default()));
+    }
+    // A bare number is refused, because it may be meant as days or as a year.
+    let ago = humantime::parse_duration(text).map_err(|_| ValueError::PastTime)?;
+    Ok(Time(Time::now().0.saturating_sub(ago.as_millis().try_into().unwrap_or(u64::MAX))))
 }
 
 pub fn lease(text: &str) -> Result<Duration, ValueError> {

@@ -25,6 +25,7 @@ mod random_merges;
 mod resuming;
 mod robustness;
 mod secrets;
+mod stats;
 mod step_names;
 mod stopping;
 mod stored;

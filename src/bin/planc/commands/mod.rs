@@ -15,6 +15,7 @@ pub mod run;
 pub mod runs;
 pub mod schema;
 pub mod show;
+pub mod stats;
 pub mod stop;
 pub mod test;
 pub mod trust;

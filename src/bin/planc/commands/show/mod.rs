@@ -20,6 +20,7 @@ Examples:
   planc show last --step 'files[2]/test'   The prompts and replies of one step
   planc show last --diff                   What it changed in your files
   planc show last --follow                 Watch a live run to its end
+  planc show last --format json            The run, with a row for each request
   planc show last --html run.html          A page with its route, timeline, costs and prompts";
 
 const POLL: Duration = Duration::from_millis(100);
@@ -50,6 +51,11 @@ pub fn run(args: Args) -> Result<Exit, CliError> {
     let mut replay = Replay::open(&run.journal)?;
     if args.follow {
         return follow(&run, replay);
+    }
+    if args.report.wants_json() {
+        let json = planc_tools::run_json::with_requests(&run, &mut replay)?;
+        output::stderr(torn_line_note(&replay, run.is_live()));
+        return output::untrusted(&json).map(|()| Exit::Done);
     }
     let mut history = History::default();
     replay.play(&mut history)?;

@@ -24,11 +24,17 @@ pub struct Flags {
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Format {
     Human,
+    /// One JSON object, with a row for each request
+    Json,
     /// An OpenTelemetry trace, as JSON
     Otlp,
 }
 
 impl Flags {
+    pub fn wants_json(&self) -> bool {
+        self.format == Some(Format::Json)
+    }
+
     pub fn wants_report(&self) -> bool {
         self.html.is_some() || self.format == Some(Format::Otlp)
     }

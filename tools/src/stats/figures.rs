@@ -1,0 +1,285 @@
+//! Adds up runs and the executions of their steps. The serialized form is that of `planc stats --format json`.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use planc_runtime::journal::State;
+use planc_runtime::{Replay, Time};
+use planc_vm::{Address, Money, Text};
+use serde::Serialize;
+use serde_json::{Value as Json, json};
+
+use super::tally::{Execution, ExecutionResult, Executions};
+use super::{Grouping, version};
+
+/// The figures of one plan.
+#[derive(Debug)]
+pub struct PlanStats {
+    pub name: Text,
+    pub file: PathBuf,
+    /// The alternatives in the order of their first runs. Without a [`Grouping`] there is one.
+    pub groups: Vec<Group>,
+    group_indices: BTreeMap<Option<Text>, usize>,
+    /// The position of each step in the order in which the steps first ran.
+    step_order: BTreeMap<Address, usize>,
+}
+
+/// The runs of one version or one model, or else all runs of a plan.
+#[derive(Debug, Default)]
+pub struct Group {
+    /// The version or the model. Runs that called no model have none.
+    pub name: Option<Text>,
+    /// The start and the id of the newest run.
+    pub latest: Option<(Time, Text)>,
+    pub done: u64,
+    pub failed: u64,
+    pub blocked: u64,
+    /// The runs that are running, waiting, stopped or interrupted.
+    pub unfinished: u64,
+    /// The execution time of each run that is done and took nothing from another run or from the cache.
+    pub millis: Samples,
+    /// The cost of each run that is done and took nothing from the cache. It includes what a fork reused.
+    pub costs: Samples,
+    pub paid: Money,
+    pub unpriced_calls: u64,
+    steps: BTreeMap<usize, StepStats>,
+}
+
+/// The executions of one step.
+#[derive(Debug, Default)]
+pub struct StepStats {
+    pub step: Address,
+    is_plumbing: bool,
+    pub has_calls: bool,
+    /// The executions that have finished, without those that were reused or cached.
+    pub ran: u64,
+    pub failed: u64,
+    pub asked_again: u64,
+    pub reused: u64,
+    pub cached: u64,
+    pub unfinished: u64,
+    pub millis: Samples,
+    pub costs: Samples,
+    pub paid: Money,
+    pub unpriced_calls: u64,
+}
+
+/// Measurements in milliseconds or in millionths of a dollar.
+#[derive(Debug, Default)]
+pub struct Samples {
+    known: Vec<u64>,
+    /// The number of measurements that are missing.
+    pub unknown: u64,
+}
+
+impl Samples {
+    fn add(&mut self, sample: Option<u64>) {
+        self.known.extend(sample);
+        self.unknown += u64::from(sample.is_none());
+    }
+
+    /// Returns the middle measurement, or the mean of the two in the middle.
+    pub fn median(&self) -> Option<u64> {
+        let mut samples = self.known.clone();
+        let (middle, is_even) = (samples.len() / 2, samples.len().is_multiple_of(2));
+        let (lower, &mut upper, _) = (!samples.is_empty()).then(|| samples.select_nth_unstable(middle))?;
+        Some(lower.iter().max().filter(|_| is_even).map_or(upper, |lower| lower.midpoint(upper)))
+    }
+
+    pub fn max(&self) -> Option<u64> {
+        self.known.iter().max().copied()
+    }
+
+    fn json(&self, per_unit: f64) -> impl Serialize {
+        let scaled = |sample: Option<u64>| sample.map(|sample| sample as f64 / per_unit);
+        let (median, max) = (scaled(self.median()), scaled(self.max()));
+        json!({ "median": median, "max": max, "known": self.known.len(), "unknown": self.unknown })
+    }
+}
+
+impl PlanStats {
+    pub(super) fn new(name: Text, file: PathBuf) -> Self {
+        Self { name, file, groups: Vec::new(), group_indices: BTreeMap::new(), step_order: BTreeMap::new() }
+    }
+
+    /// Adds a run. By model, a run belongs to every model that it called: if it belonged to the set of them, a run
+    /// that failed early would fall into another group than those that went on to call further models.
+    pub(super) fn add(&mut self, replay: &Replay, state: State, executions: &Executions, by: Option<Grouping>) {
+        let mut names: BTreeSet<_> = match by {
+            None => BTreeSet::new(),
+            Some(Grouping::Version) => [Some(version(&replay.header().bundle))].into(),
+            Some(Grouping::Model) => {
+                let calls = executions.list.iter().filter(|execution| execution.model.is_some());
+                let has_executed_call = calls.clone().any(|call| call.is_executed);
+                calls.filter(|call| call.is_executed || !has_executed_call).map(|call| call.model.clone()).collect()
+            }
+        };
+        if names.is_empty() {
+            names.insert(None);
+        }
+        let by_model = by == Some(Grouping::Model);
+        for name in &names {
+            let is_replaced = by_model && name.as_ref().is_some_and(|name| executions.replaced_models.contains(name));
+            self.group(name).add_run(replay, if is_replaced { State::Failed } else { state });
+        }
+        for execution in &executions.list {
+            let next = self.step_order.len();
+            let position = *self.step_order.entry(execution.step.clone()).or_insert(next);
+            if by_model && execution.model.is_some() {
+                self.group(&execution.model).add_execution(position, execution);
+            } else {
+                names.iter().for_each(|name| self.group(name).add_execution(position, execution));
+            }
+        }
+    }
+
+    fn group(&mut self, name: &Option<Text>) -> &mut Group {
+        let index = *self.group_indices.entry(name.clone()).or_insert_with(|| {
+            self.groups.push(Group { name: name.clone(), ..Group::default() });
+            self.groups.len() - 1
+        });
+        &mut self.groups[index]
+    }
+
+    /// Returns the figures of each step for each alternative, with those of one step next to each other.
+    pub fn steps(&self) -> Vec<(&Group, &StepStats)> {
+        let mut rows = Vec::new();
+        for group in &self.groups {
+            rows.extend(group.shown_steps().map(|(position, step)| (position, (group, step))));
+        }
+        rows.sort_by_key(|(position, _)| *position);
+        rows.into_iter().map(|(_, row)| row).collect()
+    }
+
+    /// Returns one line of JSON for each alternative.
+    pub fn json_lines(&self, by: Option<Grouping>) -> String {
+        let line = |group: &Group| {
+            let mut json = group.json();
+            json["plan"] = json!(self.name);
+            json["file"] = json!(self.file.to_string_lossy());
+            match by {
+                Some(Grouping::Model) => json["model"] = json!(group.name),
+                Some(Grouping::Version) => json["version"] = json!(group.name),
+                None => {}
+            }
+            format!("{json}\n")
+        };
+        self.groups.iter().map(line).collect()
+    }
+}
+
+impl Group {
+    pub fn runs(&self) -> u64 {
+        self.ended() + self.unfinished
+    }
+
+    pub fn ended(&self) -> u64 {
+        self.done + self.failed + self.blocked
+    }
+
+    /// Returns the share of the ended runs that are done.
+    pub fn done_share(&self) -> Option<f64> {
+        (self.ended() > 0).then(|| self.done as f64 / self.ended() as f64)
+    }
+
+    fn add_run(&mut self, replay: &Replay, state: State) {
+        self.latest = Some((replay.header().at, replay.header().id.as_str().into()));
+        *match state {
+            State::Done => &mut self.done,
+            State::Failed => &mut self.failed,
+            State::Blocked => &mut self.blocked,
+            State::Running | State::Waiting | State::Stopped | State::Interrupted | State::Damaged => {
+                &mut self.unfinished
+            }
+        } += 1;
+        // A run that ended early, or that the cache answered, would make its alternative look quick and cheap.
+        let totals = replay.machine.totals();
+        if state == State::Done && totals.usage.cached == 0 {
+            self.costs.add((totals.unpriced == 0).then(|| totals.usage.cost.unwrap_or_default().0));
+            if totals.usage.reused.is_none() {
+                self.millis.add(replay.elapsed().as_millis().try_into().ok());
+            }
+        }
+    }
+
+    fn add_execution(&mut self, position: usize, execution: &Execution) {
+        self.paid = Money(self.paid.0.saturating_add(execution.paid.0));
+        self.unpriced_calls += execution.unpriced_calls;
+        let new = || StepStats { step: execution.step.clone(), is_plumbing: true, ..StepStats::default() };
+        self.steps.entry(position).or_insert_with(new).add(execution);
+    }
+
+    /// Returns the steps with their positions. The work that planc does for a plan is left out unless it failed.
+    fn shown_steps(&self) -> impl Iterator<Item = (usize, &StepStats)> {
+        let steps = self.steps.iter().map(|(position, step)| (*position, step));
+        steps.filter(|(_, step)| !step.is_plumbing || step.failed > 0)
+    }
+
+    fn json(&self) -> Json {
+        json!({
+            "latest_run": self.latest.as_ref().map(|(_, id)| id),
+            "runs": self.runs(),
+            "done": self.done,
+            "failed": self.failed,
+            "blocked": self.blocked,
+            "unfinished": self.unfinished,
+            "done_share": self.done_share(),
+            "seconds": self.millis.json(1e3),
+            "cost": self.costs.json(1e6),
+            "paid_cost": paid_dollars(self.paid, self.unpriced_calls),
+            "unpriced_calls": self.unpriced_calls,
+            "steps": self.shown_steps().map(|(_, step)| step.json()).collect::<Vec<_>>(),
+        })
+    }
+}
+
+impl StepStats {
+    fn add(&mut self, execution: &Execution) {
+        self.is_plumbing &= execution.is_plumbing;
+        self.has_calls |= execution.has_calls;
+        self.asked_again += execution.further_attempts;
+        self.paid = Money(self.paid.0.saturating_add(execution.paid.0));
+        self.unpriced_calls += execution.unpriced_calls;
+        match execution {
+            Execution { result: ExecutionResult::Unfinished, .. } => self.unfinished += 1,
+            Execution { is_executed: false, is_cached: true, .. } => self.cached += 1,
+            Execution { is_executed: false, .. } => self.reused += 1,
+            Execution { result, millis, cost, is_unpriced, has_calls, .. } => {
+                self.ran += 1;
+                self.failed += u64::from(*result == ExecutionResult::Failed);
+                self.millis.add(Some(*millis));
+                if *has_calls {
+                    self.costs.add((!is_unpriced).then_some(cost.0));
+                }
+            }
+        }
+    }
+
+    fn json(&self) -> Json {
+        json!({
+            "step": self.step,
+            "ran": self.ran,
+            "failed": self.failed,
+            "asked_again": self.asked_again,
+            "reused": self.reused,
+            "cached": self.cached,
+            "unfinished": self.unfinished,
+            "seconds": self.millis.json(1e3),
+            "cost": self.costs.json(1e6),
+            "paid_cost": paid_dollars(self.paid, self.unpriced_calls),
+            "unpriced_calls": self.unpriced_calls,
+        })
+    }
+}
+
+/// Returns `None` if all that was paid is unknown.
+fn paid_dollars(paid: Money, unpriced_calls: u64) -> Option<f64> {
+    (paid.0 > 0 || unpriced_calls == 0).then(|| paid.dollars())
+}
+
+#[test]
+fn the_median_is_the_middle_of_the_known_samples() {
+    let median = |known: &[u64]| Samples { known: known.into(), unknown: 5 }.median();
+    assert_eq!([median(&[]), median(&[7]), median(&[9, 1, 4])], [None, Some(7), Some(4)]);
+    assert_eq!([median(&[100, 2, 1, 6]), median(&[u64::MAX; 2])], [Some(4), Some(u64::MAX)]);
+}
