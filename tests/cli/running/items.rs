@@ -32,7 +32,7 @@ echo "$id" >> "$HOME/calls"
 echo "$PLANC_CALL $id $rest" >> "$HOME/prompts"
 found=$(ls | sed -n 's/\.out$//p' | grep -v alone | tr '\n' ' ')
 echo "$found$(cat "$HOME/extra-$id" 2>/dev/null)" > "$id.out"
-take() { [ -s "$HOME/$1-$id" ] && sed -i 1d "$HOME/$1-$id"; }
+take() { [ -s "$HOME/$1-$id" ] && sed -i.old 1d "$HOME/$1-$id"; }
 if take fail; then echo "it broke" >&2; exit 1; fi
 if take bad; then echo bad; else echo "made $id"; fi"#;
 

@@ -49,7 +49,7 @@ fn a_prompt_of_eight_megabytes_arrives_intact() {
     let input = std::fs::File::open(sandbox.write("input", "x".repeat(8 << 20))).unwrap();
     let ran =
         CommandOutput::from(sandbox.command(&["run", "plan.toml", "--agent-command", "wc -c"]).stdin(input)).exits(0);
-    assert_eq!(ran.stdout, format!("{}\n", 8 << 20));
+    assert_eq!(ran.stdout.trim_start(), format!("{}\n", 8 << 20));
 }
 
 #[test]
