@@ -75,7 +75,7 @@ pub use file_write::{FileWrite, PathRefusal};
 pub use folder::Folder;
 pub use ids::*;
 pub use instruction::*;
-pub use machine::{Debugger, Frame, Machine, StepError};
+pub use machine::{Debugger, Frame, ItemState, ItemTry, Machine, StepError};
 pub use operands::Operand;
 pub use pattern::Pattern;
 pub use printable::printable;

@@ -5,6 +5,7 @@ use super::dependencies::Verdict;
 use super::ending::Ending;
 use super::fiber::{Fiber, Parent};
 use super::fork_state::{ForkState, LaneState, NextChild};
+use super::item_log::ItemState;
 use crate::ids::FiberId;
 use crate::{CauseKind, EvalError, Fork, Instruction, Lane, Note, Part, Program, Slot, Spread, Value};
 
@@ -133,6 +134,7 @@ impl Machine {
                 _ if success.is_true() => Verdict::Succeeded,
                 _ => Verdict::NotPassed,
             };
+            self.log_item(child, verdict.into());
             self.pass_log_up(child);
             self.fibers.remove(child);
             if let Some(state) = &mut self.fibers[parent.fiber].fork {
@@ -149,6 +151,7 @@ impl Machine {
         if self.discard_failed_try(child, parent, &ending) {
             return self.update_fork(parent.fiber);
         }
+        self.log_item(child, (&ending).into());
         if let Some(state) = &mut self.fibers[parent.fiber].fork {
             if out_of_fuel {
                 state.cancel();
@@ -176,6 +179,7 @@ impl Machine {
 
     /// Runs a failed fiber again from where it failed. If it failed because of its children, they are retried instead.
     pub(super) fn retry_fiber(&mut self, id: FiberId) {
+        self.log_item(id, ItemState::Open);
         let Some(state) = &mut self.fibers[id].fork else {
             self.withdraw_exhaustion(id);
             return self.ready.push_back(id);

@@ -4,6 +4,7 @@ use super::dependencies::{Dependencies, OrderError, Verdict};
 use super::ending::Ending;
 use super::fiber::{Fiber, Parent};
 use super::fork_state::{ForkState, LaneState};
+use super::item_log::ItemState;
 use super::{Machine, item_label};
 use crate::ids::FiberId;
 use crate::{Address, CauseKind, EvalError, Fork, Instruction, ItemLabel, ItemOrder, Note, Part, Spread, Text, Value};
@@ -89,6 +90,7 @@ impl Machine {
                 if indices.as_list().is_some_and(|indices| !indices.is_empty()) {
                     self.notify(child, Note::DependenciesMet, indices);
                 }
+                self.log_item(child, ItemState::Open);
                 self.fibers[child].pc = fork.lanes[lane].entry;
                 return self.ready.push_back(child);
             }
@@ -155,6 +157,7 @@ impl Machine {
         (fiber.is_discarded, fiber.step_address) = (true, fiber.address.clone());
         // What went wrong in this try is not lost work, since the next one takes its place.
         fiber.log = Default::default();
+        self.log_item(child, ItemState::Discarded(reason.to_string().into()));
         self.notify(child, Note::TryDiscarded, reason);
         true
     }

@@ -28,6 +28,7 @@ mod finally_state;
 mod fork;
 mod fork_state;
 mod item_label;
+mod item_log;
 mod items;
 mod outcome;
 mod request;
@@ -41,6 +42,7 @@ use std::sync::Arc;
 pub use self::debugger::{Debugger, Frame};
 use self::ending::Ending;
 use self::fiber::{Fiber, Fibers};
+pub use self::item_log::{ItemState, ItemTry};
 use self::scheduler::Scheduler;
 use crate::fuel::Fuel;
 use crate::ids::FiberId;
@@ -82,6 +84,7 @@ pub struct Machine {
     /// these numbers, so that it uses no address twice.
     early_attempts: BTreeMap<Address, u64>,
     discarded_tries: BTreeSet<Address>,
+    item_log: Option<BTreeMap<Address, ItemTry>>,
     fuel: Fuel,
     patterns: PatternCache,
     /// The effects of the current event so far.
@@ -132,6 +135,7 @@ impl Machine {
             has_reply: false,
             early_attempts: BTreeMap::new(),
             discarded_tries: BTreeSet::new(),
+            item_log: None,
             fuel: Fuel::full(),
             patterns: PatternCache::default(),
             effects: Vec::new(),
