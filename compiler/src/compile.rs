@@ -8,7 +8,7 @@ use crate::host::Recorder;
 use crate::ir::Plan;
 use crate::lower;
 use crate::optimize::{self, Optimizations};
-use crate::proofs::{self, Proof};
+use crate::proofs::{self, Proof, Statement};
 use crate::{Bundle, Code, Edition, Finding, Host, Report, Severity, Source, Sources, checks, codegen};
 
 #[derive(Clone, Debug, Default)]
@@ -33,22 +33,21 @@ pub struct Compilation {
     pub findings: Vec<Finding>,
     pub bundle: Bundle,
     pub options: Options,
-    /// This is empty if lints are off, and `None` for a built-in plan, which is proved only for its summary.
+    /// This is `None` for a built-in plan and if lints are off. The statements are then proved only to be listed.
     proofs: Option<Vec<Proof>>,
 }
 
 /// Checks a plan without generating code. This never fails, because every problem is reported as a finding.
 pub fn compile(source: Source, host: &dyn Host, options: &Options) -> Compilation {
     // The tests of planc prove the built-in plans, so that no run has to wait for that.
-    let defers_proofs = source.is_built_in() && !options.lints_off;
+    let defers_proofs = source.is_built_in() || options.lints_off;
     let recorder = Recorder::new(source.clone(), options.edition, host);
     let mut sources = Sources::default();
     let mut report = Report::default();
     let plans = Plans::analyze(lower::plans(source, options.edition, &recorder, &mut sources, &mut report));
     let mode = checks::Mode { lints_off: options.lints_off, lowering_failed: report.has_fatal_error() };
     checks::run(&plans, &sources, &recorder, mode, &mut report);
-    let can_prove =
-        !options.lints_off && has_statements(&plans) && !report.has_fatal_error() && !plans.iter().any(Plan::has_hole);
+    let can_prove = has_statements(&plans) && !report.has_fatal_error() && !plans.iter().any(Plan::has_hole);
     let proofs = (!defers_proofs)
         .then(|| if can_prove { proofs::prove(plans.analysis(), &sources, &mut report.sink()) } else { Vec::new() });
     let findings = report.finish_plans(&plans, |code| options.allow.contains(&code), options.lints_off);
@@ -88,13 +87,18 @@ impl Compilation {
         Some(codegen::generate(analysis, optimizations, &self.sources).program)
     }
 
-    /// Returns the sections of a summary that list the statements. They are empty if the plan has errors.
-    pub fn proof_summary(&self) -> String {
+    /// Returns each `assert` and `ensures` with whether it is proved. There are none if the plan has errors.
+    pub fn statements(&self) -> Vec<Statement> {
         if !has_statements(&self.plans) || self.has_errors() {
-            return String::new();
+            return Vec::new();
         }
         let prove = || proofs::prove(self.plans.analysis(), &self.sources, &mut Report::default().sink());
-        proofs::summary(self.plans.analysis(), &self.sources, &self.proofs.clone().unwrap_or_else(prove))
+        proofs::statements(self.plans.analysis(), &self.sources, &self.proofs.clone().unwrap_or_else(prove))
+    }
+
+    /// Returns the sections of a summary that list the statements.
+    pub fn proof_summary(&self) -> String {
+        proofs::summary(&self.statements())
     }
 
     /// Returns one sentence for each change that [`Options::optimize`] makes, or would make, to these plans.

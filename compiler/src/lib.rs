@@ -34,6 +34,7 @@ pub use lines::{Lines, Position};
 pub use lower::named_schema;
 pub use planc_grammar::{NearestMatch, nearest};
 pub use planc_vm::printable;
+pub use proofs::Statement;
 pub use recognize::looks_like_plan;
 pub use source::{InvalidSource, Location, Source, Sources};
 

@@ -21,17 +21,36 @@ use crate::ir::PlanId;
 const BASE_WORK: u64 = 1_000_000;
 const WORK_PER_INSTRUCTION: u64 = 40;
 
+/// An `assert` or an `ensures`, described for people.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Statement {
+    /// When it must hold, such as `before push` or `when done`.
+    pub place: String,
+    pub text: String,
+    /// If this is false, the statement is checked only during a run.
+    pub is_proved: bool,
+}
+
+pub(crate) fn summary(statements: &[Statement]) -> String {
+    let mut text = String::new();
+    for (title, is_proved) in [("Proved", true), ("Checked only during the run", false)] {
+        let listed = statements.iter().filter(|statement| statement.is_proved == is_proved);
+        section(&mut text, title, listed.map(|statement| (statement.place.clone(), statement.text.clone())));
+    }
+    text
+}
+
 /// `proofs` is empty if the compilation did not try to prove anything.
-pub(crate) fn summary(analysis: &Analysis<'_>, sources: &Sources, proofs: &[Proof]) -> String {
-    let Some(model) = Model::new(analysis, sources) else { return String::new() };
+pub(crate) fn statements(analysis: &Analysis<'_>, sources: &Sources, proofs: &[Proof]) -> Vec<Statement> {
+    let Some(model) = Model::new(analysis, sources) else { return Vec::new() };
     let mut prover = Prover::new(&model.program);
     prover.limit_work(BASE_WORK + WORK_PER_INSTRUCTION * model.program.code.len() as u64);
     let simulated = simulated_steps(&model.program);
-    let (mut proved, mut checked) = (Vec::new(), Vec::new());
+    let mut statements = Vec::new();
     for (index, (statement, checks)) in model.statements().enumerate() {
         let (place, mut text) = describe(analysis, statement);
         if proofs.get(index) != Some(&Proof::Proved) {
-            checked.push((place, text));
+            statements.push(Statement { place, text, is_proved: false });
             continue;
         }
         let has_run = checks.iter().any(|check| simulated.contains(&model.program.origins[check.test.index()].step));
@@ -42,12 +61,9 @@ pub(crate) fn summary(analysis: &Analysis<'_>, sources: &Sources, proofs: &[Proo
                 None => "; this holds only because the plan can never end as done",
             };
         }
-        proved.push((place, text));
+        statements.push(Statement { place, text, is_proved: true });
     }
-    let mut text = String::new();
-    section(&mut text, "Proved", proved);
-    section(&mut text, "Checked only during the run", checked);
-    text
+    statements
 }
 
 /// Returns the steps that work in one simulated run. That shows most steps to be reachable at the cost of one proof.
