@@ -29,6 +29,7 @@ mod prune;
 mod recovery;
 mod resume;
 mod runs;
+mod shared_change;
 mod start;
 mod undo;
 
@@ -42,4 +43,5 @@ pub use pending::{PendingRun, Preview};
 pub use preflight::backend_registry;
 pub use resume::{LockedRun, Resumption};
 pub use runs::RunScope;
+pub use shared_change::SharedChange;
 pub use undo::PendingUndo;

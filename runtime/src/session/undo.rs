@@ -60,7 +60,10 @@ impl Session {
     /// Returns what a run changed in its tree, as a git diff. It leaves out what the user changed before the run or
     /// while it waited, and it does not depend on the files as they are now.
     pub fn diff(&self, run: &Run) -> Result<Vec<u8>, SessionError> {
-        let replay = played(run)?;
+        self.diff_of(run, &played(run)?)
+    }
+
+    pub(super) fn diff_of(&self, run: &Run, replay: &Replay) -> Result<Vec<u8>, SessionError> {
         let origin = replay.header().directory_with(&replay.settings);
         let directory = match &replay.settings.branch {
             Some(branch) => BranchCheckout::location(self.store()?.home(), branch),
@@ -75,7 +78,7 @@ impl Session {
                 _ => self.note(SessionNote::StillWriting),
             }
         }
-        let changes: Vec<_> = self.edits(run, &replay)?.into_iter().map(|edit| edit.change).collect();
+        let changes: Vec<_> = self.edits(run, replay)?.into_iter().map(|edit| edit.change).collect();
         Ok(render(&changes, origin).map_err(UndoError::from)?)
     }
 

@@ -57,6 +57,11 @@ impl<'a> Name<'a> {
         Self { is_addressed: true, ..self }
     }
 
+    /// Returns the form for lists that show the item's name apart.
+    pub fn without_item(self) -> Self {
+        Self { item: None, ..self }
+    }
+
     /// Returns the name of the item, after those of the items around it.
     pub fn item(&self) -> Option<&'a str> {
         self.item
@@ -65,7 +70,7 @@ impl<'a> Name<'a> {
 
 impl Display for Name<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let title = self.title.filter(|title| !self.address.last_name().is_some_and(|name| name == *title));
+        let title = self.title.filter(|title| self.address.last_name().is_none_or(|name| name != *title));
         match title.filter(|_| !self.is_addressed).map(|title| (self.address.parent(), title)) {
             Some((Some(parent), title)) => write!(out, "{parent}/{title}")?,
             Some((None, title)) => out.write_str(title)?,

@@ -7,6 +7,7 @@ mod replace;
 mod rewind;
 mod three_way;
 mod transaction;
+mod versions;
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Component, Path, PathBuf};
@@ -16,6 +17,7 @@ pub use rejection::Rejection;
 pub(super) use replace::DRAFT_PREFIX;
 use serde::{Deserialize, Serialize};
 pub(super) use transaction::{Target, Transaction};
+pub use versions::FileVersions;
 
 use crate::git::error::Error;
 use crate::git::files::{self, GitPath, path_from};
