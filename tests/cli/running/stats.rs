@@ -109,6 +109,30 @@ fn a_version_covers_used_plans_prompt_files_and_agents_but_no_path_or_line_endin
 }
 
 #[test]
+fn a_fork_with_an_edited_copy_is_a_version_beside_the_original() {
+    let sandbox = priced(CHAIN);
+    sandbox.run_chain(&[]).exits(0);
+    sandbox.write("edited.toml", CHAIN.replace("C {{b}}", "Shorter {{b}}"));
+    sandbox.set("cost", "0.005");
+    sandbox.resume(&["--plan", "edited.toml"]).exits(0);
+    let versions = sandbox.json(&["stats", "--by", "version"]);
+    assert_eq!(columns(&versions, "cost/median paid_cost"), json!([[0.03, 0.03], [0.025, 0.005]]));
+    let table = sandbox.planc(&["stats", "--by", "version"]).exits(0).stdout;
+    assert_eq!(["STEP", " (plan.toml)", " (edited.toml)"].map(|text| table.matches(text).count()), [1; 3], "{table}");
+}
+
+#[test]
+fn a_step_that_a_stopped_run_has_yet_to_ask_again_has_not_failed() {
+    let sandbox = priced("name = 'p'\n[[steps]]\nname = 'a'\nagent = 'explore'\nprompt = 'x'\nschema.ok = 'boolean'");
+    let figures = || steps(&sandbox.json(&["stats"])[0], "ran failed unfinished cost/median paid_cost");
+    sandbox.set("miss-a", "once\n");
+    sandbox.run_plan(&["--max-cost", "0.01"]).exits(5);
+    assert_eq!(figures(), json!([["a", 0, 0, 1, null, 0.01]]));
+    sandbox.resume(&["--max-cost", "1"]).exits(0);
+    assert_eq!(figures(), json!([["a", 1, 0, 0, 0.02, 0.02]]));
+}
+
+#[test]
 fn a_run_that_fails_early_counts_against_its_model_also_if_another_model_resumes_it() {
     let sandbox = priced(&format!("{CHAIN}model = 'last'\n").replace("prompt = \"A", "model = 'first'\nprompt = \"A"));
     sandbox.run_chain(&["--model", "small"]).exits(0);

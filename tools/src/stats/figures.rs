@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use planc_runtime::journal::State;
-use planc_runtime::{Replay, Time};
+use planc_runtime::{Replay, RunId, plan_file};
 use planc_vm::{Address, Money, Text};
 use serde::Serialize;
 use serde_json::{Value as Json, json};
@@ -16,7 +16,6 @@ use super::{Grouping, version};
 #[derive(Debug)]
 pub struct PlanStats {
     pub name: Text,
-    pub file: PathBuf,
     /// The alternatives in the order of their first runs. Without a [`Grouping`] there is one.
     pub groups: Vec<Group>,
     group_indices: BTreeMap<Option<Text>, usize>,
@@ -29,8 +28,9 @@ pub struct PlanStats {
 pub struct Group {
     /// The version or the model. Runs that called no model have none.
     pub name: Option<Text>,
-    /// The start and the id of the newest run.
-    pub latest: Option<(Time, Text)>,
+    pub latest_run: Option<RunId>,
+    /// The file of the plan in the newest run.
+    pub file: PathBuf,
     pub done: u64,
     pub failed: u64,
     pub blocked: u64,
@@ -98,8 +98,8 @@ impl Samples {
 }
 
 impl PlanStats {
-    pub(super) fn new(name: Text, file: PathBuf) -> Self {
-        Self { name, file, groups: Vec::new(), group_indices: BTreeMap::new(), step_order: BTreeMap::new() }
+    pub(super) fn new(name: Text) -> Self {
+        Self { name, groups: Vec::new(), group_indices: BTreeMap::new(), step_order: BTreeMap::new() }
     }
 
     /// Adds a run. By model, a run belongs to every model that it called: if it belonged to the set of them, a run
@@ -126,7 +126,12 @@ impl PlanStats {
             let next = self.step_order.len();
             let position = *self.step_order.entry(execution.step.clone()).or_insert(next);
             if by_model && execution.model.is_some() {
-                self.group(&execution.model).add_execution(position, execution);
+                let group = self.group(&execution.model);
+                // A model may appear only in what a fork reused, and then has no run of its own.
+                if group.runs() == 0 {
+                    group.file = plan_file(replay.header());
+                }
+                group.add_execution(position, execution);
             } else {
                 names.iter().for_each(|name| self.group(name).add_execution(position, execution));
             }
@@ -156,7 +161,6 @@ impl PlanStats {
         let line = |group: &Group| {
             let mut json = group.json();
             json["plan"] = json!(self.name);
-            json["file"] = json!(self.file.to_string_lossy());
             match by {
                 Some(Grouping::Model) => json["model"] = json!(group.name),
                 Some(Grouping::Version) => json["version"] = json!(group.name),
@@ -183,7 +187,8 @@ impl Group {
     }
 
     fn add_run(&mut self, replay: &Replay, state: State) {
-        self.latest = Some((replay.header().at, replay.header().id.as_str().into()));
+        self.latest_run = Some(replay.header().id.clone());
+        self.file = plan_file(replay.header());
         *match state {
             State::Done => &mut self.done,
             State::Failed => &mut self.failed,
@@ -217,7 +222,8 @@ impl Group {
 
     fn json(&self) -> Json {
         json!({
-            "latest_run": self.latest.as_ref().map(|(_, id)| id),
+            "file": self.file.to_string_lossy(),
+            "latest_run": self.latest_run,
             "runs": self.runs(),
             "done": self.done,
             "failed": self.failed,

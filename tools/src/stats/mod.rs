@@ -42,8 +42,8 @@ pub enum Grouping {
 
 #[derive(Debug, Default)]
 pub struct Stats {
-    /// The plans by their name and their file.
-    plans: BTreeMap<(Text, PathBuf), PlanStats>,
+    /// The plans by their name and their file. Versions are compared across files, since they are never merged.
+    plans: BTreeMap<(Text, Option<PathBuf>), PlanStats>,
     /// The number of runs that are left out because of [`Query::mocked`].
     pub left_out: u64,
     /// The runs that are left out because they cannot be replayed.
@@ -90,8 +90,9 @@ impl Stats {
         }
         // The journal was unreadable a moment ago, and so it was still being created.
         let state = if summary.state == State::Damaged { State::Running } else { summary.state };
-        let (name, file) = (replay.header().plan.clone(), plan_file(replay.header()));
-        let plan = self.plans.entry((name.clone(), file.clone())).or_insert_with(|| PlanStats::new(name, file));
+        let name = &replay.header().plan;
+        let file = (query.by != Some(Grouping::Version)).then(|| plan_file(replay.header()));
+        let plan = self.plans.entry((name.clone(), file)).or_insert_with(|| PlanStats::new(name.clone()));
         plan.add(&replay, state, &tally.finish(state), query.by);
         Ok(())
     }

@@ -14,8 +14,13 @@ const NOTHING: &str = "-";
 
 /// Returns text that is safe for a terminal. A file inside `directory` is named relative to it.
 pub fn table(plan: &PlanStats, by: Option<Grouping>, directory: &Path) -> String {
-    let file = plan.file.strip_prefix(directory).unwrap_or(&plan.file);
-    let title = one_line(&format!("{} ({})", plan.name, file.display()));
+    let file = |group: &Group| group.file.strip_prefix(directory).unwrap_or(&group.file).display().to_string();
+    let only_file = plan.groups.first().filter(|first| plan.groups.iter().all(|group| group.file == first.file));
+    let title = one_line(&only_file.map_or(plan.name.to_string(), |group| format!("{} ({})", plan.name, file(group))));
+    let run_row = |group: &Group| match only_file {
+        Some(_) => run_row(group_name(group), group),
+        None => run_row(format!("{} ({})", group_name(group), one_line(&file(group))), group),
+    };
     let heading = match by {
         Some(Grouping::Model) => "MODEL",
         Some(Grouping::Version) => "VERSION",
@@ -44,17 +49,17 @@ fn without_group([step, mut row @ ..]: [String; 11]) -> [String; 10] {
     row
 }
 
-fn run_row(group: &Group) -> [String; 10] {
+fn run_row(name: String, group: &Group) -> [String; 10] {
     let done = match (group.done, group.ended()) {
         (_, 0) => NOTHING.into(),
         // The share is rounded down, so that 100% means every run.
         (done, ended) => format!("{}% ({} of {})", done * 100 / ended, number(done), number(ended)),
     };
     let ([time, max_time], [cost, max_cost]) = (times(&group.millis), costs(&group.costs));
-    let latest = group.latest.as_ref().map_or(NOTHING.into(), |(_, id)| id.to_string());
+    let latest = group.latest_run.as_ref().map_or(NOTHING.into(), ToString::to_string);
     let (runs, unfinished) = (number(group.runs()), number(group.unfinished));
     let paid = paid(group.paid, group.unpriced_calls);
-    [group_name(group), runs, done, unfinished, time, max_time, cost, max_cost, paid, latest]
+    [name, runs, done, unfinished, time, max_time, cost, max_cost, paid, latest]
 }
 
 fn step_row((group, step): (&Group, &StepStats)) -> [String; 11] {
