@@ -17,6 +17,7 @@ mod openai;
 mod opencode;
 mod program;
 mod project;
+mod resolver;
 mod stream;
 
 use hooks::HOOKS;

@@ -11,6 +11,7 @@ use reqwest::{Client, Url};
 use serde_json::{Value, json};
 
 use super::json::LenientJson;
+use super::resolver::with_system_names;
 use super::stream::cut_off;
 use crate::adapter::{Adapter, ReportFuture, ToolsMismatch, Turn, TurnReport};
 use crate::atomic_file::Draft;
@@ -184,7 +185,7 @@ fn client(url: &Url) -> reqwest::Result<Client> {
     if matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
         builder = builder.no_proxy();
     }
-    builder.user_agent(concat!("planc/", env!("CARGO_PKG_VERSION"))).build()
+    with_system_names(builder).user_agent(concat!("planc/", env!("CARGO_PKG_VERSION"))).build()
 }
 
 fn body(turn: &Turn<'_>, messages: &[Value]) -> String {

@@ -15,7 +15,7 @@ use crate::fixture::{Fixture, settings};
 /// the head and body of each request.
 fn serve(answers: Vec<(&'static str, String)>) -> (Fixture, Receiver<(String, Value)>) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = Some(format!("http://{}", listener.local_addr().unwrap()));
+    let url = Some(format!("http://localhost:{}", listener.local_addr().unwrap().port()));
     let (sender, requests) = channel();
     std::thread::spawn(move || {
         for (status, body) in answers {
