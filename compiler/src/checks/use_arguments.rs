@@ -92,7 +92,7 @@ fn inferred<'a>(analysis: &PlanAnalysis<'a>) -> Parameters<'a> {
 /// Reports a literal that the argument's schema rejects. A literal of the wrong type is left to `type-mismatch`.
 fn invalid_literal(argument: &Argument, data: &Data) -> Option<Finding> {
     let Data::Expr(Expr { kind: ExprKind::Literal(json), span }) = data else { return None };
-    let validator = jsonschema::options().offline().build(&(&argument.schema.json).into()).ok()?;
+    let validator = planc_vm::compile_schema(&(&argument.schema.json).into()).ok()?;
     let has_right_type =
         validator.iter_errors(json).all(|error| !matches!(error.kind(), ValidationErrorKind::Type { .. }));
     let error = validator.validate(json).err().filter(|_| has_right_type && !json.is_null())?;

@@ -1,6 +1,6 @@
 //! The state that outlives the lowering of a single plan.
 
-use planc_vm::{Text, Value};
+use planc_vm::{PropertyOrder, Text, Value};
 
 use super::patterns::PatternCache;
 use super::term_limit::TermCounter;
@@ -15,8 +15,8 @@ pub struct Context<'s> {
     pub sources: &'s mut Sources,
     pub report: &'s mut Report,
     pub patterns: PatternCache,
-    /// The valid schemas seen so far, by their JSON text.
-    pub schemas: Map<String, Value>,
+    /// The valid schemas seen so far, by an encoding of their content.
+    pub schemas: Map<Vec<u8>, (Value, PropertyOrder)>,
     /// The parsed prompt files, by path.
     pub prompt_files: Map<Text, Template>,
     pub terms: TermCounter,

@@ -1,7 +1,7 @@
 //! Lowers JSON Schemas, inline or named. Each distinct schema is validated once, and nothing is ever fetched for it.
 
 use planc_grammar::{Node, Value as Written, nearest_keyword};
-use planc_vm::{PropertyOrder, Text, Value};
+use planc_vm::{PropertyOrder, Text, Value, compile_schema};
 use serde_json::json;
 
 use super::lowerer::Lowerer;
@@ -59,11 +59,8 @@ impl Lowerer<'_, '_> {
                 Schema { json, property_order, span: name.span, name: Some(name.value) }
             }
             None => {
-                let json = item.node().and_then(|node| self.inline(node)).unwrap_or(INVALID_SCHEMA);
-                let mut property_order = PropertyOrder::default();
-                if let Some(node) = item.node() {
-                    record_order(node, "", &mut property_order);
-                }
+                let inline = item.node().and_then(|node| self.inline(node));
+                let (json, property_order) = inline.unwrap_or_else(|| (INVALID_SCHEMA, PropertyOrder::default()));
                 Schema { json, property_order, name: None, span: item.span() }
             }
         }
@@ -87,22 +84,24 @@ impl Lowerer<'_, '_> {
         (INVALID_SCHEMA, PropertyOrder::default())
     }
 
-    fn inline(&mut self, node: &Node<'_>) -> Option<Value> {
-        let json = self.json(node)?;
-        let text = json.to_string();
-        if let Some(known) = self.context.schemas.get(&text) {
+    fn inline(&mut self, node: &Node<'_>) -> Option<(Value, PropertyOrder)> {
+        let mut key = Vec::with_capacity(128);
+        encode(node, &mut key);
+        if let Some(known) = self.context.schemas.get(&key) {
             return Some(known.clone());
         }
+        let json = self.json(node)?;
         let mut typos = Vec::new();
         find_typos(node, &mut typos);
-
         typos.into_iter().for_each(|typo| self.report(typo));
 
-        if let Err(error) = jsonschema::options().offline().build(&json) {
+        if let Err(error) = compile_schema(&json) {
             self.report(invalid(node, &error));
             return None;
         }
-        Some(self.context.schemas.entry(text).or_insert(Value::from(&json)).clone())
+        let mut order = PropertyOrder::default();
+        record_order(node, "", &mut order);
+        Some(self.context.schemas.entry(key).or_insert((Value::from(&json), order)).clone())
     }
 
     /// Lowers the plan's `args` table.
@@ -138,13 +137,45 @@ impl Lowerer<'_, '_> {
         let Some(json) = item.node().and_then(|node| self.json(node)) else { return Value::Null };
         // A null default makes the argument optional, whatever its type.
         if !json.is_null()
-            && let Ok(validator) = jsonschema::options().offline().build(&(&schema.json).into())
+            && let Ok(validator) = compile_schema(&(&schema.json).into())
             && let Err(error) = validator.validate(&json)
         {
             let message = format!("this default does not match the argument's schema: {}", error.masked_with("it"));
             self.report(Finding::error(Code::InvalidValue, item.span(), message));
         }
         Value::from(&json)
+    }
+}
+
+/// Appends bytes that are equal only for nodes with equal values and the same order of keys. Each value is a tag and a
+/// number, which is a length if more follows.
+fn encode(node: &Node<'_>, bytes: &mut Vec<u8>) {
+    fn head(tag: u8, number: u64, bytes: &mut Vec<u8>) {
+        bytes.push(tag);
+        bytes.extend(number.to_le_bytes());
+    }
+    fn text(text: &str, bytes: &mut Vec<u8>) {
+        head(b's', text.len() as u64, bytes);
+        bytes.extend(text.as_bytes());
+    }
+    match &node.value {
+        Written::Null => head(b'n', 0, bytes),
+        Written::Hole => head(b'?', 0, bytes),
+        Written::Bool(flag) => head(b'b', (*flag).into(), bytes),
+        Written::Integer(number) => head(b'i', number.cast_unsigned(), bytes),
+        Written::Float(number) => head(b'f', number.to_bits(), bytes),
+        Written::Text(value) => text(value, bytes),
+        Written::List(items) => {
+            head(b'[', items.len() as u64, bytes);
+            items.iter().for_each(|item| encode(item, bytes));
+        }
+        Written::Table(entries) => {
+            head(b'{', entries.len() as u64, bytes);
+            for entry in entries.iter() {
+                text(&entry.key.text, bytes);
+                encode(&entry.node, bytes);
+            }
+        }
     }
 }
 

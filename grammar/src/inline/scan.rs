@@ -60,15 +60,32 @@ impl<'t> Inline<'t> {
         })
     }
 
-    /// Parses `name` or `name.field`. Nearly every selector has this form, which does not need the full parser.
+    /// Parses names and indexes, as in `name.field[0]`. Nearly every selector has this form, which does not need the full
+    /// parser.
     pub fn dotted(&self, range: Range<usize>) -> Option<Selector> {
-        let mut names = self.pieces(range, '.');
-        if !names.clone().enumerate().all(|(index, name)| index <= MAX_DEPTH && is_identifier(&self.text[name])) {
-            return None;
+        let mut root = None;
+        let mut path = Vec::new();
+        for piece in self.pieces(range, '.') {
+            let length = identifier(&self.text[piece.clone()]);
+            let mut at = piece.start + length;
+            if length == 0 || !(at == piece.end || self.text[at..].starts_with('[')) {
+                return None;
+            }
+            let name = self.name(piece.start..at);
+            match root {
+                None => root = Some(name),
+                Some(_) => path.push(Spanned::new(Access::Field(name.value), name.span)),
+            }
+            while at < piece.end {
+                let &[b'[', digit @ b'0'..=b'9', b']', ..] = &self.text.as_bytes()[at..piece.end] else { return None };
+                path.push(Spanned::new(Access::Index((digit - b'0').into()), self.span(at..at + 3)));
+                at += 3;
+            }
+            if path.len() > MAX_DEPTH {
+                return None;
+            }
         }
-        let root = self.name(names.next()?);
-        let field = |name: Name| Spanned::new(Access::Field(name.value), name.span);
-        Some(Selector { root, path: names.map(|name| field(self.name(name))).collect() })
+        Some(Selector { root: root?, path })
     }
 }
 
@@ -81,5 +98,30 @@ pub fn after_string(text: &str, start: usize) -> Option<usize> {
             b'\\' if bytes[start] == b'"' => at += 2,
             _ => at += 1,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::inline::parser;
+    use crate::{Format, ProblemKind};
+
+    #[test]
+    fn the_short_cut_for_selectors_agrees_with_the_parser() {
+        let pieces = ["a", "é-1", ".", " ", "[0]", "[7]", "[12]", "[", "]", "true"];
+        let mut taken = 0;
+        for number in 0..10_000 {
+            let source: String = format!("{number}").bytes().map(|digit| pieces[usize::from(digit - b'0')]).collect();
+            let json = format!("{{\"key\": \"{source}\"}}");
+            let document = crate::parse(&json, Format::Json, 0);
+            let inline = Inline::new(document.root.get("key").and_then(|node| node.text()).expect("a text"));
+            let Some(selector) = inline.dotted(0..source.len()) else { continue };
+            let mut problems = Vec::new();
+            let parsed = parser::expression(&inline, 0..source.len(), ProblemKind::Expression, &mut problems);
+            assert_eq!((parser::operand(selector), problems.len()), (parsed, 0), "{source}");
+            taken += 1;
+        }
+        assert!(taken > 100);
     }
 }

@@ -46,9 +46,14 @@ impl Project {
     /// Returns the innermost library that contains a folder. A project around the folder may be the one that names it.
     fn library_around(&self, folder: &Path) -> Option<(Text, PathBuf, LibraryOwner)> {
         let mut found: Vec<_> = self.libraries().collect();
-        let around = folder.ancestors().take_while(|root| self.directories.may_be_project(root));
-        let around: Vec<_> =
-            around.filter(|root| self.is_other_project(root) && root.join("planc.toml").is_file()).collect();
+        let configured = folder.ancestors().filter(|root| root.join("planc.toml").is_file());
+        let is_reachable = |root: &Path| {
+            folder
+                .ancestors()
+                .take_while(|between| between.starts_with(root))
+                .all(|it| self.directories.may_be_project(it))
+        };
+        let around: Vec<_> = configured.filter(|root| self.is_other_project(root) && is_reachable(root)).collect();
         for root in around.into_iter().rev() {
             let library = found.iter().find(|(_, known, _)| known == root);
             let library = library.map(|(name, _, owner)| Library { name: name.clone(), owner: owner.clone() });
@@ -61,7 +66,9 @@ impl Project {
     }
 
     fn is_other_project(&self, root: &Path) -> bool {
-        self.trust_mode != TrustMode::Ignored && self.root.canonicalize().is_ok_and(|own| own != root)
+        self.trust_mode != TrustMode::Ignored
+            && root != self.root
+            && self.root.canonicalize().is_ok_and(|own| own != root)
     }
 
     fn open_origin(&self, root: &Path, library: Option<Library>) -> Result<Arc<Self>, FileError> {

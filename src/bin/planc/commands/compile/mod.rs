@@ -88,10 +88,11 @@ pub fn run(args: Args) -> Result<Exit, CliError> {
     };
     let mut job = Job { args: &args, host: &project, limits: project.limits(), options, findings };
     if let [only] = &plans[..] {
-        job.check(only)?;
+        // The process is about to end, and freeing a large plan takes a twentieth of the time to check it.
+        std::mem::forget(job.check(only)?);
     } else {
         for plan in &plans {
-            job.check(plan).unwrap_or_else(|error| job.findings.report_error(&error));
+            job.check(plan).map(drop).unwrap_or_else(|error| job.findings.report_error(&error));
         }
     }
     job.findings.finish()
@@ -130,17 +131,19 @@ struct Job<'a> {
 }
 
 impl Job<'_> {
-    fn check(&mut self, plan: &Path) -> Result<(), CliError> {
+    fn check(&mut self, plan: &Path) -> Result<Option<Compilation>, CliError> {
         let compilation = match load::open(plan, self.host, &self.options)? {
             Opened::Text(source) if self.args.fix => self.repair(plan, source)?,
             Opened::Text(source) => planc_compiler::compile(source, self.host, &self.options),
             Opened::Compiled(loaded) => loaded.compilation().clone(),
-            Opened::InvalidSource(refusal) => return self.findings.add(&[refusal.finding], &refusal.sources).map(drop),
+            Opened::InvalidSource(refusal) => {
+                return self.findings.add(&[refusal.finding], &refusal.sources).map(|_| None);
+            }
         };
         if self.findings.add(&compilation.findings, &compilation.sources)? {
             self.deliver(&compilation)?;
         }
-        Ok(())
+        Ok(Some(compilation))
     }
 
     fn repair(&mut self, plan: &Path, source: Source) -> Result<Compilation, CliError> {
