@@ -41,10 +41,14 @@ impl Generator<'_> {
                 None => "did not pass, and the plan does not look at its outcome",
             };
             self.unless(pass, |this| {
+                // A command that a signal or a timeout ended has no exit code, and its output says what happened.
+                let code = this.asm.get(value, CommandField::ExitCode.name());
+                let with_code = [this.asm.constant(" (exit code "), code, this.asm.constant("): ")];
+                let with_code = this.asm.expr(Expr::Concat(with_code.into()));
+                let (has_no_code, colon) = (this.asm.is_null(code), this.asm.constant(": "));
                 let parts = [
-                    this.asm.constant(format!("step `{name}` {problem} (exit code ")),
-                    this.asm.get(value, CommandField::ExitCode.name()),
-                    this.asm.constant("): "),
+                    this.asm.constant(format!("step `{name}` {problem}")),
+                    this.asm.expr(Expr::If(has_no_code, colon, with_code)),
                     value,
                 ];
                 let message = this.asm.expr(Expr::Concat(parts.into()));

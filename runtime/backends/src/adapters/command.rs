@@ -126,7 +126,8 @@ fn session_name(turn: &Turn<'_>) -> Option<String> {
 }
 
 fn failure(finished: &Finished) -> Option<Failure> {
-    let message = || program::describe_exit(NAME, finished);
+    // Many programs explain a failure on stdout.
+    let message = || program::describe_exit_with(NAME, finished, &[&finished.stderr(), &finished.stdout()]);
     program::forced_failure(NAME, finished.termination).or_else(|| match finished.code() {
         Some(0) => None,
         Some(TRY_AGAIN_LATER) => Some(Failure::Transient { message: message(), retry_after: None }),

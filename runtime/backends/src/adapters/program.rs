@@ -8,8 +8,8 @@ use crate::adapter::Turn;
 use crate::error::MissingRequirement;
 use crate::{BackendSettings, Failure};
 
-/// The number of trailing stderr lines that a failure message includes.
-const STDERR_TAIL_LINES: usize = 12;
+/// The number of trailing lines of an output that a failure message includes.
+const TAIL_LINES: usize = 12;
 
 /// A back end's program, with the leading arguments from its `command` setting.
 pub struct Program {
@@ -55,11 +55,17 @@ pub fn forced_failure(program: &str, termination: Termination) -> Option<Failure
 
 /// Describes how the child ended, followed by the last lines of its stderr.
 pub fn describe_exit(program: &str, finished: &Finished) -> String {
-    let stderr = finished.stderr();
-    let stderr = stderr.trim();
-    let start = stderr.rmatch_indices('\n').nth(STDERR_TAIL_LINES).map_or(0, |(newline, _)| newline + 1);
-    let colon = if stderr.is_empty() { "" } else { ": " };
-    format!("{program} {}{colon}{}", finished.termination, &stderr[start..])
+    describe_exit_with(program, finished, &[&finished.stderr()])
+}
+
+/// Describes how the child ended, followed by the last lines of each of these outputs.
+pub fn describe_exit_with(program: &str, finished: &Finished, outputs: &[&str]) -> String {
+    let outputs = outputs.iter().map(|output| output.trim()).filter(|output| !output.is_empty());
+    let tails: Vec<_> = outputs
+        .map(|output| output.rmatch_indices('\n').nth(TAIL_LINES).map_or(output, |(newline, _)| &output[newline + 1..]))
+        .collect();
+    let colon = if tails.is_empty() { "" } else { ": " };
+    format!("{program} {}{colon}{}", finished.termination, tails.join("\n"))
 }
 
 /// Turns a step failure into a setup failure if the program exited without printing anything on stdout, because it then

@@ -76,7 +76,7 @@ async fn failures_are_classified() {
     };
     assert_eq!(failure("echo ' '").await, Failure::Step("the reply was empty".into()));
     let leak = failure("echo reply; echo bad $SOME_API_KEY >&2; exit 3").await;
-    assert_eq!(leak, Failure::Step("the agent command exited with code 3: bad [SOME_API_KEY]".into()));
+    assert_eq!(leak, Failure::Step("the agent command exited with code 3: bad [SOME_API_KEY]\nreply".into()));
     assert!(matches!(failure("exit 75").await, Failure::Transient { .. }));
     assert!(matches!(failure("no-such-agent").await, Failure::Setup(_)));
     assert!(matches!(failure("yes").await, Failure::Step(message) if message.contains("64 MiB")));
