@@ -78,7 +78,7 @@ fn the_diff_contains_everything_that_is_not_on_the_main_branch() {
     sandbox.write("first", "no commit yet\n");
     assert_eq!(changed_files(&diff(&[]).exits(0).stdout), ["first"]);
     commit(&sandbox, "first");
-    diff(&[]).exits(4).says("Nothing has changed");
+    assert!(diff(&[]).exits(4).stdout.contains("Nothing has changed"));
 
     sandbox.git(&["checkout", "-qb", "feature"]);
     commit(&sandbox, "committed");

@@ -25,7 +25,6 @@ pub(super) struct Unit<'a> {
     pub steps_with_read_errors: BTreeSet<StepId>,
     /// Whether the plan can edit the tree that it starts in. This is only determined if some plan reads `fresh`.
     pub edits: bool,
-    pub is_built_in: bool,
 }
 
 impl<'a> Unit<'a> {
@@ -37,7 +36,6 @@ impl<'a> Unit<'a> {
             steps_with_read_errors: analysis.steps_with_read_errors().collect(),
             optimizations,
             edits: false,
-            is_built_in: false,
         }
     }
 }

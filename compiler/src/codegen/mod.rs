@@ -91,7 +91,6 @@ fn generate_from(
     }
     for (unit, folders) in units.iter_mut().zip(folders::declare(&mut asm, analysis, sources)) {
         unit.folders = folders;
-        unit.is_built_in = sources.at(unit.analysis.plan.span.start).is_some_and(|(_, source)| source.is_built_in());
     }
     let parameters = Parameters { input: Slot::INPUT, args: Slot::ARGS };
     let mut generator = Generator::new(&mut asm, &units, id, parameters);

@@ -35,7 +35,7 @@ impl Generator<'_> {
             name,
             parent: Some(outer.step),
             span,
-            is_built_in: self.unit.is_built_in,
+            is_built_in: self.plan.is_built_in,
             ..vm::Step::default()
         });
         self.asm.origin = Origin { step: vm::StepId(steps.len() as u32 - 1), span };

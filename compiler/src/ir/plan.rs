@@ -18,6 +18,8 @@ pub struct Plan {
     /// The dialect chooses the wording of messages. Checks and code generation decide by `rules` instead.
     pub dialect: Dialect,
     pub rules: Rules,
+    /// Whether the plan comes with planc.
+    pub is_built_in: bool,
     /// Every step at every depth, in source order. A block precedes the steps inside it.
     pub steps: Vec<Step>,
     /// The top-level steps. They run in this order unless there is a graph, or an answer jumps.

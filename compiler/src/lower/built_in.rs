@@ -4,14 +4,14 @@
 //! that edits, or who gives a reviewer a shell, can neither change the statements nor allow their findings. So they are
 //! left out there. The user's own statements are still proved through the steps of the built-in plan.
 
+use crate::built_in_agent;
 use crate::ir::{Plan, StepKind};
-use crate::{Sources, built_in_agent};
 
 /// Removes the statements of each built-in plan that is used by another plan, or whose agents can do more than usual.
-pub(super) fn limit_statements(plans: &mut [Plan], sources: &Sources) {
+pub(super) fn limit_statements(plans: &mut [Plan]) {
     let has_added_writer = plans.iter().any(has_added_writer);
     for plan in plans.iter_mut().skip(usize::from(!has_added_writer)) {
-        if sources.at(plan.span.start).is_some_and(|(_, source)| source.is_built_in()) {
+        if plan.is_built_in {
             plan.ensures = None;
             for step in &mut plan.steps {
                 step.assertion = None;

@@ -119,6 +119,7 @@ impl<'r, 's> Lowerer<'r, 's> {
             description: table.shared("description"),
             dialect: self.dialect,
             rules: outline.rules.in_edition(self.context.edition),
+            is_built_in: self.path.starts_with(Source::BUILT_IN),
             steps: self.steps,
             body: outline.body,
             graph: outline.graph,

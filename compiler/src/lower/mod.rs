@@ -39,6 +39,6 @@ pub(crate) fn plans(
     report: &mut Report,
 ) -> Vec<Plan> {
     let mut plans = uses::lower_all(source, &mut Context::new(edition, host, sources, report));
-    built_in::limit_statements(&mut plans, sources);
+    built_in::limit_statements(&mut plans);
     plans
 }

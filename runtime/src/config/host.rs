@@ -113,7 +113,9 @@ impl Project {
         if !from.is_empty() && !from.starts_with(BUILT_IN) {
             shown.extend(real(from).map(|real| (real, from.into())));
         }
-        files::source(&target, shown.entry(target.clone()).or_insert_with(|| path.into()))
+        // A folder of this name must not make a plan pass for a built-in one, whose scripts are not shown.
+        let first_spelling = || if path.starts_with(BUILT_IN) { format!("./{path}").into() } else { path.into() };
+        files::source(&target, shown.entry(target.clone()).or_insert_with(first_spelling))
     }
 
     /// Returns the directory that confines the file reads of a plan in `folder`.

@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use planc_vm::{Action, Address, Effect, Event, Limits, Machine, Outcome, Request, StepError, Usage, Verified};
-use rustc_hash::FxHashSet;
+use planc_vm::{Action, Address, Effect, Event, Limits, Machine, Outcome, Request, StepError, Text, Usage, Verified};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::conditions::RerunReason;
 use super::matcher::{Reuse, Reused};
@@ -30,6 +30,8 @@ pub struct Forecast {
     pub decisions: Vec<(Address, ReuseDecision)>,
     /// The parent's writers whose outcomes are dropped, although their changes are still in the files.
     pub dropped_writers: Vec<Address>,
+    /// The label of the item of each request that the new plan reaches.
+    pub labels: FxHashMap<Address, Text>,
 }
 
 struct DryRun {
@@ -139,6 +141,7 @@ impl DryRun {
         for effect in effects {
             match effect {
                 Effect::Request(request) => {
+                    self.forecast.labels.extend(request.label.clone().map(|label| (request.address.clone(), label)));
                     self.reuse.on_event(Time::default(), RunEvent::Started(&request));
                     if let Err(reason) = self.reuse.offer(&request, &self.machine) {
                         self.runs(request, reason);

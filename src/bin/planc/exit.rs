@@ -1,7 +1,6 @@
 //! Exit codes, and the error type of all commands.
 
 use std::fmt::Display;
-use std::io::Write;
 use std::process::ExitCode;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,8 +35,7 @@ impl CliError {
 
 pub fn finish(outcome: Result<Exit, CliError>) -> ExitCode {
     let exit = outcome.unwrap_or_else(|error| {
-        // If stderr is closed, the error cannot be reported.
-        let _ = writeln!(std::io::stderr(), "error: {}", planc_compiler::printable(&error.message));
+        crate::output::say(format_args!("error: {}", error.message));
         error.exit
     });
     ExitCode::from(exit as u8)

@@ -12,7 +12,9 @@ mod project;
 mod running;
 mod session;
 mod watch;
+mod workflow_commands;
 
 fn main() -> std::process::ExitCode {
+    watch::serve_if_asked();
     exit::finish(cli::run())
 }

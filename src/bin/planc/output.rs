@@ -1,8 +1,11 @@
 //! All writes to stdout and stderr go through this module.
 
+use std::borrow::Cow;
+use std::fs::File;
 use std::io::{self, ErrorKind, IsTerminal, Write};
 
 use crate::exit::CliError;
+use crate::workflow_commands::{defuse_commands, defuse_markers, escape_in_json};
 
 /// How a command prints a list.
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
@@ -25,19 +28,57 @@ pub fn stdout(bytes: impl AsRef<[u8]>) -> Result<(), CliError> {
     }
 }
 
-/// Writes text from a user or an agent to stdout. Escape sequences are removed only if stdout is a terminal.
+/// Writes text for people to stdout, made safe to show in a terminal and in the log of a CI job.
+pub fn human(text: &str) -> Result<(), CliError> {
+    stdout(&*defuse_markers(&planc_compiler::printable(text)))
+}
+
+/// Writes JSON that holds text from a user or an agent to stdout.
+pub fn json(text: &str) -> Result<(), CliError> {
+    untrusted(&escape_in_json(text))
+}
+
+/// Writes text from a user or an agent to stdout. A program may read it, so it is changed only if it would otherwise
+/// control a terminal or the runner of GitHub Actions.
 pub fn untrusted(text: &str) -> Result<(), CliError> {
-    if io::stdout().is_terminal() { stdout(&*planc_compiler::printable(text)) } else { stdout(text) }
+    write_untrusted(text, text.as_bytes())
 }
 
-/// Writes the content of files to stdout. Only a terminal gets it as text without escape sequences.
+/// Works like [`untrusted`] for the content of files.
 pub fn untrusted_bytes(bytes: &[u8]) -> Result<(), CliError> {
-    if io::stdout().is_terminal() { untrusted(&String::from_utf8_lossy(bytes)) } else { stdout(bytes) }
+    write_untrusted(&String::from_utf8_lossy(bytes), bytes)
 }
 
-/// Writes text that is already safe to show. Errors are ignored, because there is nowhere to report them.
+fn write_untrusted(text: &str, bytes: &[u8]) -> Result<(), CliError> {
+    if io::stdout().is_terminal() {
+        return stdout(&*defuse_commands(&planc_compiler::printable(text)));
+    }
+    // The runner reads stdout through a pipe, which looks like any other.
+    let may_reach_runner =
+        std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true") && !is_file(io::stdout());
+    let Some(Cow::Owned(defused)) = may_reach_runner.then(|| defuse_commands(text)) else { return stdout(bytes) };
+    say("warning: a space was put into the GitHub Actions commands in this output; redirect it to a file to keep them");
+    stdout(defused)
+}
+
+/// Returns whether stdout clearly goes elsewhere than stderr, so that someone who reads stderr does not see it.
+pub fn is_stdout_redirected() -> bool {
+    (io::stderr().is_terminal() && !io::stdout().is_terminal()) || (is_file(io::stdout()) && !is_file(io::stderr()))
+}
+
+#[cfg(unix)]
+fn is_file(stream: impl std::os::fd::AsFd) -> bool {
+    stream.as_fd().try_clone_to_owned().and_then(|copy| File::from(copy).metadata()).is_ok_and(|it| it.is_file())
+}
+
+#[cfg(windows)]
+fn is_file(stream: impl std::os::windows::io::AsHandle) -> bool {
+    stream.as_handle().try_clone_to_owned().and_then(|copy| File::from(copy).metadata()).is_ok_and(|it| it.is_file())
+}
+
+/// Writes text that is already safe for a terminal. Errors are ignored, because there is nowhere to report them.
 pub fn stderr(text: impl AsRef<str>) {
-    let _ = io::stderr().write_all(text.as_ref().as_bytes());
+    let _ = io::stderr().write_all(defuse_markers(text.as_ref()).as_bytes());
 }
 
 /// Writes a line to stderr, made safe to show.

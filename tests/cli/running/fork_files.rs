@@ -193,10 +193,10 @@ fn a_dry_run_lists_new_items_and_no_work_that_was_never_merged() {
     let sandbox = repository(steps);
     run(&sandbox, &[]).exits(0);
     let predicted = sandbox.resume(&["--retry-failed", "--dry-run"]).exits(0).stdout;
-    assert!(predicted.contains("it failed: `w[1]/edit`") && !predicted.contains("dropped"), "{predicted}");
+    assert!(predicted.contains("it failed:\n    w[1]/edit (") && !predicted.contains("dropped"), "{predicted}");
     write_plan(&sandbox, &steps.replace("\"]'", "\", \"true\"]'"));
     let predicted = sandbox.resume(&["--plan", "../plan.toml", "--dry-run"]).exits(0).stdout;
-    assert!(predicted.contains("it is new: `w[2]/edit`"), "{predicted}");
+    assert!(predicted.contains("it is new:\n    w[2]/edit (true)"), "{predicted}");
 }
 
 #[test]

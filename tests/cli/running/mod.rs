@@ -20,6 +20,7 @@ mod formats;
 mod items;
 mod kept_diffs;
 mod memory;
+mod progress;
 mod questions;
 mod random_merges;
 mod resuming;

@@ -15,7 +15,7 @@ use crate::analysis::needs::{CallNeed, CommandNeed};
 use crate::analysis::{PlanAnalysis, Plans};
 use crate::display::phrase::{self, counted, one_line};
 use crate::display::table::table_with_max_width;
-use crate::ir::{Plan, PlanId};
+use crate::ir::{CommandLine, Plan, PlanId, StepKind};
 use crate::{Map, Needs, WorstCase};
 
 /// Describes the steps and routes of all plans, the agents' permissions, every command, the limits and the worst case.
@@ -64,8 +64,7 @@ pub fn brief(plans: &Plans, limits: Limits) -> String {
         let names = needs.calls.iter().filter(|call| allowed(&call.agent)).map(|call| (&*call.agent.name, ()));
         first_names(Map::from_iter(names).into_keys())
     };
-    let lines =
-        Map::from_iter(needs.commands.iter().map(|command| (phrase::shortened(&command_line(command), 60), ())));
+    let lines = Map::from_iter(needs.commands.iter().map(|command| (brief_command(plans, command), ())));
     let paths = Map::from_iter(needs.files.iter().map(|file| (phrase::shortened(&file.path, 60), ())));
     let rows = [
         ("may edit and run commands", may(|agent| agent.tools.edit && agent.tools.shell)),
@@ -81,6 +80,17 @@ pub fn brief(plans: &Plans, limits: Limits) -> String {
         text += &format!("  {name}: {}\n", one_line(row));
     }
     text
+}
+
+/// Shortens a command. A script that comes with planc goes by the name of its plan.
+fn brief_command(plans: &Plans, command: &CommandNeed) -> String {
+    let plan = &plans[command.plan.index()];
+    match &plan[command.id].kind {
+        StepKind::Command(step) if plan.is_built_in && !matches!(step.line, CommandLine::Tests) => {
+            format!("the built-in {}", plan.name.value)
+        }
+        _ => phrase::shortened(&command_line(command), 60),
+    }
 }
 
 /// Returns a phrase such as "at most 7 agent calls".

@@ -25,10 +25,10 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit, CliError> {
     let project = args.project.open()?;
-    output::stdout(match args.format {
-        Format::Human => plan_list::text(&project),
-        Format::Json => plan_list::json_lines(&project),
-    })?;
+    match args.format {
+        Format::Human => output::human(&plan_list::text(&project))?,
+        Format::Json => output::json(&plan_list::json_lines(&project))?,
+    }
     // Nearly every plan needs a back end, so a missing one is reported once.
     if let Err(why) = backend_registry(&project, None, None).default_backend() {
         output::say(format_args!("note: {why}"));

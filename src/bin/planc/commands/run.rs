@@ -57,7 +57,7 @@ pub fn run(args: Args) -> Result<Exit, CliError> {
         let summary = summary::full(&compilation.plans, limits)
             + &compilation.proof_summary()
             + &compilation.optimization_summary();
-        return output::stdout(summary).map(|()| Exit::Done);
+        return output::human(&summary).map(|()| Exit::Done);
     }
     let pending = session.prepare_start(project, &plan, args.inputs.read(&plan, None)?)?;
     let introduction = if flags.view.quiet { String::new() } else { summary::brief(&compilation.plans, limits) };

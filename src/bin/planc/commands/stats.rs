@@ -50,10 +50,12 @@ pub fn run(args: Args) -> Result<Exit, CliError> {
     let query = Query { scope: args.selection.scope(), filter: args.selection.filter(), by, mocked: args.simulated };
     let stats = Stats::collect(&session::open(RunOptions::default()), &query)?;
     let directory = std::env::current_dir().unwrap_or_default();
-    output::untrusted(&match args.format {
-        Format::Human => stats.plans().map(|plan| table(plan, by, &directory)).collect::<Vec<_>>().join("\n"),
-        Format::Json => stats.plans().map(|plan| plan.json_lines(by)).collect(),
-    })?;
+    match args.format {
+        Format::Human => {
+            output::human(&stats.plans().map(|plan| table(plan, by, &directory)).collect::<Vec<_>>().join("\n"))
+        }
+        Format::Json => output::json(&stats.plans().map(|plan| plan.json_lines(by)).collect::<String>()),
+    }?;
     for (id, error) in &stats.damaged {
         output::say(format_args!("warning: run {id} is left out: {}", one_line(&error.to_string())));
     }

@@ -34,7 +34,7 @@ pub fn run(args: Args) -> Result<Exit, CliError> {
     let project = ProjectFlags::default().open()?;
     project.pipes().map_err(|invalid| project::misconfigured(&invalid))?;
     let grants = project.grants();
-    output::stdout(grants.iter().map(listed).collect::<String>())?;
+    output::human(&grants.iter().map(listed).collect::<String>())?;
     if !args.show {
         project.trust(&grants).map_err(CliError::usage)?;
     }

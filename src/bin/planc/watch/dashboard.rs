@@ -5,16 +5,18 @@ use std::collections::BTreeMap;
 use console::{measure_text_width, truncate_str};
 use planc_compiler::display::phrase::{counted, one_line};
 use planc_runtime::{LiveMessage, Observer, RunEvent, Time};
-use planc_vm::{Action, Address, Limits, Note, Text, Totals, Verified};
+use planc_vm::{Action, Address, Limits, Note, Request, Totals, Verified};
 
 use super::screen::Size;
-use planc_tools::display::{HumanDuration, Labelled, TokenCount};
+use super::used_plans::visit_of;
+use planc_tools::display::{HumanDuration, Name, TokenCount, is_plumbing, used_by};
 
 const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
 const MAX_FAN_OUTS: usize = 3;
 
 pub struct Dashboard {
-    plan: Text,
+    program: Verified,
+    verbose: bool,
     limits: Limits,
     /// The time at which the run started or was last resumed.
     since: Option<Time>,
@@ -32,14 +34,24 @@ struct Running {
 }
 
 impl Dashboard {
-    pub fn new(program: &Verified, limits: Limits) -> Self {
+    pub fn new(program: &Verified, limits: Limits, verbose: bool) -> Self {
         Self {
-            plan: program.name.clone(),
+            program: program.clone(),
+            verbose,
             limits,
             since: None,
             totals: Totals::default(),
             running: BTreeMap::new(),
             fans: BTreeMap::new(),
+        }
+    }
+
+    /// Names a request. The plumbing of a used plan goes by the name of that plan.
+    fn name<'a>(&'a self, request: &'a Request) -> Name<'a> {
+        let program = &self.program;
+        match used_by(program, request.step).filter(|_| !self.verbose && is_plumbing(program, request)) {
+            Some(user) => Name::new(program, user, visit_of(program, user, &request.address), request.label.as_deref()),
+            None => Name::of(program, request),
         }
     }
 
@@ -80,7 +92,7 @@ impl Dashboard {
             spent,
             Some(counted(self.totals.calls, "call")),
             tokens.map(|tokens| format!("{} tokens", TokenCount(tokens))),
-            Some(one_line(&self.plan)),
+            Some(one_line(&self.program.name)),
         ];
         parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
     }
@@ -108,7 +120,7 @@ impl Observer for Dashboard {
                     Action::Wait(time) => format!("waits for {}", humantime::format_duration(*time)),
                     _ => String::new(),
                 };
-                let name = one_line(&Labelled(&request.address, &request.label).to_string());
+                let name = one_line(&self.name(request).to_string());
                 self.running.insert(request.address.clone(), Running { name, since: at, doing });
             }
             RunEvent::Finished(request, _) => drop(self.running.remove(&request.address)),

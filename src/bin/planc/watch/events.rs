@@ -90,7 +90,7 @@ impl Events {
     /// Writes the pending events. A write error does not stop the run, whose result is stored anyway.
     pub fn flush(&mut self) {
         if !self.pending.is_empty() && self.error.is_none() {
-            self.error = output::untrusted(&String::from_utf8_lossy(&self.pending)).err();
+            self.error = output::json(&String::from_utf8_lossy(&self.pending)).err();
         }
         self.pending.clear();
     }

@@ -8,7 +8,7 @@ use planc_compiler::display::phrase::{counted, one_line, shortened};
 use planc_grammar::Span;
 use planc_runtime::journal::State;
 use planc_runtime::{RunOutcome, Store, WaitingQuestions};
-use planc_vm::{Address, CauseKind, End, Halt, Question, Status};
+use planc_vm::{Address, CauseKind, End, Halt, Question, Status, Value};
 
 use super::format::{choices, for_shell, question_text, quote, totals_text};
 use crate::exit::{CliError, Exit};
@@ -92,18 +92,20 @@ impl<'a> FinalReport<'a> {
         }
         let mut text = self.outcome.end.output.to_string();
         text.extend((!text.is_empty() && !text.ends_with('\n')).then_some('\n'));
-        output::untrusted(&text)
+        let is_json = matches!(self.outcome.end.output, Value::List(_) | Value::Record(_));
+        if is_json { output::json(&text) } else { output::untrusted(&text) }
     }
 
-    pub(super) fn explain(&self, waiting: &WaitingQuestions, quiet: bool) {
-        let mut text = self.describe_end(waiting, MAX_LISTED, output::stderr_colour());
+    /// `is_result_seen` says whether the reader has just seen the result, which is then not repeated.
+    pub(super) fn explain(&self, waiting: &WaitingQuestions, quiet: bool, is_result_seen: bool) {
+        let mut text = self.describe_end(waiting, MAX_LISTED, output::stderr_colour(), is_result_seen);
         if !quiet || self.outcome.simulated || !self.outcome.end.absorbed.is_empty() {
             text += &self.total();
         }
         output::stderr(text);
     }
 
-    /// Lists what the run absorbed, with each message, and then describes how the run ended.
+    /// Lists what the run absorbed, with each message, and then describes how the run ended. It follows the result.
     pub fn why(&self, waiting: &WaitingQuestions, most: usize, colour: bool) -> String {
         let (absorbed, mut text) = (&self.outcome.end.absorbed, String::new());
         for failure in absorbed.failures.iter().take(most) {
@@ -114,12 +116,17 @@ impl<'a> FinalReport<'a> {
         for exhausted in absorbed.exhausted.iter().take(most) {
             text += &format!("exhausted loop: {}\n", one_line(exhausted.address.as_str()));
         }
-        text + &self.describe_end(waiting, most, colour)
+        text + &self.describe_end(waiting, most, colour, true)
     }
 
     /// Explains why the run is not done and what to do next, and lists waiting questions and unmerged diffs.
-    fn describe_end(&self, waiting: &WaitingQuestions, most: usize, colour: bool) -> String {
-        let mut text = match (&self.outcome.end.status, &self.outcome.end.cause) {
+    fn describe_end(&self, waiting: &WaitingQuestions, most: usize, colour: bool, is_result_seen: bool) -> String {
+        let End { status, cause, output, .. } = &self.outcome.end;
+        let mut text = match (status, cause) {
+            (Status::Blocked, Some(cause)) if is_result_seen && output.as_text() == Some(&cause.message) => {
+                let sources = &self.outcome.plan.compilation().sources;
+                at_place("blocked", "this step stopped the run", cause.span, sources, colour)
+            }
             (Status::Failed, Some(cause)) => {
                 at_place("error", &cause.message, cause.span, &self.outcome.plan.compilation().sources, colour)
             }
@@ -133,7 +140,10 @@ impl<'a> FinalReport<'a> {
             _ => String::new(),
         };
         if let Some(cause) = self.outcome.end.cause.as_ref().filter(|it| it.label.is_some() && !text.is_empty()) {
-            text += &format!("in {}\n", one_line(&Labelled(&cause.address, &cause.label).to_string()));
+            // A `stop` step often has no name, and the excerpt has just shown it.
+            let item = cause.address.parent().filter(|_| cause.kind == CauseKind::Stop);
+            let place = Labelled(item.as_ref().unwrap_or(&cause.address), &cause.label);
+            text += &format!("in {}\n", one_line(&place.to_string()));
         }
         text += &describe_questions(waiting, &self.resume, most);
         let count = waiting.questions().len();

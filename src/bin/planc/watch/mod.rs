@@ -7,7 +7,9 @@ pub mod format;
 mod progress;
 mod screen;
 mod terminal;
+mod used_plans;
 mod view;
 
 pub use final_report::{FinalReport, at_place, describe_questions};
+pub use terminal::serve_if_asked;
 pub use view::{OutputFlags, RunView};

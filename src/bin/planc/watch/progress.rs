@@ -10,11 +10,13 @@ use planc_compiler::display::phrase::{counted, one_line, shortened};
 use planc_compiler::printable;
 use planc_runtime::journal::Finish;
 use planc_runtime::{LiveMessage, Observer, RunEvent, RunId, Time, is_failure};
-use planc_vm::{Action, Note, Notice, Outcome, Request, Validation, Verified};
+use planc_vm::{Action, Instruction, Note, Notice, Outcome, Request, StepId, Validation, Verified};
 
 use super::format::{UsageSuffix, for_shell, quote, request_text};
+use super::used_plans::{Tally, UsedPlans};
+use super::view::OutputFlags;
 use crate::output;
-use planc_tools::display::{HumanDuration, Labelled};
+use planc_tools::display::{HumanDuration, Name, is_plumbing, used_by};
 
 /// The limits on how much of a reply or a command's output is shown. `planc show --step` prints the rest.
 const MAX_LINES: usize = 20;
@@ -23,17 +25,28 @@ const MAX_BYTES: usize = 4000;
 pub struct Progress {
     program: Verified,
     run: String,
-    quiet: bool,
+    view: OutputFlags,
     colour: bool,
     /// The requests that started since the last flush, if starts are shown. One that has finished by then gets no line.
     started: Option<VecDeque<Arc<Request>>>,
     lines: String,
+    used_plans: UsedPlans,
+    /// If the last event was a failure inside a used plan, this is its step and where it begins in `lines`.
+    inner_failure: Option<(StepId, usize)>,
 }
 
 impl Progress {
-    pub fn new(program: &Verified, quiet: bool, shows_starts: bool) -> Self {
-        let (run, lines, started) = (String::new(), String::new(), (shows_starts && !quiet).then(VecDeque::new));
-        Self { program: program.clone(), run, quiet, colour: output::stderr_colour(), started, lines }
+    pub fn new(program: &Verified, view: OutputFlags, shows_starts: bool) -> Self {
+        Self {
+            program: program.clone(),
+            run: String::new(),
+            view,
+            colour: output::stderr_colour(),
+            started: shows_starts.then(VecDeque::new),
+            lines: String::new(),
+            used_plans: UsedPlans::default(),
+            inner_failure: None,
+        }
     }
 
     pub fn set_run_id(&mut self, id: &RunId) {
@@ -42,8 +55,10 @@ impl Progress {
 
     /// Returns the text that is ready to be written. The caller clears it.
     pub fn lines(&mut self) -> &mut String {
+        let program = self.program.clone();
+        self.inner_failure = None;
         for request in self.started.as_mut().map(std::mem::take).unwrap_or_default() {
-            self.line("▸", Color::Cyan, format_args!("{}", Named(&request)));
+            self.line("▸", Color::Cyan, Name::of(&program, &request));
         }
         &mut self.lines
     }
@@ -71,41 +86,95 @@ impl Progress {
         self.line("warning:", Color::Yellow, text);
     }
 
+    /// Returns the `use` step whose one line stands for this step.
+    fn folded_into(&self, step: StepId) -> Option<StepId> {
+        used_by(&self.program, step).filter(|_| !self.view.verbose)
+    }
+
+    fn is_hidden_script(&self, request: &Request) -> bool {
+        !self.view.verbose && is_plumbing(&self.program, request)
+    }
+
+    fn on_started(&mut self, at: Time, request: &Arc<Request>) {
+        let user = self.folded_into(request.step);
+        if let Some(user) = user {
+            self.used_plans.tally(&self.program, user, request).since.get_or_insert(at);
+        }
+        let is_shown = match &request.action {
+            // Without a dashboard, these lines are all that shows the agents of a used plan at work.
+            Action::Call(_) => true,
+            Action::Command(_) => user.is_none() && !self.is_hidden_script(request),
+            Action::Wait(_) if user.is_none() => {
+                let (program, step) = (self.program.clone(), request.address.without_operation().first_attempt());
+                let name = Name::new(&program, request.step, step, request.label.as_deref());
+                return match program.steps[request.step.index()].title {
+                    Some(_) => self.info(name),
+                    None => self.info(format_args!("{name}: {}", request_text(request))),
+                };
+            }
+            _ => false,
+        };
+        if let Some(started) = self.started.as_mut().filter(|_| is_shown) {
+            started.push_back(request.clone());
+        }
+    }
+
+    fn on_finished(&mut self, request: &Arc<Request>, finish: &Finish) {
+        if let Some(started) = &mut self.started
+            && let Some(index) = started.iter().position(|other| Arc::ptr_eq(other, request))
+        {
+            started.remove(index);
+        }
+        let user = self.folded_into(request.step);
+        if let Some(user) = user {
+            self.used_plans.tally(&self.program, user, request).add(request, finish);
+        }
+        let is_hidden = user.is_some() || self.is_hidden_script(request);
+        match (&finish.reused, &finish.outcome) {
+            (None, outcome) if user.is_some() && is_failure(request, outcome) => {
+                self.inner_failure = Some((request.step, self.lines.len()));
+                self.finished(request, finish);
+            }
+            (None, outcome @ (Outcome::Reply(_) | Outcome::Exit(_) | Outcome::Done(_)))
+                if is_hidden && !is_failure(request, outcome) => {}
+            (None, _) => self.finished(request, finish),
+            (Some(_), outcome) if is_hidden || matches!(outcome, Outcome::Done(_)) => {}
+            (Some(_), _) => self.info(format_args!("{} is reused", Name::of(&self.program.clone(), request))),
+        }
+    }
+
     fn finished(&mut self, request: &Request, finish: &Finish) {
+        let program = self.program.clone();
+        let name = Name::of(&program, request);
         match (&finish.outcome, &request.action) {
             (Outcome::Reply(reply), _) => {
                 match &reply.validation {
                     Some(Validation::Invalid(ways)) => {
-                        self.ended(request, finish, Some(&format!("misses its schema: {}", ways.join("; "))))
+                        self.ended(&name, finish, Some(&format!("misses its schema: {}", ways.join("; "))))
                     }
-                    _ => self.ended(request, finish, None),
+                    _ => self.ended(&name, finish, None),
                 }
                 self.excerpt(request, &reply.text, false);
             }
             (Outcome::Exit(exit), _) => {
                 let fault = is_failure(request, &finish.outcome).then(|| exit.why_not_passed());
-                self.ended(request, finish, fault.as_deref());
+                self.ended(&name, finish, fault.as_deref());
                 self.excerpt(request, exit.output(), true);
             }
-            (Outcome::Failed(message), _) => self.ended(request, finish, Some(message)),
+            (Outcome::Failed(message), _) => self.ended(&name, finish, Some(message)),
             (Outcome::Answer(answer), _) => {
-                self.info(format_args!("{}: {}", request.address, answer.action.as_deref().unwrap_or("timed out")));
+                self.info(format_args!("{name}: {}", answer.action.as_deref().unwrap_or("timed out")));
             }
-            (Outcome::Cut(_), _) => {
-                self.info(format_args!("{} did not finish{}", request.address, UsageSuffix(finish.usage)))
-            }
-            (Outcome::Deferred, _) => self.info(format_args!("{} waits for an answer", request.address)),
-            (Outcome::Done(_), Action::Merge { .. }) => self.ended(request, finish, None),
-            (Outcome::Done(path), Action::Save { .. } | Action::Write(_)) => {
-                self.info(format_args!("{}: {path}", request.address))
-            }
+            (Outcome::Cut(_), _) => self.info(format_args!("{name} did not finish{}", UsageSuffix(finish.usage))),
+            (Outcome::Deferred, _) => self.info(format_args!("{name} waits for an answer")),
+            (Outcome::Done(_), Action::Merge { .. }) => self.ended(&name, finish, None),
+            (Outcome::Done(path), Action::Save { .. } | Action::Write(_)) => self.info(format_args!("{name}: {path}")),
             (Outcome::Done(_), _) => {}
         }
     }
 
-    fn ended(&mut self, request: &Request, finish: &Finish, fault: Option<&str>) {
-        let (name, time, used) =
-            (Named(request), HumanDuration(Duration::from_millis(finish.millis)), UsageSuffix(finish.usage));
+    fn ended(&mut self, name: &Name<'_>, finish: &Finish, fault: Option<&str>) {
+        let (time, used) = (HumanDuration(Duration::from_millis(finish.millis)), UsageSuffix(finish.usage));
         let tools = finish.call.as_ref().filter(|call| call.tools > 0);
         let tools = tools.map(|call| format!(" · {}", counted(call.tools, "tool use"))).unwrap_or_default();
         match fault {
@@ -134,44 +203,63 @@ impl Progress {
         }
     }
 
-    fn notice(&mut self, notice: &Notice) {
-        let (program, Notice { address, value, .. }) = (self.program.clone(), notice);
-        let step = &program.steps[notice.step.index()].name;
-        // A loop's notices carry the address of the step that ran last in it, which identifies the item.
-        let block = || address.sibling(step);
-        let named = Labelled(address, &notice.label);
+    fn notice(&mut self, at: Time, notice: &Notice) {
+        let (program, value) = (self.program.clone(), &notice.value);
+        let (step, name) = (&program.steps[notice.step.index()], || Name::of_notice(&program, notice));
         match &notice.note {
+            Note::BlockFinished if step.used_plan.is_some() && !self.view.verbose => {
+                let tally = self.used_plans.take(&notice.address);
+                self.used_plan_ended(name(), at, &tally);
+            }
             Note::TryDiscarded => {
                 let reason = value.to_string();
                 let reason = shortened(reason.lines().next().unwrap_or_default(), 200);
-                self.info(format_args!("{named} starts again: {reason}"));
+                self.info(format_args!("{} starts again: {reason}", name()));
             }
-            Note::Route { to } => self.info(format_args!("route: {address} → {to}")),
-            Note::Pass { of } => self.info(format_args!("{}: iteration {value} of at most {of}", block())),
-            Note::Branch { matched: true } => self.info(format_args!("{address}: the condition holds")),
-            Note::Branch { matched: false } => self.info(format_args!("{address}: the condition does not hold")),
-            Note::Guard { held: false } => self.info(format_args!("{named} is skipped")),
-            Note::Skipped => self.info(format_args!("{address} is skipped, because the run has stopped")),
-            Note::Finally => self.info(format_args!("{address} runs, with the status {value}")),
-            Note::FailureIgnored => self.info(format_args!("{named} failed, and the plan continues")),
-            Note::FanOut { done: 0, of } => self.info(format_args!("{address}: {of} in parallel")),
+            Note::Route { to } => self.info(format_args!("route: {} → {to}", name())),
+            Note::Pass { of } => self.info(format_args!("{}: iteration {value} of at most {of}", name())),
+            Note::Branch { matched: true } => self.info(format_args!("{}: the condition holds", name())),
+            Note::Branch { matched: false } => self.info(format_args!("{}: the condition does not hold", name())),
+            // The other steps of a built-in plan only steer it.
+            Note::Guard { held: false } if self.view.verbose || !step.is_built_in || self.has_work(notice.step) => {
+                self.info(format_args!("{} is skipped", name()))
+            }
+            Note::Skipped => self.info(format_args!("{} is skipped, because the run has stopped", name())),
+            Note::Finally => self.info(format_args!("{} runs, with the status {value}", name())),
+            Note::FailureIgnored => self.info(format_args!("{} failed, and the plan continues", name())),
+            Note::FanOut { done: 0, of } => self.info(format_args!("{}: {of} in parallel", name())),
             _ => {}
         }
+    }
+
+    /// Returns whether a step itself calls an agent or runs a command.
+    fn has_work(&self, step: StepId) -> bool {
+        let mut own = self.program.code.iter().zip(&self.program.origins).filter(|(_, origin)| origin.step == step);
+        own.any(|(instruction, _)| matches!(instruction, Instruction::Call(_) | Instruction::Command(_)))
+    }
+
+    fn used_plan_ended(&mut self, name: Name<'_>, at: Time, tally: &Tally) {
+        if tally.has_reused && !tally.has_run {
+            return self.info(format_args!("{name} is reused"));
+        }
+        let (time, used) = (HumanDuration(at.since(tally.since.unwrap_or(at))), UsageSuffix(tally.usage));
+        let calls = if tally.calls > 0 { format!(" · {}", counted(tally.calls, "call")) } else { String::new() };
+        self.line("✓", Color::Green, format_args!("{name}  {time}{calls}{used}"));
     }
 
     /// Shows the warnings, which `--quiet` does not suppress.
     fn warnings(&mut self, event: RunEvent<'_>) {
         match event {
-            RunEvent::Notice(Notice { note: Note::Warning, address, value, .. }) => {
-                self.warn(format_args!("{address}: {value}"))
+            RunEvent::Notice(notice @ Notice { note: Note::Warning, value, .. }) => {
+                self.warn(format_args!("{}: {value}", Name::of_notice(&self.program.clone(), notice)))
             }
-            RunEvent::Notice(Notice { note: Note::LoopExhausted, step, .. }) => {
-                let name = self.program.steps[step.index()].name.clone();
+            RunEvent::Notice(notice @ Notice { note: Note::LoopExhausted, .. }) => {
+                let name = Name::of_notice(&self.program, notice).to_string();
                 self.warn(format_args!("`{name}` used up its iterations before its condition held"));
             }
             RunEvent::Finished(request, Finish { call: Some(call), reused: None, .. }) => {
                 for denial in &call.denied {
-                    self.warn(format_args!("{}: {denial}", request.address));
+                    self.warn(format_args!("{}: {denial}", Name::of(&self.program.clone(), request)));
                 }
             }
             RunEvent::Live(LiveMessage::Warning(warning)) => self.warn(warning),
@@ -180,58 +268,26 @@ impl Progress {
     }
 }
 
-/// Displays a request's address, with its item's label, and its own if that adds information.
-struct Named<'a>(&'a Request);
-
-impl Display for Named<'_> {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Request { address, label, .. } = self.0;
-        match &self.0.action {
-            Action::Call(call) if !address.as_str().contains(call.label.split(" #").next().unwrap_or_default()) => {
-                let own = shortened(&call.label, 60);
-                match label.as_ref().filter(|item| !own.contains(&***item)) {
-                    Some(item) => write!(out, "{address} ({item}, {own})"),
-                    None => write!(out, "{address} ({own})"),
-                }
-            }
-            _ => Labelled(address, label).fmt(out),
-        }
-    }
-}
-
 impl Observer for Progress {
-    fn on_event(&mut self, _: Time, event: RunEvent<'_>) {
+    fn on_event(&mut self, at: Time, event: RunEvent<'_>) {
+        let inner_failure = self.inner_failure.take();
         match event {
-            _ if self.quiet => {}
-            RunEvent::Started(request) if matches!(request.action, Action::Call(_) | Action::Command(_)) => {
-                if let Some(started) = &mut self.started {
-                    started.push_back(request.clone());
+            _ if self.view.quiet => {}
+            RunEvent::Started(request) => self.on_started(at, request),
+            RunEvent::Finished(request, finish) => self.on_finished(request, finish),
+            RunEvent::Notice(notice) if self.folded_into(notice.step).is_none() => self.notice(at, notice),
+            RunEvent::Notice(Notice { note: Note::StepFinished | Note::FailureIgnored, step, .. }) => {
+                // The used plan has dealt with the failure itself.
+                if let Some((_, start)) = inner_failure.filter(|(failed, _)| failed == step) {
+                    self.lines.truncate(start);
                 }
             }
-            RunEvent::Started(request) if matches!(request.action, Action::Wait(_)) => {
-                self.info(format_args!(
-                    "{}: {}",
-                    request.address.without_operation().first_attempt(),
-                    request_text(request)
-                ));
-            }
-            RunEvent::Finished(request, finish) => {
-                if let Some(started) = &mut self.started
-                    && let Some(index) = started.iter().position(|other| Arc::ptr_eq(other, request))
-                {
-                    started.remove(index);
-                }
-                match (&finish.reused, &finish.outcome) {
-                    (None, _) => self.finished(request, finish),
-                    (Some(_), Outcome::Done(_)) => {}
-                    (Some(_), _) => self.info(format_args!("{} is reused", Labelled(&request.address, &request.label))),
-                }
-            }
-            RunEvent::Notice(notice) => self.notice(notice),
             RunEvent::Halted(why) => self.info(format_args!("{why}: no more requests will start")),
             RunEvent::Live(LiveMessage::Info(info)) => self.info(info),
             _ => {}
         }
+        let length = self.lines.len();
         self.warnings(event);
+        self.inner_failure.take_if(|_| self.lines.len() > length);
     }
 }

@@ -57,6 +57,10 @@ impl Screen {
         }
     }
 
+    pub fn is_asking(&self) -> bool {
+        self.asking.get()
+    }
+
     /// Calls `write` so that its output appears above the dashboard.
     pub fn above(&self, write: impl FnOnce()) {
         match &self.bar {

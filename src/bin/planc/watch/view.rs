@@ -1,5 +1,6 @@
 //! Combines the progress lines, the dashboard and the JSON events into one observer.
 
+use std::io::IsTerminal;
 use std::rc::Rc;
 
 use planc_runtime::{Observer, RunEvent, RunId, Time, WaitingQuestions};
@@ -34,6 +35,9 @@ pub struct OutputFlags {
     /// Hide progress, and show only warnings and what needs your attention
     #[arg(short, long)]
     pub quiet: bool,
+    /// Show every step of a used plan, and the scripts of a built-in plan
+    #[arg(short, long, conflicts_with = "quiet")]
+    pub verbose: bool,
 }
 
 /// Shows a run's progress, and then its final report.
@@ -52,8 +56,8 @@ impl RunView {
     /// Creates a view. `live` says whether requests take real time, so that there is something to show while they run.
     pub fn new(view: OutputFlags, program: &Verified, limits: Limits, live: bool) -> Self {
         let screen = Rc::new(Screen::new(live && !view.quiet));
-        let dashboard = screen.has_board().then(|| Dashboard::new(program, limits));
-        let progress = Progress::new(program, view.quiet, live && dashboard.is_none());
+        let dashboard = screen.has_board().then(|| Dashboard::new(program, limits, view.verbose));
+        let progress = Progress::new(program, view, live && dashboard.is_none());
         let events = (view.format == Format::Jsonl).then(|| Events::new(program));
         Self { view, screen, progress, dashboard, events, waiting: WaitingQuestions::default(), catching_up: false }
     }
@@ -80,7 +84,8 @@ impl RunView {
     /// Writes the pending lines and events, and redraws the dashboard.
     fn flush(&mut self) {
         self.screen.show(self.progress.lines(), |size| self.dashboard.as_ref().map(|dashboard| dashboard.draw(size)));
-        if let Some(events) = &mut self.events {
+        let would_garble_prompt = || self.screen.is_asking() && std::io::stdout().is_terminal();
+        if let Some(events) = self.events.as_mut().filter(|_| !would_garble_prompt()) {
             self.screen.above(|| events.flush());
         }
     }
@@ -90,10 +95,11 @@ impl RunView {
         self.screen.close();
         let printed = match (self.events, self.view.format) {
             (Some(events), _) => events.finish(report),
-            (None, Format::Envelope) => crate::output::untrusted(&envelope(report.outcome)),
+            (None, Format::Envelope) => crate::output::json(&envelope(report.outcome)),
             (None, _) => report.print_result(),
         };
-        report.explain(&self.waiting, self.view.quiet);
+        let is_result_seen = self.view.format == Format::Human && !crate::output::is_stdout_redirected();
+        report.explain(&self.waiting, self.view.quiet, is_result_seen);
         printed.map(|()| report.exit())
     }
 }

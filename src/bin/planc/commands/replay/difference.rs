@@ -4,7 +4,6 @@ use std::path::Path;
 use std::time::Duration;
 
 use planc_compiler::Options;
-use planc_compiler::printable;
 use planc_runtime::{Difference, History, Replay, Session, SessionError, first_difference};
 use planc_vm::{Action, End, Note, Pc, Program, Request, Text};
 use similar::TextDiff;
@@ -27,7 +26,7 @@ pub fn show(mut replay: Replay, plan: &Path) -> Result<Exit, CliError> {
     let args = read_args(&InputFlags::default(), new.program(), replay.args_for(new.program()))?;
     let Some(difference) = first_difference(&replay, &old, new.program(), args).map_err(SessionError::from)? else {
         let same = format!("{} makes the same requests as run {}, and ends the same\n", plan.display(), header.id);
-        return output::stdout(&*printable(&same)).map(|()| Exit::Done);
+        return output::human(&same).map(|()| Exit::Done);
     };
     let origin = |program: &Program, pc: Pc| program.origins[pc.index()].span;
     let in_new = |message: String, place| at_place("differs", &message, place, &new.compilation().sources, false);
@@ -58,7 +57,7 @@ pub fn show(mut replay: Replay, plan: &Path) -> Result<Exit, CliError> {
                 + &diff(&ending(old), &ending(end))
         }
     };
-    output::stdout(&*printable(&text)).map(|()| Exit::Failed)
+    output::human(&text).map(|()| Exit::Failed)
 }
 
 /// Describes the parts of a request that its digest covers and that a reader can act on.

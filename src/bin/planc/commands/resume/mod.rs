@@ -78,7 +78,7 @@ fn resume(session: &Session, run: &Run, flags: &RunFlags) -> Result<Exit, CliErr
         Resumption::Finished(outcome) => {
             let note = preview::already_finished(&outcome.id, &outcome.end.status);
             if flags.dry_run {
-                return output::stdout(note).map(|()| Exit::Done);
+                return output::human(&note).map(|()| Exit::Done);
             }
             view.say(&note);
             return view.finish(&FinalReport::new(&outcome));
@@ -88,7 +88,7 @@ fn resume(session: &Session, run: &Run, flags: &RunFlags) -> Result<Exit, CliErr
         output::stderr(torn_line_note(replay, false));
     }
     if flags.dry_run {
-        return output::stdout(preview::describe(&pending, true)?).map(|()| Exit::Done);
+        return output::human(&preview::describe(&pending, true)?).map(|()| Exit::Done);
     }
     let introduction = if flags.view.quiet { String::new() } else { preview::describe(&pending, false)? };
     enter_directory(&pending)?;
@@ -112,7 +112,7 @@ fn fork(session: &Session, run: &Run, args: &Args) -> Result<Exit, CliError> {
     let pending = session.prepare_fork(parent, &plan, input, repeat)?;
     let mut introduction = preview::describe(&pending, flags.dry_run)?;
     if flags.dry_run {
-        return output::stdout(introduction).map(|()| Exit::Done);
+        return output::human(&introduction).map(|()| Exit::Done);
     }
     if !flags.view.quiet {
         introduction.insert_str(0, &summary::brief(&plan.compilation().plans, pending.limits()));

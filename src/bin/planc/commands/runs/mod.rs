@@ -92,10 +92,12 @@ fn prune(session: &Session, selected: Vec<(RunId, RunSummary)>, args: &Args) -> 
 }
 
 fn print(runs: &[(RunId, RunSummary)], args: &Args) -> Result<(), CliError> {
-    output::untrusted(&match args.format {
-        Format::Human => table(runs, args.selection.all),
-        Format::Json => runs.iter().map(|(id, summary)| run_json::summary(id, summary)).collect(),
-    })
+    match args.format {
+        Format::Human => output::human(&table(runs, args.selection.all)),
+        Format::Json => {
+            output::json(&runs.iter().map(|(id, summary)| run_json::summary(id, summary)).collect::<String>())
+        }
+    }
 }
 
 fn table(runs: &[(RunId, RunSummary)], with_directory: bool) -> String {

@@ -39,6 +39,9 @@ pub struct Args {
     /// Print what the run changed in your files, without your own edits
     #[arg(long, conflicts_with_all = ["step", "follow", "html", "format"])]
     diff: bool,
+    /// Include the scripts of a built-in plan and, with `--follow`, every step of a used plan
+    #[arg(short, long, conflicts_with_all = ["step", "diff", "html", "format"])]
+    verbose: bool,
     #[command(flatten)]
     report: report::Flags,
 }
@@ -50,12 +53,12 @@ pub fn run(args: Args) -> Result<Exit, CliError> {
     }
     let mut replay = Replay::open(&run.journal)?;
     if args.follow {
-        return follow(&run, replay);
+        return follow(&run, replay, args.verbose);
     }
     if args.report.wants_json() {
         let json = planc_tools::run_json::with_requests(&run, &mut replay)?;
         output::stderr(torn_line_note(&replay, run.is_live()));
-        return output::untrusted(&json).map(|()| Exit::Done);
+        return output::json(&json).map(|()| Exit::Done);
     }
     let mut history = History::default();
     replay.play(&mut history)?;
@@ -65,13 +68,14 @@ pub fn run(args: Args) -> Result<Exit, CliError> {
     }
     match &args.step {
         Some(step) => step::print_exchanges(&replay, &history, step)?,
-        None => output::stdout(overview::of(&run, &replay, &history))?,
+        None => output::human(&overview::of(&run, &replay, &history, args.verbose))?,
     }
     Ok(Exit::Done)
 }
 
-fn follow(run: &Run, mut replay: Replay) -> Result<Exit, CliError> {
-    let mut watch = RunView::new(OutputFlags::default(), &replay.program, replay.limits, true);
+fn follow(run: &Run, mut replay: Replay, verbose: bool) -> Result<Exit, CliError> {
+    let mut watch =
+        RunView::new(OutputFlags { verbose, ..OutputFlags::default() }, &replay.program, replay.limits, true);
     watch.set_run_id(&replay.header().id);
     loop {
         // This is checked before reading, so that the last lines of a run that is just ending are not missed.

@@ -5,22 +5,26 @@ use std::time::Duration;
 
 use planc_compiler::display::phrase::{one_line, shortened};
 use planc_compiler::display::table::table;
-use planc_compiler::printable;
 use planc_runtime::journal::State;
 use planc_runtime::{Entry, History, Replay, Run, RunOutcome, is_failure};
 use planc_vm::{Action, Outcome};
 
 use crate::watch::format::{local_time, quote, totals_text};
 use crate::watch::{FinalReport, describe_questions};
-use planc_tools::display::{HumanDuration, Labelled, TokenCount};
+use planc_tools::display::{HumanDuration, Name, TokenCount, is_plumbing};
 
-pub fn of(run: &Run, replay: &Replay, history: &History) -> String {
+/// Describes a run. The text has not been escaped for a terminal.
+pub fn of(run: &Run, replay: &Replay, history: &History, verbose: bool) -> String {
     let (header, state) = (replay.header(), replay.state(run));
     let facts = facts(run, replay).into_iter().map(|(name, fact)| [name.into(), one_line(&fact)]);
     let mut text = table(&facts.collect::<Vec<_>>());
-    let rows = history.entries.iter().enumerate().filter(|(_, entry)| is_listed(entry));
+    let rows = history
+        .entries
+        .iter()
+        .enumerate()
+        .filter(|(_, entry)| is_listed(entry) && (verbose || !is_quiet_plumbing(replay, entry)));
     let rows = rows.map(|(index, entry)| {
-        row(entry, state == State::Running && history.position(&entry.request.address) == Some(index))
+        row(replay, entry, state == State::Running && history.position(&entry.request.address) == Some(index))
     });
     let head = ["STEP", "OUTCOME", "TIME", "COST", "TOKENS", "BY"].map(String::from);
     text += &format!("\n{}", table(&[head].into_iter().chain(rows).collect::<Vec<_>>()));
@@ -35,7 +39,7 @@ pub fn of(run: &Run, replay: &Replay, history: &History) -> String {
         _ => FinalReport::new(&RunOutcome::from_replay(run, replay)).why(&replay.waiting, usize::MAX, false),
     };
     text.extend((!why.is_empty()).then(|| format!("\n{}", why.trim_start())));
-    printable(&text).into()
+    text
 }
 
 /// Returns labeled facts about the whole run. They have not been escaped for a terminal.
@@ -69,6 +73,11 @@ pub fn is_listed(entry: &Entry) -> bool {
     entry.request.can_write() || matches!(entry.request.action, Action::Wait(_)) || !went_well
 }
 
+fn is_quiet_plumbing(replay: &Replay, entry: &Entry) -> bool {
+    let went_well = entry.final_outcome().is_some_and(|finish| !is_failure(&entry.request, &finish.outcome));
+    went_well && is_plumbing(&replay.program, &entry.request)
+}
+
 /// Describes the outcome of an entry in a word or two.
 pub fn outcome_summary(entry: &Entry, may_be_running: bool) -> String {
     let Some(finish) = &entry.finish else { return if may_be_running { "running" } else { "cut off" }.into() };
@@ -87,7 +96,7 @@ pub fn outcome_summary(entry: &Entry, may_be_running: bool) -> String {
     if finish.reused.is_some() { format!("{word}, reused") } else { word }
 }
 
-fn row(entry: &Entry, may_be_running: bool) -> [String; 6] {
+fn row(replay: &Replay, entry: &Entry, may_be_running: bool) -> [String; 6] {
     let finish = entry.finish.as_ref();
     let time = finish.map(|finish| HumanDuration(Duration::from_millis(finish.millis)).to_string());
     let cost = finish.and_then(|finish| finish.usage.cost).map(|cost| cost.to_string());
@@ -97,7 +106,7 @@ fn row(entry: &Entry, may_be_running: bool) -> [String; 6] {
         .map(|tokens| TokenCount(tokens).to_string());
     let [time, cost, tokens] = [time, cost, tokens].map(Option::unwrap_or_default);
     [
-        one_line(&Labelled(&entry.request.address, &entry.request.label).to_string()),
+        one_line(&Name::of(&replay.program, &entry.request).addressed().to_string()),
         outcome_summary(entry, may_be_running),
         time,
         cost,

@@ -11,7 +11,7 @@ use super::overview::{agent_summary, outcome_summary};
 use crate::exit::CliError;
 use crate::output;
 use crate::watch::format::{UsageSuffix, quote, request_noun, request_text};
-use planc_tools::display::{HumanDuration, Labelled};
+use planc_tools::display::{HumanDuration, Name};
 use planc_tools::reports::Parts;
 
 pub fn print_exchanges(replay: &Replay, history: &History, step: &str) -> Result<(), CliError> {
@@ -27,19 +27,20 @@ pub fn print_exchanges(replay: &Replay, history: &History, step: &str) -> Result
     }
     for (&index, request) in indexes.iter().zip(replay.requests_at(indexes.iter().copied())?) {
         let separator = if index == indexes[0] { "" } else { "\n" };
-        output::stdout(separator.to_owned() + &exchange(&history.entries[index], &*request?, replay.end.is_none()))?;
+        output::human(&(separator.to_owned() + &exchange(replay, &history.entries[index], &*request?)))?;
     }
     Ok(())
 }
 
-fn exchange(entry: &Entry, request: &Request, unended: bool) -> String {
+fn exchange(replay: &Replay, entry: &Entry, request: &Request) -> String {
     let finish = entry.finish.as_ref();
     let took = finish.map(|finish| {
         format!(" · {}{}", HumanDuration(Duration::from_millis(finish.millis)), UsageSuffix(finish.usage))
     });
     let by = Some(agent_summary(entry)).filter(|by| !by.is_empty()).map(|by| format!(" · {by}")).unwrap_or_default();
-    let outcome = if finish.is_none() && unended { "unfinished".into() } else { outcome_summary(entry, false) };
-    let name = Labelled(&request.address, &request.label);
+    let outcome =
+        if finish.is_none() && replay.end.is_none() { "unfinished".into() } else { outcome_summary(entry, false) };
+    let name = Name::of(&replay.program, request).addressed();
     let mut text = one_line(&format!("── {name} · {outcome}{}{by} ──", took.unwrap_or_default())) + "\n";
     for (title, body) in parts(entry, request) {
         text += &format!("{title}:\n");

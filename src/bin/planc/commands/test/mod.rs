@@ -75,11 +75,11 @@ pub fn run(args: Args) -> Result<Exit, CliError> {
         suite::run(&paths, args.snapshot_mode(), args.coverage || args.deny_uncovered, &mut results)?;
     }
     results.finish(args.deny_uncovered);
-    output::stdout(match args.format {
-        Format::Human => human::report(&results),
-        Format::Json => format!("{}\n", serde_json::to_string(&results).map_err(CliError::failed)?),
-        Format::Junit => junit::report(&results),
-    })?;
+    match args.format {
+        Format::Human => output::human(&human::report(&results))?,
+        Format::Json => output::json(&format!("{}\n", serde_json::to_string(&results).map_err(CliError::failed)?))?,
+        Format::Junit => output::untrusted(&junit::report(&results))?,
+    }
     Ok(if results.ok { Exit::Done } else { Exit::Failed })
 }
 
