@@ -96,10 +96,21 @@ pub(super) fn cannot_write(journal: &Path, source: io::Error) -> StoreError {
 impl Driver {
     /// Creates a run in the store without executing anything.
     pub fn create(store: &Store, config: RunConfig) -> Result<Self, StoreError> {
+        Self::create_with(store, config, |_| Ok(()))
+    }
+
+    /// Does the same, and lets `prepare` fill the run's directory. A run exists only once it has a journal, so a crash
+    /// leaves no run without those files.
+    pub(crate) fn create_with<E: From<StoreError>>(
+        store: &Store,
+        config: RunConfig,
+        prepare: impl FnOnce(&Run) -> Result<(), E>,
+    ) -> Result<Self, E> {
         let (id, run) = store.create()?;
         let machine = Machine::new(config.plan.program().clone()).with_run_id(id.as_str().into());
         let header = config.into_header(id);
-        let made = run.lock().and_then(|lock| {
+        let made = run.lock().map_err(E::from).and_then(|lock| {
+            prepare(&run)?;
             let journal = Writer::create(&run.journal, &header).map_err(|error| cannot_write(&run.journal, error))?;
             Ok((lock, journal))
         });

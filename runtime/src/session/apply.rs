@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use planc_vm::{Address, Operation, Part};
 
 use super::context::Session;
+use super::error::SessionError;
 use super::recovery::{recover, workspace_of};
+use crate::branch::BranchCheckout;
 use crate::discarded::DiscardedTries;
 use crate::edits::EditLog;
 use crate::git::error::WithPath;
@@ -26,6 +28,8 @@ pub enum ApplyError {
     NoSuchItem { run: String, item: String, items: Vec<String> },
     #[error("the diff of `{item}` was not applied: {reason}")]
     Rejected { item: String, reason: Rejection },
+    #[error(transparent)]
+    Session(#[from] SessionError),
     #[error(transparent)]
     Git(#[from] git::Error),
     #[error(transparent)]
@@ -96,8 +100,16 @@ impl Session {
         let workspace = workspace_of(run, &cwd);
         let checkout = workspace.checkout()?;
         // A run that was killed has not saved the changes in its open worktrees.
-        if was_interrupted && settings.branch.is_none() {
-            recover(run, &cwd)?;
+        if was_interrupted {
+            match &settings.branch {
+                None => recover(run, &cwd)?,
+                // The rest of an interrupted merge belongs on the run's branch.
+                Some(branch) if workspace.has_unfinished_merge() => {
+                    let reopened = BranchCheckout::reopen(self.store()?.home(), &cwd, branch);
+                    recover(run, &reopened.map_err(SessionError::from)?.persist().directory)?;
+                }
+                Some(_) => {}
+            }
             workspace.finish(true)?;
         }
 

@@ -14,7 +14,7 @@ use crate::outcome::RunOutcome;
 use crate::plan::CompiledPlan;
 use crate::question::{QuestionHandler, Unattended};
 use crate::run_id::RunId;
-use crate::store::{StoreError, create_run_dir};
+use crate::store::{Run, StoreError, create_run_dir};
 
 /// A run that has passed the preflight. Dropping it changes no journal.
 pub struct CheckedRun<'a> {
@@ -63,17 +63,24 @@ impl<'a> CheckedRun<'a> {
         if let Some(earlier) = &earlier {
             recovery::recover(earlier, &config.directory).map_err(UndoError::from)?;
         }
+        let save_agent_command = |run: &Run| agent_command.as_ref().map_or(Ok(()), |line| run.save_agent_command(line));
         let create = |settings, parent| {
             // The header records the directory, so a new run needs no override.
             let settings = Settings { directory: None, ..settings };
             let (directory, head) = (directory.clone(), config.head.clone());
             let run_config = RunConfig { plan: plan.clone(), directory, head, input, limits, settings, parent };
-            Ok::<_, SessionError>(Driver::create(&session.store()?, run_config)?)
+            Driver::create_with(&session.store()?, run_config, |run| {
+                if let Some(parent) = &earlier {
+                    recovery::inherit_edits(run, parent, &config.directory)?;
+                }
+                Ok::<_, SessionError>(save_agent_command(run)?)
+            })
         };
         let driver = match origin {
             Origin::Start => create(settings, None)?,
             Origin::Fork { parent, .. } => create(settings, Some(parent))?,
             Origin::Resume { run, lock, replay } => {
+                save_agent_command(&run)?;
                 // A run that has recorded no branch so far, such as one in format 1, does not start to.
                 config.head = config.head.filter(|_| replay.head.is_some());
                 let moved_head = config.head.clone().filter(|head| Some(head) != replay.head.as_ref());
@@ -86,16 +93,12 @@ impl<'a> CheckedRun<'a> {
         };
         if let Some(parent) = earlier.filter(|earlier| earlier != driver.run()) {
             BackgroundProcesses::of_run(&parent.folder).hand_over(&driver.run().folder).map_err(UndoError::from)?;
-            recovery::inherit_edits(driver.run(), &parent, &config.directory)?;
         }
         // A fork gets its copy even if it reuses every outcome, since its result may name a file in it.
         if let Some(parents) = driver.folders.parents_run_dir.as_ref().filter(|parents| parents.is_dir()) {
             create_run_dir(&driver.folders.run_dir, Some(parents))?;
         }
         config.checkout = checkout.map(|checkout| checkout.persist().into());
-        if let Some(line) = &agent_command {
-            driver.run().save_agent_command(line)?;
-        }
         Ok(ActiveRun {
             driver: driver.with_reuse(reuse).with_environment(environment).with_redactor(redactor),
             plan,

@@ -12,7 +12,7 @@ use crate::edits::EditLog;
 use crate::git::Pool;
 use crate::journal::Journal;
 use crate::run_id::RunId;
-use crate::store::cannot;
+use crate::store::{Run, cannot};
 use crate::summary::RunSummary;
 use crate::time::Time;
 
@@ -20,7 +20,8 @@ impl Session {
     /// Returns those of `runs` that `planc runs --prune` deletes. A live run is never among them.
     ///
     /// With `older_than`, these are the runs that have been inactive for that long. Otherwise they are the runs that
-    /// hold no work which a resume, a fork or `planc apply` could still use.
+    /// hold no work which a resume, a fork or `planc apply` could still use. A fork stays as long as one of its
+    /// ancestors does.
     pub fn prunable(
         &self,
         mut runs: Vec<(RunId, RunSummary)>,
@@ -37,6 +38,12 @@ impl Session {
             };
             is_disposable && !run.is_live()
         });
+        if older_than.is_none() {
+            // Without its fork, a run would look as if nobody had continued it, and could do the same work again.
+            let chosen: HashSet<_> = runs.iter().map(|(id, _)| store.run(id).name()).collect();
+            let stays = |run: &Run| run.journal.exists() && store.holds(run) && !chosen.contains(&run.name());
+            runs.retain(|(id, summary)| summary.simulated || !ancestors_of(&store.run(id)).iter().any(stays));
+        }
         Ok(runs)
     }
 
@@ -56,7 +63,10 @@ impl Session {
     fn journals_that_forks_need(&self) -> Result<HashSet<PathBuf>, SessionError> {
         let (store, runs) = (self.store()?, self.runs(RunScope::All)?);
         let unfinished = runs.filter(|(_, summary)| !(summary.simulated || summary.state.is_final()));
-        let journals = unfinished.filter_map(|(id, _)| Journal::open(&store.run(&id).journal).ok());
-        Ok(journals.flat_map(|journal| ancestors(&journal.header)).map(|run| run.journal).collect())
+        Ok(unfinished.flat_map(|(id, _)| ancestors_of(&store.run(&id))).map(|run| run.journal).collect())
     }
+}
+
+fn ancestors_of(run: &Run) -> Vec<Run> {
+    Journal::open(&run.journal).map(|journal| ancestors(&journal.header)).unwrap_or_default()
 }

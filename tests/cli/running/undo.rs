@@ -141,6 +141,35 @@ fn a_fork_has_the_change_of_its_parent_even_after_that_is_pruned() {
 }
 
 #[test]
+fn a_fork_does_not_exist_until_it_has_the_change_of_its_parent() {
+    let sandbox = repository(&around_a_question(&replace("3", "three"), "echo x >> new"));
+    sandbox.run_plan(&APPROVE).exits(0);
+    // Git is asked whether the parent's change is still there, once the fork has a directory.
+    let (git, real_git) = (sandbox.bin().join("git"), sandbox.bin().join("real-git"));
+    std::fs::rename(&git, &real_git).unwrap();
+    let runs = sandbox.state().join("runs");
+    let kill = format!("[ $(ls '{}' | wc -l) -eq 1 ] || kill -9 $PPID", runs.display());
+    sandbox.script("git", &format!("{kill}; exec '{}' \"$@\"", real_git.read_link().unwrap().display()));
+    sandbox.resume(&["--from", "after"]).exits(-1);
+    std::fs::rename(real_git, git).unwrap();
+    sandbox.resume(&APPROVE).exits(0);
+    undo(&sandbox).exits(0);
+    assert_eq!(sandbox.git(&["status", "--porcelain"]), "");
+}
+
+#[test]
+fn a_fork_is_not_pruned_before_the_runs_that_it_continues() {
+    let sandbox = repository(&around_a_question(&replace("3", "three"), "echo x >> new"));
+    sandbox.run_plan(&[]).exits(3);
+    let parent = sandbox.last_journal();
+    sandbox.resume(&["--from", "ok", "--answer", "ok=Approve"]).exits(0);
+    sandbox.resume(&["--from", "after"]).exits(0);
+    sandbox.planc(&["runs", "--prune"]).exits(0).says("deleted 0 runs");
+    sandbox.planc(&["resume", parent.to_str().unwrap(), "--answer", "ok=Approve"]).exits(0);
+    sandbox.planc(&["runs", "--prune"]).exits(0).says("deleted 3 runs");
+}
+
+#[test]
 fn merges_commits_and_runs_on_a_branch_are_recorded() {
     let steps = "[{ name = 'edit', agent = 'builder', isolation = 'worktree', prompt = 'mv a a.secret; echo x > b; echo ok' }, \
         { name = 'commit', command = 'git add b && git -c user.name=A -c user.email=a@b commit -qm b' }]";
