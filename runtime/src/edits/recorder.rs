@@ -49,7 +49,7 @@ struct State {
     open: Option<OpenEdit>,
     active_writers: usize,
     /// The snapshot that ended the latest edit, and the time until which it may also start the next one. That is as
-    /// long as it took, so a new snapshot would hardly be more exact.
+    /// long as it took to record the edit, so a new snapshot would hardly be more exact.
     latest: Option<(Snapshot, Instant)>,
     /// Dropping this ends the heartbeat.
     heartbeat: Option<Sender<()>>,
@@ -73,7 +73,8 @@ impl Recorder {
         Self { log, run_folder, directory: directory.into(), state: Mutex::default(), has_paused }
     }
 
-    /// Is called for each request that is not a writer, during which the user may edit. This does not block.
+    /// Is called for each request that is not a writer and for each wait, during which others may edit. This does not
+    /// block.
     pub fn note_pause(&self) {
         self.has_paused.store(true, Ordering::Relaxed);
     }
@@ -243,7 +244,7 @@ impl Recorder {
         let snapshots = self.snapshots(state)?;
         let began = Instant::now();
         let after = snapshots.take()?;
-        let expires = Instant::now() + began.elapsed().min(MAX_REUSE);
+        let taken = Instant::now();
         let (mut change, root) = (snapshots.change(&open.before, &after)?, snapshots.root());
         remove_own_files(&mut change, root, &self.run_folder);
         let skipped = snapshots.skipped();
@@ -256,7 +257,7 @@ impl Recorder {
             files::write_binary(&self.log.path_of(open.number), &Edit { writers: open.writers, change, left_out })?;
             state.next_number = Some(open.number + 1);
         }
-        state.latest = Some((after, expires));
+        state.latest = Some((after, (Instant::now() + began.elapsed()).min(taken + MAX_REUSE)));
         files::remove(&self.file("open"))
     }
 

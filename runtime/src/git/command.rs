@@ -66,6 +66,11 @@ impl Git {
         self.env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_CONFIG_GLOBAL", "/dev/null")
     }
 
+    /// Lets git write an index without its checksum. Git does not verify that, but other tools do.
+    pub fn without_index_checksum(self) -> Self {
+        self.env("GIT_CONFIG_COUNT", "1").env("GIT_CONFIG_KEY_0", "index.skipHash").env("GIT_CONFIG_VALUE_0", "true")
+    }
+
     pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
         self.command.args(args);
         self

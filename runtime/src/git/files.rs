@@ -5,6 +5,7 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::SystemTime;
 
 use planc_backends::Draft;
 use serde::Serialize;
@@ -114,8 +115,16 @@ pub fn set_mode(_: &Path, _: u32) -> io::Result<()> {
 /// Copies a git index with its modification time, which git uses to decide whether the timestamps in the index are
 /// reliable.
 pub fn copy_index(from: &Path, to: &Path) -> Result<()> {
-    let time = fs::metadata(from).and_then(|index| index.modified()).at(from)?;
-    fs::copy(from, to).and_then(|_| fs::File::options().write(true).open(to)?.set_modified(time)).at(to)
+    let time = modified(from)?;
+    fs::copy(from, to).at(to).and_then(|_| set_modified(to, time))
+}
+
+pub fn modified(path: &Path) -> Result<SystemTime> {
+    fs::metadata(path).and_then(|file| file.modified()).at(path)
+}
+
+pub fn set_modified(path: &Path, time: SystemTime) -> Result<()> {
+    fs::File::options().write(true).open(path).and_then(|file| file.set_modified(time)).at(path)
 }
 
 /// Removes a file, symlink or directory if it exists.

@@ -25,10 +25,7 @@ impl Snapshots {
     pub fn open(cwd: &Path, folder: &Path) -> Result<Self> {
         let store = Store::open(Repository::containing(cwd)?, folder.into())?;
         let mut tree = WorkingTree::of_user(&store, folder.join("index"));
-        if !tree.index.exists() {
-            // If the user's index is missing or needs further files, the first snapshot reads everything.
-            let _ = tree.seed(&store);
-        }
+        tree.is_seeded = true;
         Ok(Self { store, tree })
     }
 

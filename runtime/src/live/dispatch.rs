@@ -50,6 +50,7 @@ impl Executor for LiveExecutor<'_> {
         let expanded = self.folders.expand_request(request);
         let mut completion =
             self.watched(&expanded, handle, || self.dispatch(&expanded, handle)).await.unwrap_or_else(Completion::from);
+        self.note_outcome(request);
         if !matches!(completion.outcome, Outcome::Cut(_) | Outcome::Deferred) {
             self.state.record_execution(request);
             self.folders.contract(&mut completion.outcome);

@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Instant;
 
 use planc_vm::reply::SchemaValidator;
 use planc_vm::{Address, Halt, Outcome, Request, Text, Verified};
@@ -44,6 +45,8 @@ pub struct LiveExecutor<'a> {
     pub(super) head: RefCell<Option<Head>>,
     /// The number of writers that are at work in the run's own tree.
     pub(super) writers: Cell<usize>,
+    /// The last time at which a request ended that a new worktree may have been waiting for.
+    pub(super) last_outcome: Cell<Instant>,
     pub(super) recorder: Arc<Recorder>,
 }
 
@@ -103,6 +106,7 @@ impl<'a> LiveExecutor<'a> {
             openings,
             head,
             writers,
+            last_outcome: Cell::new(Instant::now()),
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use planc_vm::{Action, End, Outcome, Request, Status};
 
@@ -10,6 +11,9 @@ use crate::branch::{check_branch, read_head};
 use crate::edits::Recorder;
 use crate::git::Error;
 use crate::{Completion, LiveMessage, RunHandle};
+
+/// The greatest age of a snapshot of the run's tree from which a further worktree is opened.
+const MAX_SNAPSHOT_AGE: Duration = Duration::from_secs(2);
 
 impl LiveExecutor<'_> {
     /// Does the `work` of a request, and records its effect on the run's tree.
@@ -61,9 +65,11 @@ impl LiveExecutor<'_> {
     pub(super) async fn perform(&self, request: &Arc<Request>, handle: &RunHandle) -> Result<Option<Outcome>, Outcome> {
         let (request, recorder) = (request.clone(), self.recorder.clone());
         let is_watched = request.tree.is_none() && self.head.borrow().is_some();
+        let now = Instant::now();
+        let since = self.last_outcome.get().max(now.checked_sub(MAX_SNAPSHOT_AGE).unwrap_or(now));
         let (outcome, recorded) = self
             .in_workspace(move |workspace| {
-                let perform = || workspace.perform(&request);
+                let perform = || workspace.perform_since(&request, since);
                 Ok(match request.action {
                     Action::Merge { .. } if is_watched => recorder.around_merge(request.address.clone(), perform),
                     _ => (perform(), Ok(())),
@@ -72,6 +78,19 @@ impl LiveExecutor<'_> {
             .await?;
         warn_if_unrecorded(recorded, handle);
         Ok(outcome)
+    }
+
+    /// Notes that a request has ended. Unless it only opened a worktree or worked in one, the next worktree needs a new
+    /// snapshot of the run's tree.
+    pub(super) fn note_outcome(&self, request: &Request) {
+        let is_apart = match request.action {
+            Action::Open => true,
+            Action::Call(_) | Action::Command(_) | Action::Facts { .. } => request.tree.is_some(),
+            _ => false,
+        };
+        if !is_apart {
+            self.last_outcome.set(Instant::now());
+        }
     }
 
     /// Runs a step of the recorder on a blocking thread. The run continues if that fails.

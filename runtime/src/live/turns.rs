@@ -23,8 +23,10 @@ impl LiveExecutor<'_> {
         if request.tree.is_some() || !(request.can_write() || recovers) {
             return Ok(Turn::default());
         }
-        let announce =
-            |holder: &Holder| handle.notify(LiveMessage::Info(format!("{} is waiting for {holder}", request.address)));
+        let announce = |holder: &Holder| {
+            self.recorder.note_pause();
+            handle.notify(LiveMessage::Info(format!("{} is waiting for {holder}", request.address)));
+        };
         tokio::select! {
             biased;
             turn = self.workspace.wait_for_turn(announce) => turn.map_err(setup_failure),

@@ -10,6 +10,7 @@ mod write;
 
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Instant;
 
 pub use context::expand_context;
 use planc_vm::{Action, FileWrite, Halt, MAX_TEXT, Outcome, Request, Text, Value};
@@ -86,6 +87,12 @@ impl Workspace {
 
     /// Performs a request. Returns `None` for one that does not involve the workspace, such as a call.
     pub fn perform(&self, request: &Request) -> Option<Outcome> {
+        self.perform_since(request, Instant::now())
+    }
+
+    /// Performs a request that was ready at the time `since`. If it opens a worktree, that may get the user's files as
+    /// they were at any later time, so that worktrees which are ready together need only one snapshot.
+    pub(crate) fn perform_since(&self, request: &Request, since: Instant) -> Option<Outcome> {
         let tree = request.worktree_name();
         let worktree = || tree.ok_or_else(|| Error::NotOpen(request.address.to_string()));
         let outcome = match &request.action {
@@ -96,8 +103,8 @@ impl Workspace {
                 Outcome::Done(Value::record(names.iter().map(|name| (name.clone(), self.fact(name, &dir, role)))))
             }),
             Action::Open => {
-                let opened = self.label_tree(request).and_then(|()| self.open(request.address.as_str(), tree));
-                opened.map(|()| Outcome::Done(Value::Null))
+                let open = |()| self.worktrees()?.open(request.address.as_str(), tree, since);
+                self.label_tree(request).and_then(open).map(|()| Outcome::Done(Value::Null))
             }
             Action::Diff => worktree().and_then(|tree| self.worktrees()?.diff(tree)).map(|diff| diff_outcome(&diff)),
             // An item's worktree is merged from outside that item only by a pick.
@@ -136,7 +143,7 @@ impl Workspace {
 
     /// Opens a worktree with the current files of `from`.
     pub fn open(&self, tree: &str, from: Option<&str>) -> Result<()> {
-        self.worktrees()?.open(tree, from)
+        self.worktrees()?.open(tree, from, Instant::now())
     }
 
     /// If the request opens a worktree in an item that has a label, makes that part of the name of its patch.

@@ -76,3 +76,27 @@ fn a_diff_that_was_applied_is_shown_and_undone_with_its_run() {
     sandbox.planc(&["undo", "last"]).exits(0);
     assert_eq!(sandbox.read("1.txt"), "a\nb\nc\n");
 }
+
+#[test]
+fn the_work_of_a_killed_run_on_its_own_branch_can_be_applied() {
+    for loses_checkout in [false, true] {
+        let sandbox = repository("kill -9 $PPID");
+        sandbox.run_plan(&["--concurrency", "1", "--branch", "own"]).exits(-1);
+        if loses_checkout {
+            std::fs::remove_dir_all(sandbox.state().join("checkouts")).unwrap();
+        }
+        sandbox.planc(&["apply", "last"]).exits(0);
+        assert_eq!(sandbox.read("1.txt"), "a\nb\nC\n");
+    }
+}
+
+#[test]
+fn a_file_that_was_rewritten_at_an_ignored_path_can_be_applied() {
+    let command = "mv a a.secret; echo rewritten > new; mv new a.secret";
+    let step = format!("{{ name = 'edit', agent = 'builder', isolation = 'worktree', prompt = '{command}; echo ok' }}");
+    let sandbox = branches::repository(&format!("name = 'move'\nsteps = [{step}]"));
+    sandbox.planc(&["run", "plan.toml", "--agent-command", "sh"]).exits(0).says("edit-ignored-files");
+    sandbox.planc(&["runs", "--prune"]).exits(0).says("deleted 0 runs");
+    sandbox.planc(&["apply", "last", "edit/ignored-files"]).exits(0);
+    assert_eq!(sandbox.read("a.secret"), "rewritten\n");
+}

@@ -100,3 +100,22 @@ fn a_failed_merge_fails_its_item_and_a_fork_retries_it() {
     sandbox.resume(&["--plan", "plan.toml"]).exits(0);
     assert!(sandbox.new_calls().is_empty() && sandbox.read("1.txt") == "line\n");
 }
+
+#[test]
+fn a_worktree_has_what_was_written_to_the_users_tree_before_it_was_ready() {
+    let block = |name: &str, command: &str| {
+        let run = format!("[{{ name = '{name}_item', required = true, command = '{command}' }}]");
+        format!("{{ name = '{name}', each = '2', isolation = 'worktree', merge = false, run = {run} }}")
+    };
+    let steps = [
+        block("first", r#"echo kept > "$HOME/project/kept""#),
+        block("second", r#"cat kept >> "$HOME/seen""#),
+        "{ name = 'write', command = 'echo written > a' }".into(),
+        block("third", r#"cat a >> "$HOME/seen""#),
+    ];
+    let sandbox = super::branches::repository("");
+    let plan = format!("name = 'fresh'\nsteps = [{}]", steps.join(", "));
+    sandbox.write("plan.toml", plan.replace("$HOME/project", sandbox.project().to_str().unwrap()));
+    sandbox.run_plan(&[]).exits(0);
+    assert_eq!(sandbox.home_file_lines("seen"), ["kept", "kept", "written", "written"]);
+}

@@ -66,6 +66,12 @@ impl Store {
         Ok([before, after])
     }
 
+    /// Returns a change as a patch for `git apply`.
+    pub fn patch_of(&self, change: &Change) -> Result<Vec<u8>> {
+        let [before, after] = self.sides_of(change)?;
+        self.patch(&before, &after)
+    }
+
     /// Returns `base` with each file of a change as it is after that change, whatever `base` has at its path.
     pub fn overlaid(&self, base: &Snapshot, change: &Change) -> Result<Snapshot> {
         if change.is_empty() {

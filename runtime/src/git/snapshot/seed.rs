@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Store, status};
+use super::{IndexedFiles, Store};
 use crate::git::command::Git;
 use crate::git::error::Result;
 use crate::git::files::{self, GitPath};
@@ -12,8 +12,8 @@ const UNFILTERED: &str = ":(attr:!filter !ident !working-tree-encoding)";
 
 impl Store {
     /// Writes `index` as a copy of the user's index, without each entry whose object may differ from the bytes on disk
-    /// or whose changes git would not report. Returns the paths of those entries.
-    pub(super) fn seed_index(&self, index: &Path) -> Result<Vec<GitPath>> {
+    /// or whose changes git would not report. Returns the files that remain, and the paths of the other entries.
+    pub(super) fn seed_index(&self, index: &Path) -> Result<(IndexedFiles, Vec<GitPath>)> {
         let (root, git_dir) = (&self.repository.root, &self.repository.git_dir);
         let scratch = self.scratch()?;
         let draft = scratch.path().join("index");
@@ -24,17 +24,19 @@ impl Store {
 
         let ids: String = ordinary.iter().flat_map(|&(id, _)| [id, "\n"]).collect();
         let sizes = self.git("cat-file").args(["--batch-check=%(objectsize)", "--buffer"]).input(ids).text()?;
-        let on_disk = status::read(root, ordinary.iter().map(|&(_, path)| path)).into_iter().zip(sizes.lines());
-        let is_exact = on_disk.map(|(status, size)| status.is_some_and(|status| size.parse() == Ok(status.size)));
-        let mut exact = ordinary.iter().zip(is_exact).filter_map(|(&(_, path), is)| is.then_some(path)).peekable();
+        let mut sizes = sizes.lines().map(|size| size.parse::<u64>().ok());
+        let mut exact = IndexedFiles::read(root, ordinary.iter().map(|&(_, path)| path.to_vec()).collect());
+        exact.remove(|file| sizes.next().flatten().zip(file.status).is_none_or(|(size, status)| size != status.size));
 
         // Both listings are in the order of the index.
         let mut inexact = self.git_on(root, &draft, "ls-files").args(["-z"]).entries()?;
-        inexact.retain(|path| exact.next_if_eq(&&path[..]).is_none());
+        let mut exact_paths = exact.as_slice().iter().map(|file| &file.path).peekable();
+        inexact.retain(|path| exact_paths.next_if_eq(&path).is_none());
         if !inexact.is_empty() {
-            self.git_on(root, &draft, "update-index").args(["--force-remove"]).input_paths(&inexact).run()?;
+            let update = self.git_on(root, &draft, "update-index").without_index_checksum();
+            update.args(["--force-remove"]).input_paths(&inexact).run()?;
         }
-        files::rename(&draft, index).map(|()| inexact)
+        files::rename(&draft, index).map(|()| (exact, inexact))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, Instant, SystemTime};
 
 use super::{Bounds, Id, IndexedFiles, Modes, Snapshot, Store};
 use crate::git::change::non_directory_ancestor;
@@ -19,6 +19,9 @@ const ATTEMPTS: usize = 4;
 /// If the status of more files than this has changed, a snapshot with bounds asks git which of them are modified.
 const MAX_TOUCHED: usize = 10_000;
 
+/// How far the time of an index is moved forward, so that git takes no file in it for a new one.
+const POSTDATING: Duration = Duration::from_secs(3600);
+
 /// The user's tree or a worktree, with a git index that is private to the run. The index avoids rereading unchanged
 /// files, and makes snapshots independent of what anyone has staged or committed.
 ///
@@ -33,6 +36,8 @@ pub struct WorkingTree {
     tracked_at: Option<(u64, SystemTime)>,
     /// The snapshot that the private index holds, if that is known without running git.
     indexed: Option<Snapshot>,
+    /// When that snapshot began to read the tree, unless a new one is known to be needed.
+    read_at: Option<Instant>,
     /// The files in the private index, if they are known without running git.
     pub(super) files: Option<IndexedFiles>,
     /// The paths outside the private index that belong in a snapshot whenever they exist, even if they are ignored.
@@ -43,6 +48,14 @@ pub struct WorkingTree {
     pub bounds: Option<Bounds>,
     /// Whether snapshots may refer to objects of the user's repository instead of storing them again.
     pub borrows_objects: bool,
+    /// Whether a missing private index starts from the user's, so that the first snapshot need not read every file.
+    pub is_seeded: bool,
+    /// For a worktree, the time that its index had after the checkout.
+    ///
+    /// Git compares times only to the second. So before it writes an index, it reads each file that is as new as the
+    /// old index, which here is up to a second's worth of the checkout. Snapshots skip that while they know the exact
+    /// status of every file, and set the index back to this time when they have to rely on git again.
+    pub checked_out: Option<SystemTime>,
     /// This is false if no file is known to have been deleted since the last checkout.
     pub may_have_deletions: bool,
 }
@@ -69,22 +82,24 @@ impl WorkingTree {
             index,
             tracked_at: None,
             indexed: None,
+            read_at: None,
             files: None,
             wanted: Paths::new(),
             excluded: Paths::new(),
             nested: Paths::new(),
             bounds: None,
             borrows_objects: false,
+            is_seeded: false,
+            checked_out: None,
             may_have_deletions: true,
         }
     }
 
-    /// Starts the private index from the user's, so that the first snapshot need not read every file.
-    pub fn seed(&mut self, store: &Store) -> Result<()> {
-        let stamp = self.own_index_stamp();
-        self.include(store.seed_index(&self.index)?);
-        self.tracked_at = stamp;
-        Ok(())
+    /// Returns the same directory with a copy of the private index, so that snapshots leave the original as it is.
+    pub fn with_index_copy(&self, index: PathBuf) -> Result<Self> {
+        files::copy_index(&self.index, &index)?;
+        let (excluded, nested) = (self.excluded.clone(), self.nested.clone());
+        Ok(Self { excluded, nested, checked_out: self.checked_out, ..Self::new(self.root.clone(), index) })
     }
 
     /// Continues with the private index of an earlier run, which holds `tree` and has been put in place. Only the files
@@ -115,6 +130,13 @@ impl WorkingTree {
     /// Makes files part of later snapshots even if they are ignored.
     pub fn include(&mut self, paths: impl IntoIterator<Item = GitPath>) {
         self.wanted.extend(paths);
+        self.read_at = None;
+    }
+
+    /// Returns a snapshot that was taken after `time`. That is the latest one, if it is recent enough.
+    pub fn snapshot_after(&mut self, store: &Store, time: Instant) -> Result<Snapshot> {
+        let recent = self.indexed.clone().filter(|_| self.read_at.is_some_and(|read_at| read_at > time));
+        recent.map_or_else(|| self.snapshot(store), Ok)
     }
 
     pub fn snapshot(&mut self, store: &Store) -> Result<Snapshot> {
@@ -128,13 +150,17 @@ impl WorkingTree {
     }
 
     fn try_snapshot(&mut self, store: &Store) -> Result<Snapshot> {
+        let began = Instant::now();
+        self.read_at = None;
         self.remove_stale_lock()?;
-        self.include_tracked()?;
         let clock = store.clock(&self.root)?;
+        let knew_all = self.files.as_ref().is_some_and(|files| !files.has_racy());
         let Survey { mut files, reported, mut hidden } = match self.files.take() {
             Some(files) => self.survey_again(store, files)?,
+            None if self.is_seeded && !self.index.exists() => self.survey_from_seed(store)?,
             None => self.survey(store)?,
         };
+        self.include_tracked()?;
         reported.iter().for_each(|path| files.mark_modified(path));
         files.settle(clock);
         let mut candidates = self.unindexed_paths(&files);
@@ -160,15 +186,22 @@ impl WorkingTree {
             stored.settle(store.clock(&self.root)?);
             files.update(stored);
         }
-        let id = self.write_tree(store, &present, &gone, &hidden)?;
+        let id = match self.indexed.take().filter(|_| present.is_empty() && gone.is_empty()) {
+            Some(same) => same.id,
+            None => self.write_tree(store, [&present, &gone, &hidden], knew_all && !files.has_racy())?,
+        };
         let modes = Modes::read(&self.root, files.as_slice(), store.usual_mode);
         self.files = Some(files);
+        self.read_at = Some(began);
         Ok(self.indexed.insert(Snapshot { id, modes, nested: self.nested.clone() }).clone())
     }
 
     /// Asks git for all that there is to know.
     fn survey(&self, store: &Store) -> Result<Survey> {
-        let listing = self.git(store, "ls-files").args(["-z", "-t", "-cmo", "--exclude-standard"]).entries()?;
+        if let Some(time) = self.checked_out.filter(|_| self.index.exists()) {
+            files::set_modified(&self.index, time)?;
+        }
+        let listing = self.unignored(store, "-tcmo").entries()?;
         // Each path has a tag: `H` if it is in the index, `C` if it has changed, and `?` if it is new.
         let (indexed, others): (Vec<_>, Vec<_>) = listing.iter().partition(|entry| entry.starts_with(b"H "));
         let paths = |entries: Vec<&Vec<u8>>| entries.iter().filter_map(|entry| entry.get(2..)).map(Vec::from).collect();
@@ -179,11 +212,25 @@ impl WorkingTree {
         })
     }
 
+    /// Starts the private index from the user's, and asks git for the new and the modified files.
+    fn survey_from_seed(&mut self, store: &Store) -> Result<Survey> {
+        let stamp = self.own_index_stamp();
+        // The user's index may be missing, or need further files.
+        let Ok((files, left_out)) = store.seed_index(&self.index) else { return self.survey(store) };
+        self.include(left_out);
+        self.tracked_at = stamp;
+        Ok(Survey { files, reported: self.unignored(store, "-mo").entries()?, hidden: Paths::new() })
+    }
+
+    /// Creates a command that lists the `kinds` of files, without the untracked ones that are ignored.
+    fn unignored(&self, store: &Store, kinds: &str) -> Git {
+        self.git(store, "ls-files").args(["-z", kinds, "--exclude-standard"])
+    }
+
     /// Asks git for the new files, and meanwhile finds the modified ones. Their statuses are needed for the modes in
     /// any case, so git reads them too only if they may not show a change.
     fn survey_again(&self, store: &Store, mut files: IndexedFiles) -> Result<Survey> {
-        let kinds = if files.has_racy() { "-mo" } else { "-o" };
-        let listing = self.git(store, "ls-files").args(["-z", kinds, "--exclude-standard"]);
+        let listing = self.unignored(store, if files.has_racy() { "-mo" } else { "-o" });
         let (reported, hidden) = files::concurrently(|| listing.entries(), || files.refresh(&self.root));
         if self.bounds.is_some() && files.modified().count() > MAX_TOUCHED {
             return self.survey(store);
@@ -203,14 +250,16 @@ impl WorkingTree {
         self.wanted.iter().cloned().chain(nested).collect()
     }
 
-    /// Updates the private index, and returns the id of its tree.
-    fn write_tree(&mut self, store: &Store, present: &Paths, gone: &Paths, hidden: &Paths) -> Result<Id> {
-        if let Some(same) = self.indexed.take().filter(|_| present.is_empty() && gone.is_empty()) {
-            return Ok(same.id);
-        }
-        self.update(store, &["--force-remove"], gone)?;
-        self.invalidate(store, hidden)?;
-        self.update(store, &["--add", "--remove", "--replace"], present)?;
+    /// Updates the private index, and returns the id of its tree. `knows_all` says that the statuses show every change.
+    fn write_tree(&self, store: &Store, [present, gone, hidden]: [&Paths; 3], knows_all: bool) -> Result<Id> {
+        let postdate_index = || match self.checked_out {
+            Some(_) if knows_all => files::set_modified(&self.index, SystemTime::now() + POSTDATING),
+            _ => Ok(()),
+        };
+        postdate_index()?;
+        self.update(store, &["--force-remove"], gone).and_then(|()| postdate_index())?;
+        self.invalidate(store, hidden).and_then(|()| postdate_index())?;
+        self.update(store, &["--add", "--remove", "--replace"], present).and_then(|()| postdate_index())?;
         self.writing_git(store, "write-tree").args(["--missing-ok"]).text()
     }
 
@@ -230,6 +279,7 @@ impl WorkingTree {
     pub fn check_out(&mut self, store: &Store, snapshot: &Snapshot) -> Result<()> {
         self.remove_stale_lock()?;
         self.files = None;
+        self.read_at = None;
         let previous = self.indexed.take();
         self.git(store, "read-tree").args(["--reset", "-u", &snapshot.id]).stdout(store.lock_file()?).run()?;
         snapshot.modes.restore(&self.root, previous.as_ref().map(|previous| &previous.modes))?;
@@ -262,11 +312,10 @@ impl WorkingTree {
         store.git_on(&self.root, &self.index, name)
     }
 
-    /// Creates a command that stores a snapshot. It leaves out the index's checksum, which git does not verify. Other
-    /// tools do, but a worktree's own index is copied from one that a checkout has written.
+    /// Creates a command that stores a snapshot. A worktree's own index needs a checksum, but it is copied from one
+    /// that a checkout has written.
     fn writing_git(&self, store: &Store, name: &'static str) -> Git {
-        let git = self.git(store, name).env("GIT_CONFIG_COUNT", "1");
-        let git = git.env("GIT_CONFIG_KEY_0", "index.skipHash").env("GIT_CONFIG_VALUE_0", "true");
+        let git = self.git(store, name).without_index_checksum();
         if self.borrows_objects { git } else { git.without_alternates() }
     }
 
@@ -397,5 +446,15 @@ mod tests {
             );
             before = after;
         }
+
+        let requested = Instant::now();
+        assert_eq!(tree.snapshot_after(&store, requested).unwrap(), before);
+        shell("echo later >a/f");
+        assert_eq!(tree.snapshot_after(&store, requested).unwrap(), before);
+        let later = tree.snapshot_after(&store, Instant::now()).unwrap();
+        assert_ne!(later, before);
+        shell("echo merged >a/f");
+        tree.include([b"a/f".to_vec()]);
+        assert_ne!(tree.snapshot_after(&store, requested).unwrap(), later);
     }
 }

@@ -1,6 +1,7 @@
 //! Opens a worktree whose opening a fork has reused, once a request needs its files.
 
 use std::fs;
+use std::time::Instant;
 
 use super::create::Seed;
 use super::layout::{Layout, Record};
@@ -25,7 +26,7 @@ impl Worktrees {
         if self.layout.record(tree)?.is_some() {
             return Ok(());
         }
-        let seed = self.seed(from)?;
+        let seed = self.seed(from, Instant::now())?;
         let Some(writer) = writer else { return self.create(tree, seed) };
         self.stop_borrowing(&seed.base)?;
         let patch = self.layout.progress_patch(writer);
@@ -53,9 +54,7 @@ impl Worktrees {
     /// Takes a snapshot of another run's open worktree, without modifying that run.
     pub(super) fn snapshot_in(&self, run: &Layout, record: &Record) -> Result<Snapshot> {
         let scratch = self.store.scratch()?;
-        let mut folder = run.working_tree(record)?;
-        let index = std::mem::replace(&mut folder.index, scratch.path().join("index"));
-        files::copy_index(&index, &folder.index)?;
+        let mut folder = run.working_tree(record)?.with_index_copy(scratch.path().join("index"))?;
         snapshot_with_moves(&self.store, &mut folder, &record.base)
     }
 }

@@ -3,6 +3,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
@@ -24,8 +25,8 @@ struct Base {
 }
 
 impl Worktrees {
-    /// Takes a snapshot of the user's tree for a new worktree.
-    pub(super) fn snapshot_of_user(&self) -> Result<Snapshot> {
+    /// Returns a snapshot of the user's tree for a new worktree, which was taken after `since`.
+    pub(super) fn snapshot_of_user(&self, since: Instant) -> Result<Snapshot> {
         let mut user = lock(&self.user);
         if let Some(pool) = self.pool.as_ref().filter(|_| user.borrows_objects && !user.index.exists()) {
             let snapshot = self.continue_from_pool(pool, &mut user).ok().flatten();
@@ -37,7 +38,7 @@ impl Worktrees {
                 return Ok(snapshot);
             }
         }
-        user.snapshot(&self.store)
+        user.snapshot_after(&self.store, since)
     }
 
     /// Copies the objects that the latest snapshot of the user's tree borrows. Later snapshots borrow none.

@@ -90,6 +90,9 @@ impl Worktrees {
 
     fn save_change(&self, record: &Record, latest: &Snapshot) -> Result<Change> {
         let change = self.change_at(record, latest)?;
+        if matches!(record.state, State::Open) {
+            self.save_possible_moves(&record.tree, &change)?;
+        }
         SavedChange::write(&self.layout, &record.tree, &change).map(|()| change)
     }
 

@@ -1,5 +1,7 @@
 //! Creates worktrees, from scratch or from the files of a closed one.
 
+use std::time::Instant;
+
 use super::included::copy_included;
 use super::layout::{Record, State};
 use super::{Worktree, Worktrees};
@@ -28,18 +30,18 @@ pub(super) enum Source<'a> {
 }
 
 impl Worktrees {
-    /// Creates a worktree with the current files of another tree.
-    pub fn open(&self, tree: &str, from: Option<&str>) -> Result<()> {
+    /// Creates a worktree with the current files of another, or with the user's as they were at a time after `since`.
+    pub fn open(&self, tree: &str, from: Option<&str>, since: Instant) -> Result<()> {
         let _guard = lock(&self.merge_lock);
         self.recover_merge()?;
-        if self.layout.record(tree)?.is_some() { Ok(()) } else { self.create(tree, self.seed(from)?) }
+        if self.layout.record(tree)?.is_some() { Ok(()) } else { self.create(tree, self.seed(from, since)?) }
     }
 
-    /// Returns the seed for a worktree with the current files of another tree.
-    pub(super) fn seed<'a>(&self, from: Option<&'a str>) -> Result<Seed<'a>> {
+    /// Returns the seed for a worktree with the files of another tree, as [`Self::open`] takes them.
+    pub(super) fn seed<'a>(&self, from: Option<&'a str>, since: Instant) -> Result<Seed<'a>> {
         let (parent, base) = match from {
             Some(tree) => (self.record(tree)?.head, self.snapshot(from)?),
-            None => (self.store.repository.head()?, self.snapshot_of_user()?),
+            None => (self.store.repository.head()?, self.snapshot_of_user(since)?),
         };
         Ok(Seed { base, parent, latest: None, source: Source::Local(from) })
     }

@@ -162,6 +162,9 @@ impl Layout {
         let mut folder = WorkingTree::new(self.existing_root(&record.tree)?, self.index(Some(&record.tree)));
         folder.nested.clone_from(&record.base.nested);
         folder.excluded = files::read_binary(&self.included(&record.tree))?.unwrap_or_default();
+        // A run in format 1 has no such copy.
+        let pristine = self.pristine_index(&record.tree);
+        folder.checked_out = pristine.exists().then(|| files::modified(&pristine)).transpose()?;
         Ok(folder)
     }
 

@@ -11,6 +11,7 @@ mod layout;
 mod merge;
 mod moves;
 mod pick;
+mod possible_moves;
 mod progress;
 mod remote;
 mod saved;

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use crate::git::change::{Change, Entry};
 use crate::git::error::Result;
-use crate::git::files::{self, GitPath, path_from};
+use crate::git::files::{GitPath, path_from};
 use crate::git::snapshot::{Snapshot, Store, WorkingTree};
 
 /// If a worktree has more ignored files than this, only those with the name or the size of a deleted file are compared.
@@ -34,9 +34,7 @@ fn moved_to_ignored_paths(
     base: &Snapshot,
     change: &Change,
 ) -> Result<Vec<GitPath>> {
-    let deletions = change.files.iter().filter(|file| file.after.is_none());
-    let deleted: Vec<(&GitPath, &Entry)> =
-        deletions.filter_map(|file| Some((&file.path, file.before.as_ref().filter(|it| !it.is_blank())?))).collect();
+    let deleted: Vec<_> = deleted_files(change).collect();
     let sizes: HashSet<_> = deleted.iter().map(|(_, entry)| entry.content.len() as u64).collect();
     let Some(largest) = sizes.iter().max() else { return Ok(Vec::new()) };
     let names: HashSet<_> = deleted.iter().map(|(path, _)| file_name(path)).collect();
@@ -59,14 +57,19 @@ fn moved_to_ignored_paths(
     }
 
     let scratch = store.scratch()?;
-    let mut trial = WorkingTree::new(folder.root.clone(), scratch.path().join("index"));
-    files::copy_index(&folder.index, &trial.index)?;
+    let mut trial = folder.with_index_copy(scratch.path().join("index"))?;
     trial.include(candidates.iter().cloned());
     let renames = store.change(base, &trial.snapshot(store)?)?.files.into_iter();
     let (sources, candidates): (HashSet<_>, HashSet<_>) =
         (deleted.iter().map(|(path, _)| *path).collect(), candidates.into_iter().collect());
     let moves = renames.filter(|file| file.from.as_ref().is_some_and(|from| sources.contains(from)));
     Ok(moves.map(|file| file.path).filter(|path| candidates.contains(path)).chain(edited).collect())
+}
+
+/// Returns the deleted files that had enough content to be recognized under another name.
+pub fn deleted_files(change: &Change) -> impl Iterator<Item = (&GitPath, &Entry)> {
+    let deletions = change.files.iter().filter(|file| file.after.is_none());
+    deletions.filter_map(|file| Some((&file.path, file.before.as_ref().filter(|entry| !entry.is_blank())?)))
 }
 
 /// Returns whether a file existed at `time` and was written after it. A move keeps a file's time of creation, and a new

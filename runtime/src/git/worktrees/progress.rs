@@ -78,8 +78,7 @@ impl Worktrees {
         if is_merged || saved.change.is_empty() {
             files::remove(&patch)?;
         } else if !earlier.map_or(Ok(false), |earlier| share(&earlier.patch(tree), &patch))? {
-            let [before, after] = self.store.sides_of(&saved.change)?;
-            files::replace(&patch, self.store.patch(&before, &after)?)?;
+            files::replace(&patch, self.store.patch_of(&saved.change)?)?;
         }
         if saved.change.is_empty() { Ok(()) } else { share(&own.progress(writer), &own.change(tree)).map(drop) }
     }

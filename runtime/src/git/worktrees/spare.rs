@@ -39,6 +39,7 @@ impl Worktrees {
             }
         };
         files::copy_index(&folder.index, &self.layout.pristine_index(tree))?;
+        folder.checked_out = Some(files::modified(&folder.index)?);
         Ok(pristine)
     }
 

@@ -168,3 +168,23 @@ fn a_new_run_takes_over_what_an_earlier_one_left() {
         assert_eq!(project.sh("grep -h '[a-z]' *"), "merged\nkept\nopen\n");
     }
 }
+
+#[test]
+fn an_edit_in_the_second_of_the_checkout_is_found_after_a_crash_during_a_snapshot() {
+    let project = Project::committed("echo 1 >a");
+    open_and_run(&project.run(), "a", "echo 2 >a; touch -t 203701010000 ../.state/*.index");
+    assert_merges(&project.run(), "a");
+    assert_eq!(project.sh("cat a"), "2\n");
+}
+
+#[test]
+fn each_of_several_edits_in_one_second_is_found() {
+    let project = Project::committed("echo 0 | tee a b");
+    let run = project.run();
+    let dir = open_and_run(&run, "a", "");
+    for (number, file) in ["a", "b", "a", "a", "b"].iter().enumerate() {
+        sh(&dir, &format!("echo {} >{file}; sleep 0.02", number + 1));
+        let patch = String::from_utf8(run.patch("a").unwrap()).unwrap();
+        assert!(patch.contains(&format!("\n+{}\n", number + 1)), "{patch}");
+    }
+}

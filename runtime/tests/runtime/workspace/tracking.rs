@@ -56,6 +56,22 @@ fn a_file_that_is_moved_or_added_to_an_ignored_path_is_merged() {
 }
 
 #[test]
+fn an_ignored_file_that_may_be_a_rewritten_move_is_kept_as_a_diff() {
+    let output = "echo junk >build/junk.log; printf 'a\\0' >build/notes.o";
+    let many = "mkdir build/many; for n in $(seq 101); do echo $n >build/many/$n.md; done";
+    let cases = [("draft.md", output), ("notes.txt", output), ("notes.md.old", output), ("notes.md", many)];
+    for (name, other) in cases {
+        let project = Project::committed("seq 50 >notes.md; echo build >.gitignore");
+        let run = project.run();
+        let path = format!("build/{name}");
+        open_and_run(&run, "a", &format!("mkdir build; mv notes.md {path}; echo new >x; mv x {path}; {other}"));
+        assert_merges(&run, "a");
+        run.finish(false).unwrap();
+        assert_eq!(project.sh("ls; git apply ../run/diffs/*; grep -r . build"), format!("{path}:new\n"));
+    }
+}
+
+#[test]
 fn an_ignored_file_survives_an_outer_worktree_and_being_made_again() {
     let project = Project::committed("echo 1 >made.log; git add .; echo '*.log' >.gitignore");
     let run = project.run();
