@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// The fuel for one instruction, not counting its expressions.
-const INSTRUCTION_COST: usize = 4;
+pub(super) const INSTRUCTION_COST: usize = 4;
 
 /// The additional fuel for a notice, which stays in memory until the event has been handled.
 const NOTICE_COST: usize = 50;
@@ -27,6 +27,9 @@ impl Machine {
     /// Runs a fiber until it is suspended or ends.
     pub(super) fn run_fiber(&mut self, program: &Program, id: FiberId, debugger: &mut impl Debugger) {
         loop {
+            if self.must_look_ahead() {
+                return self.ready.push_front(id);
+            }
             debugger.before(Frame { machine: self, id });
             let pc = self.fibers[id].pc;
             match self.execute(id, &program.code[pc.index()]) {
@@ -125,6 +128,9 @@ impl Machine {
     }
 
     pub(super) fn notify(&mut self, id: FiberId, note: Note, value: Value) {
+        if self.skips_notice() {
+            return;
+        }
         let (fiber, step) = (&self.fibers[id], self.current_step(id));
         let (address, label) = (fiber.step_address.clone(), fiber.label.clone());
         self.effects.push(Effect::Notice(Notice { note, address, label, step, pc: fiber.pc, value }));

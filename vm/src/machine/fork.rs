@@ -12,12 +12,18 @@ use crate::{CauseKind, EvalError, Fork, Instruction, Lane, Note, Part, Program, 
 /// How deep forks may nest. The compiler's limits stay well below this.
 const MAX_DEPTH: usize = 1024;
 
+/// The fuel for a failed child, whose fiber stays in memory so that a resume can continue it.
+const FAILURE_COST: usize = 1000;
+
 impl Machine {
     pub(super) fn fork(&mut self, id: FiberId, fork: &Fork) -> Result<(), EvalError> {
         if self.fibers.ancestry(id).count() > MAX_DEPTH {
             return Err(EvalError::ForksTooDeep(MAX_DEPTH));
         }
         let mut lanes = fork.lanes.iter().map(|lane| self.evaluate_lane(id, lane)).collect::<Result<Vec<_>, _>>()?;
+        for (lane, state) in fork.lanes.iter().zip(&lanes) {
+            self.check_lane_can_finish(lane.entry, state.count)?;
+        }
         let mut reserve = 0;
         if let (Some(ballot), [voters]) = (&fork.ballot, &mut lanes[..]) {
             reserve = voters.count.saturating_sub(ballot.initial_voters);
@@ -146,7 +152,7 @@ impl Machine {
 
     /// Records the failure of a child. Returns the parent's ending if the parent fails as a result.
     pub(super) fn on_child_failed(&mut self, child: FiberId, parent: Parent, ending: Ending) -> Option<Ending> {
-        let out_of_fuel = self.fuel.charge(1).is_err();
+        let out_of_fuel = self.fuel.charge(if self.program.charges_failed_items { FAILURE_COST } else { 1 }).is_err();
         self.pass_flags_up(child, parent);
         if self.discard_failed_try(child, parent, &ending) {
             return self.update_fork(parent.fiber);

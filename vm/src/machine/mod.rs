@@ -30,6 +30,7 @@ mod fork_state;
 mod item_label;
 mod item_log;
 mod items;
+mod lookahead;
 mod outcome;
 mod request;
 mod scheduler;
@@ -43,6 +44,7 @@ pub use self::debugger::{Debugger, Frame};
 use self::ending::Ending;
 use self::fiber::{Fiber, Fibers};
 pub use self::item_log::{ItemState, ItemTry};
+use self::lookahead::Lookahead;
 use self::scheduler::Scheduler;
 use crate::fuel::Fuel;
 use crate::ids::FiberId;
@@ -86,6 +88,7 @@ pub struct Machine {
     discarded_tries: BTreeSet<Address>,
     item_log: Option<BTreeMap<Address, ItemTry>>,
     fuel: Fuel,
+    lookahead: Lookahead,
     patterns: PatternCache,
     /// The effects of the current event so far.
     effects: Vec<Effect>,
@@ -137,6 +140,7 @@ impl Machine {
             discarded_tries: BTreeSet::new(),
             item_log: None,
             fuel: Fuel::full(),
+            lookahead: Lookahead::default(),
             patterns: PatternCache::default(),
             effects: Vec::new(),
         }
@@ -148,7 +152,7 @@ impl Machine {
     }
 
     fn handle(&mut self, event: Event, debugger: &mut impl Debugger) -> Result<Vec<Effect>, StepError> {
-        self.fuel = Fuel::full();
+        (self.fuel, self.lookahead) = (Fuel::full(), Lookahead::NotYet);
         match (event, &self.state) {
             (Event::Start { input, args, limits }, State::New) => self.start(input.into(), args, limits),
             (Event::Start { .. }, _) => return Err(StepError::AlreadyStarted),
@@ -282,13 +286,12 @@ impl Machine {
         let program = self.program.clone();
         let mut has_refueled = false;
         loop {
-            while !self.awaits_rows
-                && let Some(fiber) = self.ready.pop_front()
-            {
-                self.run_fiber(&program, fiber, debugger);
-            }
-            if self.awaits_rows {
+            if self.awaits_rows || (self.must_look_ahead() && self.finish_if_out_of_fuel()) {
                 return;
+            }
+            if let Some(fiber) = self.ready.pop_front() {
+                self.run_fiber(&program, fiber, debugger);
+                continue;
             }
             if self.may_spawn() && self.spawn_next(&program) {
                 continue;
@@ -305,6 +308,7 @@ impl Machine {
             }
             // The plan may have ended for lack of fuel.
             if !std::mem::replace(&mut has_refueled, true) {
+                self.stop_looking_ahead_if_out_of_fuel();
                 self.fuel = Fuel::full();
             }
         }

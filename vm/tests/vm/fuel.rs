@@ -1,6 +1,9 @@
 //! Tests that no program computes without limit, and that large but reasonable work still finishes.
 
-use planc_vm::{EvalError, Expr, ExprId, Function, Instruction, Pattern, Pc, Status, Tools, Value};
+use planc_vm::{
+    CauseKind, Effect, EvalError, Event, Expr, ExprId, Fork, Function, Instruction, Limits, Machine, Note, Pattern, Pc,
+    Program, Status, StopStatus, Tools, Value,
+};
 
 use crate::builder::{Builder, Driver, NUMBER, RESULT, enter};
 
@@ -127,4 +130,65 @@ fn forks_may_not_nest_without_limit() {
     let (fork, end) = (builder.each(1, 0), builder.return_result());
     let run = Driver::start(builder.program(vec![Instruction::Fork(fork.into()), end]));
     assert_eq!(run.error(), "blocks nest more than 1024 deep");
+}
+
+/// Starts a block whose items each run `body` and return, and returns the effects.
+fn start_items(count: u64, body: impl FnOnce(&mut Builder) -> Vec<Instruction>) -> Vec<Effect> {
+    let mut builder = Builder::new();
+    let (fork, body) = (builder.each(count, 2), body(&mut builder));
+    let (end, null) = (builder.return_result(), builder.constant(Value::Null));
+    let code = [vec![Instruction::Fork(fork.into()), end], body, vec![Instruction::Return { value: null }]].concat();
+    let start = Event::Start { input: "".into(), args: Value::Null, limits: Limits::default() };
+    Machine::new(builder.program(code).verify().unwrap()).step(start).unwrap()
+}
+
+fn error_of(effects: &[Effect]) -> Option<String> {
+    let Some(Effect::End(end)) = effects.last() else { panic!("the run has not ended") };
+    end.cause.as_ref().map(|cause| cause.message.to_string())
+}
+
+#[test]
+fn a_block_that_cannot_finish_starts_no_item() {
+    let effects = start_items(1_000_000_000, |_| Vec::new());
+    assert_eq!((effects.len(), error_of(&effects)), (1, Some(EvalError::OutOfFuel.to_string())));
+
+    let calls = start_items(1_000_000_000, |builder| vec![enter("a"), builder.call(Tools::READER)]);
+    assert!(matches!(calls.last(), Some(Effect::Request(_))));
+    let stops = start_items(1_000_000_000, |builder| {
+        vec![Instruction::Stop { status: StopStatus::Done, message: builder.constant("enough") }]
+    });
+    assert!(matches!(stops.last(), Some(Effect::End(end)) if end.status == Status::Done));
+}
+
+#[test]
+fn many_notices_are_kept_only_if_the_fuel_suffices() {
+    // An item costs about 1,100 units of fuel and emits two notices.
+    let body = |builder: &mut Builder| {
+        let text = builder.constant("a".repeat(64 << 10));
+        let value = builder.expr(Expr::List([text].into()));
+        vec![Instruction::Set { slot: RESULT, value }, Instruction::Note { note: Note::StepFinished, value: None }]
+    };
+    let finished = start_items(50_000, body);
+    assert_eq!((finished.len(), error_of(&finished)), (100_002, None));
+    let refused = start_items(1_000_000, body);
+    assert_eq!(error_of(&refused), Some(EvalError::OutOfFuel.to_string()));
+    assert!(refused.len() < 70_000, "{}", refused.len());
+}
+
+#[test]
+fn the_number_of_items_that_fail_in_one_event_is_bounded() {
+    let failures = |count: u64, charges_failed_items: bool| {
+        let mut builder = Builder::new();
+        let fork = Fork { min_successes: Some(0), ..builder.each(count, 3) };
+        // Most of the fuel is spent at once, so that few failures are enough.
+        let text = builder.constant("a".repeat(8 << 20));
+        let expensive = builder.expr(Expr::List(vec![text; 1500].into()));
+        let fail = Instruction::Fail { kind: CauseKind::Step, message: builder.constant("no"), resume_at: Pc(3) };
+        let spend = Instruction::Set { slot: RESULT, value: expensive };
+        let code = vec![spend, Instruction::Fork(fork.into()), builder.return_result(), fail];
+        Driver::start(Program { charges_failed_items, ..builder.program(code) })
+    };
+    assert_eq!(failures(2_000, true).ended().status, Status::Done);
+    assert_out_of_fuel(&failures(5_000, true));
+    assert_eq!(failures(5_000, false).ended().status, Status::Done);
 }
