@@ -32,10 +32,7 @@ impl Positions<'_> {
             return Position::default();
         };
         let (text, offset) = (&*source.text, (offset - base) as usize);
-        Position {
-            line: lines.index(offset) as u32,
-            character: lines.before(text, offset).encode_utf16().count() as u32,
-        }
+        Position { line: lines.index(offset) as u32, character: lines.utf16_column(text, offset) }
     }
 
     pub fn range(self, span: Span) -> Range {
