@@ -9,6 +9,7 @@ use crate::ir::Plan;
 use crate::lower;
 use crate::optimize::{self, Optimizations};
 use crate::proofs::{self, Proof, Statement};
+use crate::prover_memo::{Memoized, ProverMemo, Topic};
 use crate::{Bundle, Code, Edition, Finding, Host, Report, Severity, Source, Sources, checks, codegen};
 
 #[derive(Clone, Debug, Default)]
@@ -33,23 +34,40 @@ pub struct Compilation {
     pub findings: Vec<Finding>,
     pub bundle: Bundle,
     pub options: Options,
-    /// This is `None` for a built-in plan and if lints are off. The statements are then proved only to be listed.
+    /// This is `None` if no finding could come of them, as for a built-in plan.
+    /// The statements are then proved only to be listed.
     proofs: Option<Vec<Proof>>,
 }
 
 /// Checks a plan without generating code. This never fails, because every problem is reported as a finding.
 pub fn compile(source: Source, host: &dyn Host, options: &Options) -> Compilation {
+    run_passes(source, host, options, None)
+}
+
+/// Like [`compile`], for one of many versions of a plan. The findings are the same, and most come sooner.
+pub fn compile_again(source: Source, host: &dyn Host, options: &Options, memo: &mut ProverMemo) -> Compilation {
+    run_passes(source, host, options, Some(memo))
+}
+
+fn run_passes(source: Source, host: &dyn Host, options: &Options, memo: Option<&mut ProverMemo>) -> Compilation {
     // The tests of planc prove the built-in plans, so that no run has to wait for that.
-    let defers_proofs = source.is_built_in() || options.lints_off;
+    let allows_statements = [Code::AssertionFails, Code::AssertionUnproved].iter().all(|it| options.allow.contains(it));
+    let defers_proofs = source.is_built_in() || allows_statements;
     let recorder = Recorder::new(source.clone(), options.edition, host);
     let mut sources = Sources::default();
     let mut report = Report::default();
     let plans = Plans::analyze(lower::plans(source, options.edition, &recorder, &mut sources, &mut report));
     let mode = checks::Mode { lints_off: options.lints_off, lowering_failed: report.has_fatal_error() };
-    checks::run(&plans, &sources, &recorder, mode, &mut report);
-    let can_prove = has_statements(&plans) && !report.has_fatal_error() && !plans.iter().any(Plan::has_hole);
-    let proofs = (!defers_proofs)
-        .then(|| if can_prove { proofs::prove(plans.analysis(), &sources, &mut report.sink()) } else { Vec::new() });
+    let mut proofs = None;
+    if checks::run(&plans, &sources, &recorder, mode, &mut report) {
+        let analysis = plans.analysis();
+        let mut memo = Memoized::new(memo, analysis, &sources);
+        checks::prover_warnings::check(analysis, &sources, &options.allow, &mut memo, &mut report);
+        if !defers_proofs && has_statements(&plans) && !report.has_fatal_error() {
+            let prove = |report: &mut Report| proofs::prove(analysis, &sources, &mut report.sink());
+            proofs = memo.search(Topic::Statements, &(), &mut report, prove);
+        }
+    }
     let findings = report.finish_plans(&plans, |code| options.allow.contains(&code), options.lints_off);
     Compilation { sources, plans, findings, bundle: recorder.finish(), options: options.clone(), proofs }
 }

@@ -18,13 +18,14 @@ mod lines;
 mod lower;
 mod optimize;
 mod proofs;
+mod prover_memo;
 mod recognize;
 mod source;
 
 pub use analysis::Plans;
 pub use analysis::needs::{CallNeed, CommandNeed, Needs};
 pub use analysis::worst_case::{UnboundedList, WorstCase};
-pub use compile::{Compilation, Options, compile};
+pub use compile::{Compilation, Options, compile, compile_again};
 pub use diagnostics::code::Code;
 pub use diagnostics::finding::{Finding, Fix, Severity};
 pub use diagnostics::report::Report;
@@ -35,6 +36,7 @@ pub use lower::named_schema;
 pub use planc_grammar::{NearestMatch, nearest};
 pub use planc_vm::printable;
 pub use proofs::Statement;
+pub use prover_memo::ProverMemo;
 pub use recognize::looks_like_plan;
 pub use source::{InvalidSource, Location, Source, Sources};
 

@@ -30,6 +30,9 @@ pub(super) fn check(cx: &ValueContext<'_>, sink: &mut Sink<'_>) {
     // Each plan is taken by itself, because the arguments of one use do not make its conditions mistakes.
     for decisions in cx.decisions.chunk_by(|one, two| one.plan == two.plan) {
         let plan = &cx.analysis[decisions[0].plan];
+        if cx.is_tested(plan.id) {
+            continue;
+        }
         let on_any_route = LazyCell::new(|| cx.runs(plan.id, Routes::Any));
         let as_written = LazyCell::new(|| cx.runs(plan.id, Routes::AsWritten));
         let mut by_subject: BTreeMap<Subject<'_>, Vec<&Decision<'_>>> = BTreeMap::new();

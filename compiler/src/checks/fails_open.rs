@@ -23,6 +23,7 @@ pub(super) fn check(cx: &ValueContext<'_>, sink: &mut Sink<'_>) {
             gates.extend(opening_outcome(cx, decision, judge).map(|opens_if| Gate { decision, opens_if, judge }));
         }
     }
+    gates.retain(|&gate| !gate.is_tested(cx) || cx.steps().any(|id| may_be_target(cx, gate, id)));
     let Some(runs) = gates.first().and_then(|_| cx.runs(PlanId::ROOT, Routes::AsWritten)) else { return };
     let mut reported = BTreeSet::new();
     for &gate in &gates {
@@ -82,23 +83,51 @@ enum Target {
     Done,
 }
 
+fn refuses(cx: &ValueContext<'_>, gate: Gate<'_, '_>) -> bool {
+    stop_status(cx, gate.decision).is_some_and(|status| status != StopStatus::Done)
+}
+
+/// Returns whether to ask about a gate and a part of a plan. The tests cover the pairs within the built-in plans.
+fn is_untested(cx: &ValueContext<'_>, gate: Gate<'_, '_>, plan: PlanId) -> bool {
+    !gate.is_tested(cx) || !cx.is_tested(plan)
+}
+
+/// Returns whether the end of the run is a target. For a gate of a built-in plan, the tests have covered that.
+fn can_keep_from_done(cx: &ValueContext<'_>, gate: Gate<'_, '_>) -> bool {
+    refuses(cx, gate) && !gate.is_tested(cx)
+}
+
+/// Returns whether the start of a step is something that the gate may be meant to prevent.
+fn acts(cx: &ValueContext<'_>, gate: Gate<'_, '_>, id: Id) -> bool {
+    let is_approval =
+        || refuses(cx, gate) || tests_of(gate.decision, gate.judge).any(|test| test.if_passed().is_some());
+    match &cx.step(id).kind {
+        StepKind::Command(command) => !matches!(command.line, CommandLine::Tests),
+        // An agent that runs for want of any other reply is more likely a remedy than a risk.
+        StepKind::Call(call) => call.agent.agent.known_to_write() && is_approval(),
+        kind => matches!(kind, StepKind::Write(_)) && is_approval(),
+    }
+}
+
+/// Returns whether a step of an untested plan acts or may merge.
+fn may_be_target(cx: &ValueContext<'_>, gate: Gate<'_, '_>, id: Id) -> bool {
+    let may_merge = match &cx.step(id).kind {
+        StepKind::Call(call) => call.agent.agent.isolated,
+        kind => matches!(kind, StepKind::Each(_) | StepKind::Pick(_)),
+    };
+    !cx.is_tested(id.0) && (may_merge || acts(cx, gate, id))
+}
+
 fn targets(cx: &ValueContext<'_>, runs: &Runs, gate: Gate<'_, '_>) -> Vec<(Pc, Target)> {
-    let refuses = stop_status(cx, gate.decision).is_some_and(|status| status != StopStatus::Done);
-    let is_approval = refuses || tests_of(gate.decision, gate.judge).any(|test| test.if_passed().is_some());
     let mut targets = Vec::new();
-    for id in cx.steps().filter(|&id| id != gate.judge) {
-        let acts = match &cx.step(id).kind {
-            StepKind::Command(command) => !matches!(command.line, CommandLine::Tests),
-            // An agent that runs for want of any other reply is more likely a remedy than a risk.
-            StepKind::Call(call) => is_approval && call.agent.agent.known_to_write(),
-            kind => is_approval && matches!(kind, StepKind::Write(_)),
-        };
-        let starts = runs.pcs(id.0, Mark::Start(id.1)).into_iter().filter(|_| acts);
+    for id in cx.steps().filter(|&id| id != gate.judge && is_untested(cx, gate, id.0)) {
+        let starts = runs.pcs(id.0, Mark::Start(id.1)).into_iter().filter(|_| acts(cx, gate, id));
         targets.extend(starts.map(|pc| (pc, Target::Step(id))));
         targets.extend(runs.pcs(id.0, Mark::Merge(id.1)).into_iter().map(|pc| (pc, Target::Merge(id))));
     }
     gate.sort_by_distance(runs, &mut targets);
-    targets.extend(runs.pcs(PlanId::ROOT, Mark::Result).into_iter().filter(|_| refuses).map(|pc| (pc, Target::Done)));
+    let results = runs.pcs(PlanId::ROOT, Mark::Result).into_iter().filter(|_| can_keep_from_done(cx, gate));
+    targets.extend(results.map(|pc| (pc, Target::Done)));
     targets
 }
 

@@ -4,7 +4,8 @@
 //! another, and their order does not matter. What several checks need to agree on is computed in [`analysis`].
 //!
 //! The checks run in three rounds. The first finds what prevents code generation, so that the later ones can ask the
-//! prover. The last follows values through all plans, and leaves out the conditions that already have a finding.
+//! prover. The last, in [`prover_warnings`], follows values through all plans. It leaves out the conditions that already
+//! have a finding.
 
 mod analysis;
 mod bound_too_low;
@@ -31,6 +32,7 @@ mod never_picked;
 mod no_way_out;
 mod observer_can_write;
 mod open_schema;
+pub(crate) mod prover_warnings;
 mod read_only_todo;
 mod secret;
 mod shared_tree;
@@ -62,7 +64,6 @@ use analysis::sentinels::sentinels;
 use analysis::uncertain_fields::uncertain_fields;
 use analysis::unresolved_names::UnresolvedNames;
 use analysis::unresolved_reads::unresolved_reads;
-use analysis::values::ValueContext;
 use context::CheckContext;
 
 use crate::analysis::Plans;
@@ -78,8 +79,8 @@ pub(crate) struct Mode {
     pub lowering_failed: bool,
 }
 
-/// Checks every plan of a compilation.
-pub(crate) fn run(plans: &Plans, sources: &Sources, host: &dyn Host, mode: Mode, report: &mut Report) {
+/// Runs the first two rounds on every plan. Returns whether lints are on and the prover can be asked about the plans.
+pub(crate) fn run(plans: &Plans, sources: &Sources, host: &dyn Host, mode: Mode, report: &mut Report) -> bool {
     let analysis = plans.analysis();
     let types = analysis.types();
     let runs = OnceCell::new();
@@ -96,7 +97,7 @@ pub(crate) fn run(plans: &Plans, sources: &Sources, host: &dyn Host, mode: Mode,
     });
     let contexts: Vec<_> = contexts.collect();
     if mode.lints_off {
-        return;
+        return false;
     }
     let has_code = !plans.is_empty() && !report.has_fatal_error() && !plans.iter().any(Plan::has_hole);
     if !has_code {
@@ -111,12 +112,7 @@ pub(crate) fn run(plans: &Plans, sources: &Sources, host: &dyn Host, mode: Mode,
     }
     secret::check(sources, sink);
     untrusted_flow::check(analysis, sources, sink);
-    if let Some(cx) = has_code.then(|| ValueContext::new(analysis, &types, sources, report.spans())).flatten() {
-        let sink = &mut report.sink();
-        constant_values::check(&cx, sink);
-        fails_open::check(&cx, sink);
-        stale_check::check(&cx, sink);
-    }
+    has_code
 }
 
 fn check_names<'a>(cx: &CheckContext<'a>, names: &UnresolvedNames<'a>, sink: &mut Sink<'_>) {

@@ -36,7 +36,9 @@ pub(super) fn check(cx: &ValueContext<'_>, sink: &mut Sink<'_>) {
     let commands: Vec<_> = cx.steps().filter(|&id| is_action(cx, id)).collect();
     let mut suspects = gates.clone();
     suspects.retain(|gate| {
-        has_command_behind(cx, gate, &commands) && may_come_between(cx, gate.judge, &editors, &commands)
+        has_command_behind(cx, gate, &commands)
+            && commands.iter().any(|&command| !is_tested(cx, gate, command))
+            && may_come_between(cx, gate.judge, &editors, &commands)
     });
     let Some(runs) = suspects.first().and_then(|_| cx.runs(PlanId::ROOT, Routes::AsWritten)) else { return };
     let mut reported = BTreeSet::new();
@@ -52,6 +54,12 @@ pub(super) fn check(cx: &ValueContext<'_>, sink: &mut Sink<'_>) {
             sink.extend(reported.insert(command).then_some(finding));
         }
     }
+}
+
+/// Returns whether a gate and a command are in a built-in plan whose tests have covered them, since no other step can
+/// come between them.
+fn is_tested(cx: &ValueContext<'_>, gate: &Gate<'_, '_>, command: Id) -> bool {
+    gate.is_tested(cx) && cx.is_tested(command.0) && cx.runs_one_tested_plan()
 }
 
 fn check_kind(cx: &ValueContext<'_>, id: Id) -> Option<CheckKind> {
@@ -163,7 +171,8 @@ impl Search<'_, '_> {
         let opened_late = runs.flag(&gate.opening(runs), &edit_pcs).is(true);
         let alike: Vec<_> = self.gates.iter().copied().filter(|other| check_kind(cx, other.judge) == kind).collect();
         let starts = |&(plan, id): &Id| runs.pcs(plan, Mark::Start(id)).into_iter().map(move |pc| (pc, (plan, id)));
-        let mut commands: Vec<_> = self.commands.iter().flat_map(starts).collect();
+        let mut commands: Vec<_> =
+            self.commands.iter().filter(|&&command| !is_tested(cx, &gate, command)).flat_map(starts).collect();
         gate.sort_by_distance(runs, &mut commands);
         commands.into_iter().take_while(|_| !runs.is_exhausted()).find_map(|(pc, command)| {
             let stale = [&stale[..], &[not_repeated]].concat();

@@ -73,6 +73,12 @@ impl Report {
         self.findings.iter().map(|finding| finding.span).collect()
     }
 
+    /// Returns whether comments allow a code at every one of these places.
+    pub(crate) fn comments_allow(&mut self, code: Code, mut places: impl Iterator<Item = Span>) -> bool {
+        self.allowances.merge();
+        places.all(|place| self.allowances.covers(code, place.start))
+    }
+
     pub(crate) fn sink(&mut self) -> Sink<'_> {
         Sink(self)
     }

@@ -46,8 +46,12 @@ pub fn check_with(path: &str, text: &str, options: &Options) -> Compilation {
 
 /// Compiles a plan after `--fix`.
 pub fn check_after_fixes(path: &str, text: &str) -> Compilation {
+    check_after_fixes_with(path, text, &Options::default())
+}
+
+pub fn check_after_fixes_with(path: &str, text: &str, options: &Options) -> Compilation {
     let (plan, folder) = split_files(path, text);
-    fix::plan(plan, &folder, &Options::default()).compilation
+    fix::plan(plan, &folder, options).compilation
 }
 
 fn split_files(path: &str, text: &str) -> (Source, Folder) {

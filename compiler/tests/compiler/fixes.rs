@@ -1,9 +1,9 @@
 //! `--fix` repairs typos, and leaves alone whatever may mean something else.
 
 use planc_compiler::diagnostics::{fix, render};
-use planc_compiler::{Compilation, Severity};
+use planc_compiler::{Code, Compilation, Options, Severity};
 
-use crate::check::{check, check_after_fixes, codes};
+use crate::check::{check, check_after_fixes_with, check_with, codes};
 
 /// Each pair is two similar words with different meanings.
 const NEAR_OPPOSITES: &str = "safe/unsafe approved/unapproved approved/disapproved is_valid/is_invalid enable/unable \
@@ -116,12 +116,13 @@ fn mistyped(word: &str, number: usize) -> String {
 
 #[test]
 fn nearly_all_typos_in_the_built_in_plans_are_repaired() {
-    // Proving the statements again after each of hundreds of repairs would take minutes.
-    let statements = regex::Regex::new(r#"(?m)^ *(?:ensures|assert) *= *(?:"""(?s:.*?)"""|.*)\n"#).unwrap();
-    let plans: Vec<_> =
-        planc_stdlib::PLANS.iter().map(|plan| (plan.name, statements.replace_all(plan.text, ""))).collect();
+    // Asking the prover again after each of hundreds of repairs would take minutes.
+    let statements = [Code::AssertionFails, Code::AssertionUnproved];
+    let warnings = [Code::ConstantCondition, Code::UnreachableStep, Code::DeadEdge, Code::FailsOpen, Code::StaleCheck];
+    let options = Options { allow: [&statements[..], &warnings].concat(), ..Options::default() };
+    let plans: Vec<_> = planc_stdlib::PLANS.iter().map(|plan| (plan.name, plan.text)).collect();
     let files: String = plans.iter().map(|(name, text)| format!("\n--- {name}.toml\n{text}")).collect();
-    let compile = |text: &str| check("plan.toml", &format!("{text}{files}"));
+    let compile = |text: &str| check_with("plan.toml", &format!("{text}{files}"), &options);
     let has_errors =
         |compilation: &Compilation| compilation.findings.iter().any(|found| found.severity == Severity::Error);
     let words =
@@ -134,7 +135,7 @@ fn nearly_all_typos_in_the_built_in_plans_are_repaired() {
             let text = [&plan[..word.start()], &typo, &plan[word.end()..]].concat();
             if has_errors(&compile(&text)) {
                 caught += 1;
-                if has_errors(&check_after_fixes("plan.toml", &format!("{text}{files}"))) {
+                if has_errors(&check_after_fixes_with("plan.toml", &format!("{text}{files}"), &options)) {
                     missed.push(format!("{typo} for {}", word.as_str()));
                 }
             }

@@ -16,6 +16,7 @@ mod mutations;
 mod outcomes;
 mod proofs;
 mod prover;
+mod prover_work;
 mod rendering;
 mod summaries;
 mod templates;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use gen_lsp_types::{Position, TextDocumentItem, Uri};
 use planc_compiler::ir::Dialect;
-use planc_compiler::{Compilation, Host, Options, Source, compile, looks_like_plan};
+use planc_compiler::{Compilation, Host, Options, ProverMemo, Source, compile, compile_again, looks_like_plan};
 use planc_grammar::Format;
 
 use crate::lsp::positions::{self, Positions};
@@ -22,6 +22,7 @@ pub struct Document {
     was_plan: bool,
     host: Option<Box<dyn Host>>,
     compilation: Option<Compilation>,
+    memo: ProverMemo,
 }
 
 /// An open document that is a plan, with its compilation.
@@ -44,6 +45,7 @@ impl Document {
             was_plan: false,
             host: None,
             compilation: None,
+            memo: ProverMemo::default(),
         }
     }
 
@@ -64,8 +66,9 @@ impl Document {
             return None;
         }
         let host = &**self.host.get_or_insert_with(|| make_host(Path::new(&*self.source.path)));
-        let compilation =
-            self.compilation.get_or_insert_with(|| compile(self.source.clone(), host, &Options::default()));
+        let compilation = self
+            .compilation
+            .get_or_insert_with(|| compile_again(self.source.clone(), host, &Options::default(), &mut self.memo));
         self.was_plan = !compilation.plans.is_empty() || !is_other_file(&self.source);
         self.was_plan.then_some(OpenPlan { uri: &self.uri, source: &self.source, host, compilation })
     }
@@ -94,8 +97,12 @@ impl OpenPlan<'_> {
         self.positions().offset(position)
     }
 
-    /// Compiles a different text in place of the document's own.
+    /// Compiles a different text in place of the document's own, for its analysis and not for its findings.
     pub fn compile(&self, text: &str) -> Compilation {
-        compile(Source::new(self.source.path.clone(), text), self.host, &Options::default())
+        compile(
+            Source::new(self.source.path.clone(), text),
+            self.host,
+            &Options { lints_off: true, ..Options::default() },
+        )
     }
 }

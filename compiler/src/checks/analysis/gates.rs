@@ -5,6 +5,7 @@ use planc_vm::Pc;
 
 use super::decisions::Decision;
 use super::runs::Runs;
+use super::values::ValueContext;
 use crate::codegen::marks::Mark;
 use crate::ir::{PlanId, StepId};
 
@@ -17,6 +18,11 @@ pub struct Gate<'d, 'a> {
 }
 
 impl Gate<'_, '_> {
+    /// Returns whether both the condition and its judge are in [tested](ValueContext::is_tested) plans.
+    pub fn is_tested(&self, cx: &ValueContext<'_>) -> bool {
+        cx.is_tested(self.decision.plan) && cx.is_tested(self.judge.0)
+    }
+
     pub fn opening(&self, runs: &Runs) -> Vec<Pc> {
         runs.pcs(self.decision.plan, Mark::Outcome(self.decision.choice, self.opens_if))
     }
