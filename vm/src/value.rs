@@ -50,7 +50,7 @@ pub struct Annotated {
     pub has_failure: bool,
 }
 
-/// The mark of a failure does not count, so the value of a failed step equals null.
+/// The marks that failures leave do not count, so the value of a failed step equals null.
 impl PartialEq for Value {
     fn eq(&self, other: &Self) -> bool {
         match (self.unmarked(), other.unmarked()) {
@@ -67,6 +67,10 @@ impl PartialEq for Value {
 }
 
 impl Value {
+    /// The annotation of a number that failed steps could have made greater, or of a `false` that they could have made
+    /// true.
+    pub const LOWER_BOUND: &str = "%lower_bound";
+
     /// Returns the value of a step that failed. It is null to everything except selectors and `all()`.
     pub(crate) fn failed() -> Self {
         Self::Null.with_failure()
@@ -86,8 +90,13 @@ impl Value {
         self.has_failure() && self.is_null()
     }
 
+    /// See [`Self::LOWER_BOUND`].
+    pub(crate) fn is_lower_bound(&self) -> bool {
+        matches!(self.data(), Self::Bool(_) | Self::Number(_)) && self.field(Self::LOWER_BOUND).is_some()
+    }
+
     fn unmarked(&self) -> &Value {
-        if self.has_failure() { self.data() } else { self }
+        if self.has_failure() || self.is_lower_bound() { self.data() } else { self }
     }
 
     pub fn record<K: Into<Text>>(fields: impl IntoIterator<Item = (K, Value)>) -> Self {

@@ -16,7 +16,7 @@ use crate::ir::{Each, ExprKind, ItemSource, Merge, Name, Pattern, StepId, Worktr
 
 impl Generator<'_> {
     pub(super) fn each(&mut self, id: StepId, block: &Each, into: Slot) {
-        let spread = self.spread(id, &block.over);
+        let (spread, source) = self.spread(id, &block.over);
         let lane = LaneSpec { spread, starts: self.certain_starts(&block.body) };
         let discard = (block.items.retries > 0).then(|| self.asm.label());
         let limits = ForkLimits { items: self.item_options(id, block, discard), ..self.fork_limits(id, &block.fan) };
@@ -35,7 +35,7 @@ impl Generator<'_> {
         }
         let last = self.plan.last_with_value(&block.body);
         let joined = last.map_or(items, |last| self.join_copies(last, block.fan.join, items));
-        let joined = self.inherit_failure(id, &block.over, joined);
+        let joined = source.map_or(joined, |source| self.inherit_failure(source, joined));
         self.set(into, joined);
         if let Some(last) = last.filter(|_| self.plan[id].kind.exports_names()) {
             self.declare(last);
@@ -95,34 +95,37 @@ impl Generator<'_> {
     }
 
     /// A block that ran for fewer items because a step failed has not checked them all, so `all()` must be false.
-    fn inherit_failure(&mut self, id: StepId, over: &ItemSource, items: ExprId) -> ExprId {
-        match over {
-            ItemSource::List(list)
-                if self.plan.rules.selectors_track_failures && matches!(list.kind, ExprKind::Select(_)) =>
-            {
-                let source = self.expr(list, Moment::Start(id));
-                self.asm.apply(Function::InheritFailure, [items, source])
-            }
-            ItemSource::List(_) | ItemSource::Copies { .. } | ItemSource::Matches { .. } => items,
-        }
+    fn inherit_failure(&mut self, source: ExprId, items: ExprId) -> ExprId {
+        let items = self.asm.apply(Function::InheritFailure, [items, source]);
+        let Some(may_be_more) = self.may_be_greater(source) else { return items };
+        // A list whose elements are lower bounds has all its items, unlike a count that is one.
+        let zero = self.asm.constant(0);
+        let is_count = self.asm.apply(Function::LessOrEqual, [zero, source]);
+        let is_count = self.asm.expr(Expr::Try(is_count));
+        let has_too_few = self.and(may_be_more, is_count);
+        self.with_failure_if(has_too_few, items)
     }
 
-    fn spread(&mut self, id: StepId, over: &ItemSource) -> Spread {
+    /// Returns the items of a block, and the value that they come from if a failure can have shortened it.
+    fn spread(&mut self, id: StepId, over: &ItemSource) -> (Spread, Option<ExprId>) {
+        let mut source = None;
         let (item, number) = (self.step_slot(id, StepSlot::Item), self.step_slot(id, StepSlot::CopyNumber));
         let list = match over {
             ItemSource::Copies { count, .. } => {
-                return Spread::Copies { member: None, skip: 0, count: count.value, number };
+                return (Spread::Copies { member: None, skip: 0, count: count.value, number }, None);
             }
             ItemSource::List(expr) => {
                 self.set_span(expr.span);
                 let list = self.expr(expr, Moment::Start(id));
+                let is_constant = matches!(expr.kind, ExprKind::Literal(_));
+                source = (self.plan.rules.selectors_track_failures && !is_constant).then_some(list);
                 // A step that was skipped has no items.
                 let (nothing, skipped) = (self.asm.constant(Value::from_iter([])), self.asm.is_null(list));
                 if self.plan.rules.null_is_empty { self.asm.expr(Expr::If(skipped, nothing, list)) } else { list }
             }
             ItemSource::Matches { source, pattern } => self.matched_items(id, source, pattern),
         };
-        Spread::Items { list, item, number }
+        (Spread::Items { list, item, number }, source)
     }
 
     /// Returns the items that a pattern finds in a step's text, and fails the block if there are none.

@@ -10,7 +10,8 @@ use crate::analysis::reads::{Moment, Presence};
 use crate::analysis::scope::Resolution;
 use crate::analysis::template_blocks::{LoopId, POSITION};
 use crate::ir::{
-    Access, ArgumentForm, Condition, Expr, ExprKind, FieldPath, Function, Name, Operator, Placeholder, Selector, Span,
+    Access, ArgumentForm, Condition, Expr, ExprKind, FieldPath, Function, Name, Operator, Placeholder, PlanId,
+    Selector, Span, StepKind,
 };
 
 /// Where an expression is evaluated.
@@ -18,13 +19,15 @@ use crate::ir::{
 struct Context {
     moment: Moment,
     in_filter: bool,
+    /// Whether the element of the filter can hold a lower bound.
+    element_is_marked: bool,
     /// Every selector on the left of a `??` is optional.
     presence: Presence,
 }
 
 impl From<Moment> for Context {
     fn from(moment: Moment) -> Self {
-        Self { moment, in_filter: false, presence: Presence::Required }
+        Self { moment, in_filter: false, element_is_marked: false, presence: Presence::Required }
     }
 }
 
@@ -108,9 +111,11 @@ impl Generator<'_> {
             ExprKind::Literal(json) => self.asm.constant(json),
             ExprKind::Select(selector) => self.selector(selector, context, context.presence, Usage::Value),
             ExprKind::Path(base, selector) => {
-                let root = Root::Computed(self.operand(base, context));
-                let path = selector.path.iter().map(|access| self.access(&access.value, context)).collect();
-                self.select(root, path, expr.span, context.presence, Usage::Value)
+                let base = self.operand(base, context);
+                let inner = Context { element_is_marked: self.undecided.marked.contains(&base), ..context };
+                let path = selector.path.iter().map(|access| self.access(&access.value, inner)).collect();
+                let selected = self.select(Root::Computed(base), path, expr.span, context.presence, Usage::Value);
+                self.passing_on_marks(&[base], selected)
             }
             ExprKind::Not(inner) => {
                 let inner = self.truth(inner, context);
@@ -166,7 +171,34 @@ impl Generator<'_> {
                 return self.asm.apply(F::Not, [missing]);
             }
         };
-        self.asm.expr(vm::Expr::Apply(primitive, operands))
+        let applied = self.asm.expr(vm::Expr::Apply(primitive, operands.clone()));
+        self.passing_on_marks(&operands, applied)
+    }
+
+    /// Records that a result can hold a lower bound if one of its operands can, and returns the result.
+    fn passing_on_marks(&mut self, operands: &[ExprId], result: ExprId) -> ExprId {
+        if operands.iter().any(|operand| self.undecided.marked.contains(operand)) {
+            self.undecided.marked.insert(result);
+        }
+        result
+    }
+
+    /// Returns false if an expression is known not to give a list from which a failed step was left out.
+    fn can_be_partial(&self, expr: &Expr, context: Context) -> bool {
+        let selector = match &expr.kind {
+            ExprKind::Select(selector) => selector,
+            ExprKind::Path(..) => return true,
+            _ => return expr.operands().any(|operand| self.can_be_partial(operand, context)),
+        };
+        let is_computed = match self.unit.resolutions.get(&selector.root, context.moment) {
+            Some(Resolution::Args) => self.unit.analysis.id != PlanId::ROOT,
+            Some(Resolution::Element(_) | Resolution::Output) => true,
+            name => name.and_then(Resolution::step).is_some_and(|id| {
+                !matches!(self.plan[id].kind, StepKind::Call(_) | StepKind::Command(_) | StepKind::Ask(_))
+            }),
+        };
+        let selects_many = selector.path.iter().any(|access| matches!(access.value, Access::Every | Access::Filter(_)));
+        is_computed || selects_many || context.in_filter
     }
 
     fn binary(&mut self, operator: Operator, left: &Expr, right: &Expr, context: Context) -> ExprId {
@@ -186,9 +218,11 @@ impl Generator<'_> {
                 let value = self.operand(left, Context { presence: Presence::Optional, ..context });
                 let value = if is_test(left) { self.null_if_undecided(value) } else { value };
                 let default = self.operand(right, context);
-                return self.asm.expr(vm::Expr::Coalesce(value, default));
+                let either = self.asm.expr(vm::Expr::Coalesce(value, default));
+                return self.passing_on_marks(&[value, default], either);
             }
         };
+        let is_search = function == F::Contains && self.can_be_partial(left, context);
         let left = self.operand(left, context);
         if let (F::Matches, ExprKind::Literal(serde_json::Value::String(pattern))) = (function, &right.kind) {
             let pattern = self.asm.pattern(&pattern.as_str().into());
@@ -196,6 +230,10 @@ impl Generator<'_> {
         }
         let right = self.operand(right, context);
         let applied = self.asm.apply(function, if swapped { [right, left] } else { [left, right] });
+        if is_search {
+            self.undecided.searches.insert(applied);
+        }
+        self.passing_on_marks(&[left, right], applied);
         if operator == Operator::NotEqual { self.asm.apply(F::Not, [applied]) } else { applied }
     }
 
@@ -213,8 +251,15 @@ impl Generator<'_> {
 
     fn selector(&mut self, selector: &Selector, context: Context, presence: Presence, usage: Usage) -> ExprId {
         let (root, mut path) = self.root(&selector.root, context);
-        path.extend(selector.path.iter().map(|access| self.access(&access.value, context)));
-        self.select(root, path, selector.span(), presence, usage)
+        let name = self.unit.resolutions.get(&selector.root, context.moment);
+        let is_marked = context.element_is_marked || name.is_some_and(|name| self.unit.lower_bounds.can_be_in(name));
+        let inner = Context { element_is_marked: is_marked, ..context };
+        path.extend(selector.path.iter().map(|access| self.access(&access.value, inner)));
+        let selected = self.select(root, path, selector.span(), presence, usage);
+        if is_marked {
+            self.undecided.marked.insert(selected);
+        }
+        selected
     }
 
     /// Returns where a name is stored, and the path from there to its value.
@@ -242,13 +287,13 @@ impl Generator<'_> {
             Presence::Required if self.plan.rules.null_is_empty => Tolerance::NullRoot,
             Presence::Required => Tolerance::Nothing,
         };
-        self.asm.expr(vm::Expr::Select(Select {
+        self.selection(Select {
             root,
             path: path.into(),
             tolerance,
             absent_is_empty: usage == Usage::Text,
             span: vm_span(span),
-        }))
+        })
     }
 
     fn access(&mut self, access: &Access, context: Context) -> vm::Access {

@@ -167,11 +167,6 @@ impl Generator<'_> {
             if self.plan[id].kind.as_each().is_some_and(Each::waits_for_pick) {
                 slots.push(self.step_slot(id, StepSlot::Worktrees));
             }
-            if self.plan.rules.selectors_track_failures
-                && matches!(self.plan[id].kind, StepKind::Value(_) | StepKind::Use(_))
-            {
-                slots.push(self.step_slot(id, StepSlot::Undecided));
-            }
         }
         slots
     }

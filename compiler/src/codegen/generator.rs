@@ -10,6 +10,7 @@ use super::folders::PlanFolders;
 use super::slots::{Register, StepSlot};
 use super::trees::Freshness;
 use crate::Map;
+use crate::analysis::lower_bounds::LowerBounds;
 use crate::analysis::targets::References;
 use crate::analysis::template_blocks::LoopId;
 use crate::analysis::{PlanAnalysis, Resolutions};
@@ -22,6 +23,7 @@ pub(super) struct Unit<'a> {
     pub resolutions: Resolutions,
     pub optimizations: Optimizations,
     pub folders: PlanFolders,
+    pub lower_bounds: LowerBounds,
     pub steps_with_read_errors: BTreeSet<StepId>,
     /// Whether the plan can edit the tree that it starts in. This is only determined if some plan reads `fresh`.
     pub edits: bool,
@@ -33,6 +35,7 @@ impl<'a> Unit<'a> {
             analysis,
             resolutions: Resolutions::new(&analysis.reads),
             folders: PlanFolders::default(),
+            lower_bounds: LowerBounds::default(),
             steps_with_read_errors: analysis.steps_with_read_errors().collect(),
             optimizations,
             edits: false,
@@ -91,14 +94,11 @@ pub(super) struct Generator<'a> {
 pub(super) struct Undecided {
     /// The form of each test that is true if it is undecided, by the form that is false then.
     pub other_forms: Map<ExprId, ExprId>,
-    /// For the slot of a computed value and each of its [`Parts`], the test of whether that is only a lower bound.
-    pub values: Map<Slot, Map<Option<Text>, ExprId>>,
-    /// The parts of a used plan's result that can be only a lower bound.
-    pub result: Parts,
+    /// The expressions whose value, or a part of it, can be marked as a lower bound.
+    pub marked: BTreeSet<ExprId>,
+    /// The `contains` tests whose left side can be a list from which a failed step was left out.
+    pub searches: BTreeSet<ExprId>,
 }
-
-/// The names of some fields of a value. `None` stands for the value itself.
-pub(super) type Parts = Vec<Option<Text>>;
 
 /// What the expressions that were built since the last instruction read from the host or the machine.
 #[derive(Clone, Default)]

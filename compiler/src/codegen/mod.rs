@@ -42,6 +42,7 @@ use self::generator::{Generator, Parameters, Unit};
 use self::marks::{Marks, Routes};
 use crate::analysis::Analysis;
 use crate::analysis::edits::editing_plans;
+use crate::analysis::lower_bounds::LowerBounds;
 use crate::ir::{Argument, PlanId};
 use crate::optimize::Optimizations;
 use crate::source::Sources;
@@ -92,6 +93,9 @@ fn generate_from(
     }
     for (unit, folders) in units.iter_mut().zip(folders::declare(&mut asm, analysis, sources)) {
         unit.folders = folders;
+    }
+    for (unit, lower_bounds) in units.iter_mut().zip(LowerBounds::of_plans(analysis)) {
+        unit.lower_bounds = lower_bounds;
     }
     let parameters = Parameters { input: Slot::INPUT, args: Slot::ARGS };
     let mut generator = Generator::new(&mut asm, &units, id, parameters);

@@ -87,16 +87,30 @@ impl Generator<'_> {
         self.note(Note::Joined { member: self.plan[id].name.value.clone() }, Some(value));
     }
 
+    /// Returns false if a step has its whole value whenever the run continues after it.
+    fn can_absorb(&self, id: StepId) -> bool {
+        self.plan[id].optional || self.plan[id].kind.as_call().is_none()
+    }
+
+    /// Returns the test that a member of a round failed, or has lost an item that did.
+    fn has_failed_member(&mut self, replies: ExprId, members: usize) -> ExprId {
+        let failures = (0..).take(members).map(|index| {
+            let reply = self.asm.get(replies, Value::from(index));
+            self.has_failure(reply)
+        });
+        let failures = Expr::List(failures.collect());
+        let failures = self.asm.expr(failures);
+        self.asm.apply(Function::Any, [failures])
+    }
+
     /// Returns the test that a member of a round failed and that no other gave a value.
     fn round_has_failed(&mut self, replies: ExprId, members: usize) -> ExprId {
-        let (mut nulls, mut failures) = (Vec::new(), Vec::new());
+        let mut nulls = Vec::new();
         for index in (0..).take(members) {
             let reply = self.asm.get(replies, Value::from(index));
             nulls.push(self.asm.is_null(reply));
-            failures.push(self.has_failure(reply));
         }
-        let failures = self.asm.expr(Expr::List(failures.into()));
-        nulls.push(self.asm.apply(Function::Any, [failures]));
+        nulls.push(self.has_failed_member(replies, members));
         let conditions = self.asm.expr(Expr::List(nulls.into()));
         self.asm.apply(Function::All, [conditions])
     }
@@ -122,7 +136,12 @@ impl Generator<'_> {
         let (found, key) = (self.asm.len(into), self.asm.constant(Value::from_iter(block.key.iter().map(field_path))));
         self.set(before, found);
         let operands = [self.asm.load(into), replies, key, self.asm.constant(self.plan.rules.keeps_keyless_elements)];
-        let union = self.asm.apply(Function::Union, operands);
+        let mut union = self.asm.apply(Function::Union, operands);
+        if self.plan.rules.selectors_track_failures && block.members.iter().any(|&id| self.can_absorb(id)) {
+            // Each round searches everything again, so only a failure in the latest one can hide an element.
+            let has_failed = self.has_failed_member(replies, block.members.len());
+            union = self.with_failure_if(has_failed, union);
+        }
         self.set(into, union);
         let before = self.asm.load(before);
         let nothing_new = self.asm.apply(Function::Equal, [before, found]);

@@ -1,14 +1,14 @@
 //! The top level of a plan: its steps in order or as a graph, and its result.
 
-use planc_vm::{CauseKind, ExprId, Instruction, Note, Spread, Value};
+use planc_vm::{CauseKind, Instruction, Note, Spread, Value};
 
 use super::assembler::Label;
 use super::fork::{ForkLimits, LaneSpec};
-use super::generator::{Generator, Parts};
+use super::generator::Generator;
 use super::marks::{Choice, Mark};
 use crate::analysis::reads::Moment;
 use crate::analysis::targets::Destination;
-use crate::ir::{END, Graph, Name, PlanId, StepId};
+use crate::ir::{END, Graph, Name, StepId};
 use crate::optimize::Order;
 
 impl Generator<'_> {
@@ -31,21 +31,8 @@ impl Generator<'_> {
             Some(output) => self.data(&output.value, Moment::Output),
             None => self.asm.load(self.latest),
         };
-        let doubts = self.doubts_about_result(value);
         let value = self.check_ensures_at_return(value);
-        let value = self.with_doubts(value, doubts);
         self.emit(Instruction::Return { value });
-    }
-
-    /// Returns what the plan that uses this one must know about the parts of its result that failures leave open.
-    fn doubts_about_result(&mut self, result: ExprId) -> Option<(Parts, ExprId)> {
-        let (plan, analysis) = (self.plan, self.unit.analysis);
-        if analysis.id == PlanId::ROOT || self.undecided.values.is_empty() && plan.output.is_none() {
-            return None;
-        }
-        let last = plan.output.is_none().then(|| analysis.flow.latest(Moment::Output).only_step()).flatten();
-        let result = last.map_or(result, |id| self.load_value(id));
-        self.doubts(result)
     }
 
     fn in_order(&mut self, order: &Order) {

@@ -32,8 +32,6 @@ pub(super) enum StepSlot {
     Succeeded,
     /// Whether the current item's `merge` was false.
     Unmerged,
-    /// Which parts of a `value` step are only lower bounds, because of failed steps.
-    Undecided,
     /// The results of a block that is unfinished when `finally` begins.
     SoFar,
     /// The failures that `errors()` has last read for the step.
@@ -63,7 +61,6 @@ impl StepSlot {
             Self::Worktrees => "trees",
             Self::OuterTree => "outer",
             Self::Succeeded => "succeeded",
-            Self::Undecided => "undecided",
             Self::Unmerged => "unmerged",
             Self::SoFar => "so_far",
             Self::Errors => "errors",

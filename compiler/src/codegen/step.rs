@@ -130,7 +130,6 @@ impl Generator<'_> {
             StepKind::Use(used) => self.use_plan(id, used, into),
             StepKind::Value(data) => {
                 let value = self.data(data, Moment::Start(id));
-                self.store_undecided(id, value);
                 self.set(into, value);
             }
             StepKind::Break(condition) => return self.break_if(condition, Moment::Start(id)),
@@ -195,7 +194,6 @@ impl Generator<'_> {
         if let Some(input) = input {
             self.set(parameters.input, input);
         }
-        let mut undecided = self.undecided_arguments(parameters.args, args);
         self.set(parameters.args, args);
         let result = self.fork_one(LaneSpec { spread: Spread::One, starts: 0 }, ForkLimits::default(), |this| {
             this.clear(this.latest);
@@ -204,12 +202,9 @@ impl Generator<'_> {
             (inner.ensures, inner.freshness) = (this.ensures.clone(), freshness);
             inner.is_repeated = is_repeated(this.plan, id, this.is_repeated);
             inner.in_finally = this.in_finally;
-            std::mem::swap(&mut inner.undecided, &mut undecided);
             inner.whole_plan();
-            std::mem::swap(&mut inner.undecided, &mut undecided);
             this.reads_input |= inner.reads_input && input.is_none();
         });
-        let result = self.receive_doubts(id, undecided.result, result);
         self.set(into, result);
     }
 }

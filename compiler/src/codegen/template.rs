@@ -96,9 +96,15 @@ impl Generator<'_> {
 
     pub(super) fn data(&mut self, data: &Data, moment: Moment) -> ExprId {
         let built = match data {
-            Data::Expr(expr) => return self.expr(expr, moment),
+            Data::Expr(expr) => {
+                let value = self.expr(expr, moment);
+                return self.mark_if_lower_bound(value);
+            }
             Data::Template(template) => match self.lone_placeholder(template, moment) {
-                Some(only) => return self.placeholder(only, moment, Usage::Value),
+                Some(only) => {
+                    let value = self.placeholder(only, moment, Usage::Value);
+                    return self.mark_if_lower_bound(value);
+                }
                 None => return self.template(template, moment),
             },
             Data::List(items) => vm::Expr::List(items.iter().map(|item| self.data(item, moment)).collect()),

@@ -3,14 +3,11 @@
 //! `len`, `sum`, `any` and `contains` see what is left of such a list, so their result is only a lower bound. A test of
 //! it is *undecided* if the missing elements could have changed it. Every test is therefore compiled in two forms, one
 //! that is false in that case and one that is true, and a negation swaps the two. A condition that chooses a route
-//! fails if they differ.
+//! fails if they differ. A lower bound that is stored gets a mark, by which the tests that read it recognize it.
 
-use planc_vm::{Access, CauseKind, Expr, ExprId, Function as F, Root, Select, Slot, Text, Tolerance, Value};
+use planc_vm::{Access, CauseKind, Expr, ExprId, Function as F, Root, Select, Tolerance, Value};
 
-use super::generator::{Generator, Parts, Undecided};
-use super::slots::StepSlot;
-use crate::Map;
-use crate::ir::StepId;
+use super::generator::Generator;
 
 /// The two forms of a test.
 #[derive(Clone, Copy)]
@@ -58,86 +55,43 @@ impl Generator<'_> {
         Some(self.and(not_surely, possibly))
     }
 
-    /// Stores whether the new value of a `value` step, or each of its fields, is only a lower bound.
-    pub(super) fn store_undecided(&mut self, id: StepId, value: ExprId) {
-        if let Some((parts, flags)) = self.doubts(value) {
-            self.store_flags(id, parts, flags);
+    /// Returns an expression that is like `value`, except that it is marked whenever it is only a lower bound.
+    pub(super) fn mark_if_lower_bound(&mut self, value: ExprId) -> ExprId {
+        let keeps_its_mark = matches!(self.asm.program.exprs[value.index()], Expr::Select(_));
+        if keeps_its_mark || !self.plan.rules.selectors_track_failures {
+            return value;
         }
+        let Some(doubt) = self.may_be_greater(value) else { return value };
+        let marked = self.asm.apply(F::LowerBound, [value]);
+        self.asm.expr(Expr::If(doubt, marked, value))
     }
 
-    /// Does the same for the arguments of a used plan, and returns what that plan needs to know about them.
-    pub(super) fn undecided_arguments(&mut self, slot: Slot, args: ExprId) -> Undecided {
-        let Some((parts, flags)) = self.doubts(args) else { return Undecided::default() };
-        let stored = self.asm.slot("%undecided".into());
-        self.set(stored, flags);
-        Undecided { values: Map::from_iter([(slot, self.flags_in(stored, parts))]), ..Undecided::default() }
-    }
-
-    /// Returns what a used plan's fiber ends with. If a part of its `result` is only a lower bound, that is a list of
-    /// the result and its flags, with the mark of a failure. Such a result is not a list itself.
-    pub(super) fn with_doubts(&mut self, result: ExprId, doubts: Option<(Parts, ExprId)>) -> ExprId {
-        let Some((parts, flags)) = doubts else { return result };
-        self.undecided.result = parts;
-        let (pair, failed) = (self.asm.expr(Expr::List([result, flags].into())), self.asm.apply(F::Failed, []));
-        let (has_doubt, marked) = (self.asm.apply(F::Any, [flags]), self.asm.apply(F::InheritFailure, [pair, failed]));
-        self.asm.expr(Expr::If(has_doubt, marked, result))
-    }
-
-    /// Takes apart what [`Self::with_doubts`] has returned to a `use` step, and returns the result.
-    pub(super) fn receive_doubts(&mut self, id: StepId, parts: Parts, returned: ExprId) -> ExprId {
-        if parts.is_empty() {
-            return returned;
+    /// Compiles a selector. Its list counts as having lost a failed step if a filter was undecided for an element.
+    pub(super) fn selection(&mut self, select: Select) -> ExprId {
+        let mut doubt = None;
+        for (index, access) in select.path.iter().enumerate() {
+            let Access::Filter(test) = access else { continue };
+            let Some(is_undecided) = self.is_undecided(*test) else { continue };
+            let path = select.path[..index].iter().cloned().chain([Access::Filter(is_undecided)]).collect();
+            let dropped = Select { path, tolerance: Tolerance::Anything, absent_is_empty: false, ..select.clone() };
+            let dropped = self.asm.expr(Expr::Select(dropped));
+            let count = self.asm.apply(F::Len, [dropped]);
+            doubt = self.either(doubt, Some(count));
         }
-        let (is_marked, is_null) = (self.has_failure(returned), self.asm.is_null(returned));
-        let is_present = self.not(is_null);
-        let is_pair = self.and(is_marked, is_present);
-        let no_doubts = self.asm.constant(Value::from_iter(parts.iter().map(|_| false.into())));
-        let [result, flags] = [(0, returned), (1, no_doubts)].map(|(index, otherwise)| {
-            let element = self.asm.get(returned, Value::from(index));
-            self.asm.expr(Expr::If(is_pair, element, otherwise))
-        });
-        self.store_flags(id, parts, flags);
-        result
+        let selected = self.asm.expr(Expr::Select(select));
+        doubt.map_or(selected, |doubt| self.with_failure_if(doubt, selected))
     }
 
-    /// Returns the parts of a value that can be only a lower bound, and the list that says whether each of them is.
-    pub(super) fn doubts(&mut self, value: ExprId) -> Option<(Parts, ExprId)> {
-        if !self.plan.rules.selectors_track_failures {
-            return None;
-        }
-        let tests: Vec<_> = match self.asm.program.exprs[value.index()].clone() {
-            Expr::Record(fields) => {
-                let doubt = |(name, field): &(Text, ExprId)| Some((Some(name.clone()), self.may_be_greater(*field)?));
-                fields.iter().filter_map(doubt).collect()
-            }
-            Expr::Load(slot) => self.undecided.values.get(&slot)?.clone().into_iter().collect(),
-            Expr::Select(Select { root: Root::Slot(slot), path, .. }) if path.is_empty() => {
-                self.undecided.values.get(&slot)?.clone().into_iter().collect()
-            }
-            _ => vec![(None, self.may_be_greater(value)?)],
-        };
-        let (parts, tests): (Parts, Vec<_>) = tests.into_iter().unzip();
-        (!parts.is_empty()).then(|| (parts, self.asm.expr(Expr::List(tests.into()))))
-    }
-
-    fn store_flags(&mut self, id: StepId, parts: Parts, flags: ExprId) {
-        let (own, stored) = (self.value(id), self.step_slot(id, StepSlot::Undecided));
-        self.set(stored, flags);
-        let flags = self.flags_in(stored, parts);
-        self.undecided.values.insert(own, flags);
-    }
-
-    fn flags_in(&mut self, slot: Slot, parts: Parts) -> Map<Option<Text>, ExprId> {
-        let flags = self.asm.load(slot);
-        (0..).zip(parts).map(|(index, part)| (part, self.asm.get(flags, Value::from(index)))).collect()
+    /// Returns an expression that is like `list`, and that counts as having lost a failed step if `test` is true.
+    pub(super) fn with_failure_if(&mut self, test: ExprId, list: ExprId) -> ExprId {
+        let (failed, null) = (self.asm.apply(F::Failed, []), self.asm.null());
+        let source = self.asm.expr(Expr::If(test, failed, null));
+        self.asm.apply(F::InheritFailure, [list, source])
     }
 
     /// Returns the forms of a test, unless it is never undecided.
     fn forms(&mut self, test: ExprId) -> Option<Forms> {
         let expr = &self.asm.program.exprs[test.index()];
-        if matches!(expr, Expr::Select(_)) && self.undecided.values.is_empty() {
-            return None;
-        }
         match expr.clone() {
             Expr::Apply(F::Not, operands) => {
                 let Forms { surely, possibly } = self.forms(operands[0])?;
@@ -189,10 +143,10 @@ impl Generator<'_> {
     }
 
     /// Returns the test of whether the failed steps could have made a number greater, or a false value true.
-    fn may_be_greater(&mut self, value: ExprId) -> Option<ExprId> {
+    pub(super) fn may_be_greater(&mut self, value: ExprId) -> Option<ExprId> {
         let doubt = match self.asm.program.exprs[value.index()].clone() {
             Expr::Apply(F::Len, operands) => return Some(self.has_failure(operands[0])),
-            Expr::Apply(F::Sum, operands) => return Some(self.has_failed_element(operands[0])),
+            Expr::Apply(F::Sum, operands) => return Some(self.has_doubtful_element(operands[0])),
             Expr::Apply(F::Add | F::Multiply, operands) => {
                 let [left, right] = [operands[0], operands[1]].map(|side| self.may_be_greater(side));
                 return self.either(left, right);
@@ -200,21 +154,24 @@ impl Generator<'_> {
             Expr::Apply(F::Subtract, operands) => {
                 // The difference of two such numbers is how a plan asks about only the elements that are left.
                 let [left, right] = [operands[0], operands[1]].map(|side| self.may_be_greater(side));
-                return left.filter(|_| right.is_none());
+                let (left, is_exact) = (left?, right.map(|doubt| self.not(doubt)));
+                return Some(is_exact.map_or(left, |is_exact| self.and(left, is_exact)));
             }
             Expr::Apply(F::Divide | F::Round, operands) => return self.may_be_greater(operands[0]),
-            Expr::Coalesce(first, _) => return self.may_be_greater(first),
-            Expr::Select(Select { root: Root::Slot(slot), path, .. }) => {
-                let field = match &*path {
-                    [] => None,
-                    [Access::Field(name)] => Some(name.clone()),
-                    _ => return None,
-                };
-                return self.undecided.values.get(&slot)?.get(&field).copied();
+            Expr::Coalesce(first, default) => {
+                let in_default = self.may_be_greater(default).map(|doubt| {
+                    let is_used = self.asm.is_null(first);
+                    self.and(is_used, doubt)
+                });
+                let in_first = self.may_be_greater(first);
+                return self.either(in_first, in_default);
             }
-            Expr::Apply(F::Any, operands) => self.has_failed_element(operands[0]),
-            Expr::Apply(F::Contains, operands) if self.selects_many(operands[0]) => {
-                self.has_failed_element(operands[0])
+            Expr::Select(_) => return self.has_mark(value),
+            Expr::Apply(F::Any, operands) => self.has_doubtful_element(operands[0]),
+            Expr::Apply(F::Contains, operands) if self.undecided.searches.contains(&value) => {
+                let is_null = self.asm.is_null(operands[0]);
+                let (is_present, doubt) = (self.not(is_null), self.has_doubtful_element(operands[0]));
+                if self.selects_many(operands[0]) { doubt } else { self.and(is_present, doubt) }
             }
             _ => *self.undecided.other_forms.get(&value)?,
         };
@@ -236,7 +193,13 @@ impl Generator<'_> {
         self.not(is_intact)
     }
 
-    fn has_failed_element(&mut self, list: ExprId) -> ExprId {
+    /// Returns the test of whether a value or one of its elements is marked as a lower bound, if that is possible.
+    fn has_mark(&mut self, value: ExprId) -> Option<ExprId> {
+        self.undecided.marked.contains(&value).then(|| self.asm.apply(F::HasLowerBound, [value]))
+    }
+
+    /// Returns the test of whether an element of a list has failed, was left out for that, or is a lower bound.
+    fn has_doubtful_element(&mut self, list: ExprId) -> ExprId {
         let elements = self.asm.expr(Expr::Select(Select {
             root: Root::Computed(list),
             path: [Access::Every].into(),
@@ -244,7 +207,8 @@ impl Generator<'_> {
             absent_is_empty: false,
             span: self.asm.origin.span,
         }));
-        self.has_failure(elements)
+        let has_failure = self.has_failure(elements);
+        self.has_mark(list).map_or(has_failure, |has_mark| self.or(has_failure, has_mark))
     }
 
     fn not(&mut self, test: ExprId) -> ExprId {

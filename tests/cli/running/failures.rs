@@ -241,6 +241,58 @@ fn a_test_that_a_failed_item_could_have_changed_is_false() {
 }
 
 #[test]
+fn a_doubt_goes_wherever_the_value_goes() {
+    let summary = "{ name = 'sum', value = { found = 'any(r[*].blocker)', count = 'len(r[?blocker])', all = 'r' } }";
+    let teams = format!("{{ name = 'e', each = 2, run = [{summary}] }}");
+    let hunt = "{ name = 'h', until_quiet = { key = '.', rounds = 1 }, run = [{ name = 'w', value = 'r[?blocker]' }] }";
+    let routes = [
+        (&*teams, "!any(e[*].found)"),
+        (&teams, "!e[0].found"),
+        (&teams, "sum(e[*].count) == 0"),
+        (&teams, "len(e[?found]) == 0"),
+        (&teams, "len(e[?count > 0]) == 0"),
+        (&teams, "len(e[?any(all[*].blocker)]) == 0"),
+        (&teams, "!any(e[*].all[*].blocker)"),
+        (&teams, "!any(unique(e[*].found))"),
+        ("{ name = 'e', value = { deep = { list = ['n', 'v'] } } }", "e.deep.list[0] == 0"),
+        ("{ name = 'e', value = 'r[*].word' }", "!(e contains 'blocker')"),
+        ("{ name = 'x', value = '1', if = '(n > 9) ?? false' }, { name = 'e', value = 'x ?? n' }", "e == 0"),
+        ("{ name = 'e', run = [{ name = 'x', value = 'n + 1' }] }", "e == 1"),
+        (
+            "{ name = 'l', value = ['v'] }, { name = 'e', each = 'l', run = [{ name = 'x', value = 'item.found' }] }",
+            "!any(e)",
+        ),
+        ("{ name = 'e', each = 'unique(r[*].blocker)', run = [{ name = 'x', value = 'item' }] }", "!any(e)"),
+        ("{ name = 'e', each = 'n + 1', run = [{ name = 'x', value = 'item' }] }", "len(e) == 1"),
+        (hunt, "len(h) == 0"),
+    ];
+    for (steps, test) in routes {
+        let gate = format!("{{ name = 'deploy', command = 'touch deployed', if = \"{test}\" }}");
+        let sandbox = project_with_steps(&format!("{REVIEWS}, {steps}, {gate}"));
+        let broken = sandbox.write("broken", "");
+        sandbox.run_plan(&[]).exits(1).says("the `if` of `deploy` cannot be decided");
+        std::fs::remove_file(broken).unwrap();
+        sandbox.run_plan(&[]).exits(0);
+        assert!(has_deployed(&sandbox), "{test}");
+    }
+}
+
+#[test]
+fn a_doubt_reaches_a_step_that_is_written_earlier_in_a_graph() {
+    let sandbox = project(&format!(
+        "name = 'p'\nentry = 'r'\nmax_transitions = 9
+        steps = [{{ name = 'deploy', command = 'touch deployed', if = 'n == 0' }}, {REVIEWS}]
+        edges = [{{ from = 'r', to = 'n' }}, {{ from = 'n', to = 'both' }}, {{ from = 'both', to = 'deploy' }},
+          {{ from = 'deploy', to = '$end' }}]"
+    ));
+    let broken = sandbox.write("broken", "");
+    sandbox.run_plan(&[]).exits(1).says("the `if` of `deploy` cannot be decided");
+    std::fs::remove_file(broken).unwrap();
+    sandbox.run_plan(&[]).exits(0);
+    assert!(has_deployed(&sandbox));
+}
+
+#[test]
 fn a_gate_stays_closed_if_a_reviewer_failed() {
     let guarded = "{ name = 'deploy', command = 'touch deployed', if = '!any(r[*].blocker)' }".to_owned();
     let stopped = |test: &str| format!("{{ stop = 'no', if = '{test}' }}, {DEPLOY}");

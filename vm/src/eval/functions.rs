@@ -73,7 +73,7 @@ pub(super) fn apply(
             fuel.charge_value(claims)?;
             gather::still_open(list(rows)?, claims)
         }
-        (F::WithFile, [value, file]) => with_file(value, file),
+        (F::WithFile, [value, file]) => with_field(value, "file", file.as_text().cloned().into()),
         (F::Overlay, [items, extras]) => deep_list(items)?.iter().zip(deep_list(extras)?).map(overlay).collect(),
         (F::Ranked, [items, trees, ranking]) => {
             fuel.charge_value(ranking)?;
@@ -102,6 +102,14 @@ pub(super) fn apply(
         (F::Arguments, [items, allows_options]) => lists::arguments(items, allows_options.is_true(), fuel)?,
         (F::RejectList, [test]) if test.as_list().is_some() => return Err(EvalError::ListAsTest),
         (F::RejectList, [_]) => "".into(),
+        (F::LowerBound, [value]) => match value.data() {
+            Value::Bool(_) | Value::Number(_) => with_field(value, Value::LOWER_BOUND, true.into()),
+            _ => value.clone(),
+        },
+        (F::HasLowerBound, [value]) => match value.as_list() {
+            Some(_) => list(value)?.iter().any(Value::is_lower_bound).into(),
+            None => value.is_lower_bound().into(),
+        },
         // Every function is named, so that rustc points here when one is added.
         (
             F::Not
@@ -148,7 +156,9 @@ pub(super) fn apply(
             | F::Chunk
             | F::Unique
             | F::Arguments
-            | F::RejectList,
+            | F::RejectList
+            | F::LowerBound
+            | F::HasLowerBound,
             _,
         ) => return Err(EvalError::Arity { function, count: operands.len() }),
     })
@@ -248,8 +258,8 @@ fn nth(items: &[Value], position: &Value) -> Value {
     index.map_or(Value::Null, |index| items[index as usize].clone())
 }
 
-fn with_file(value: &Value, file: &Value) -> Value {
-    let fields = Fields::from([("file".into(), file.as_text().cloned().into())]);
+fn with_field(value: &Value, name: &str, field: Value) -> Value {
+    let fields = Fields::from([(name.into(), field)]);
     Value::Annotated(Arc::new(Annotated { data: value.data().clone(), text: None, fields, has_failure: false }))
 }
 

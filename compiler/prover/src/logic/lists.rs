@@ -57,7 +57,9 @@ impl Logic<'_> {
             Node::Choice(test, then, otherwise) => {
                 self.in_both((test, then, otherwise), |this, side| this.index(side, index))
             }
-            Node::OrNull(inner) | Node::Partial(inner) | Node::Saved { value: inner, .. } => self.index(inner, index),
+            Node::OrNull(inner) | Node::Partial(inner) | Node::Annotated { value: inner, .. } => {
+                self.index(inner, index)
+            }
             Node::Counted { list: inner, .. } => {
                 let (exists, item) = (self.has_index(list, index)?, self.index(inner, index)?);
                 self.choice(exists, item, Term::MISSING)
@@ -98,7 +100,7 @@ impl Logic<'_> {
             Node::Choice(test, then, otherwise) => {
                 self.in_both((test, then, otherwise), |this, side| this.map(side, keep, value))
             }
-            Node::OrNull(inner) | Node::Partial(inner) | Node::Saved { value: inner, .. } => {
+            Node::OrNull(inner) | Node::Partial(inner) | Node::Annotated { value: inner, .. } => {
                 self.map(inner, keep, value)
             }
             Node::Append(first, second) => {

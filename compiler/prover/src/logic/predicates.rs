@@ -52,7 +52,7 @@ impl Logic<'_> {
                 let has_null = kinds.intersects(Kinds::NULL);
                 return self.is(inner, if has_null { kinds | Kinds::MISSING } else { kinds & !Kinds::MISSING });
             }
-            (&(Node::OrNull(inner) | Node::Saved { value: inner, .. }), _) => return self.test(inner, test),
+            (&(Node::OrNull(inner) | Node::Annotated { value: inner, .. }), _) => return self.test(inner, test),
             _ => {}
         }
         if let Some(operand) = test.operand() {
@@ -66,7 +66,7 @@ impl Logic<'_> {
                     let (then, otherwise) = (self.test(subject, with(then))?, self.test(subject, with(otherwise))?);
                     return self.choose(condition, then, otherwise);
                 }
-                Node::OrNull(inner) | Node::Saved { value: inner, .. } => return self.test(subject, with(inner)),
+                Node::OrNull(inner) | Node::Annotated { value: inner, .. } => return self.test(subject, with(inner)),
                 _ => {}
             }
         }

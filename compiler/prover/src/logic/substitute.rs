@@ -78,7 +78,7 @@ impl Substitution {
             Node::Partial(_) => logic.partial(parts[0]),
             Node::Counted { .. } => logic.counted(parts[0], parts[1]),
             Node::Command { .. } => logic.command(parts[0], parts[1]),
-            Node::Saved { .. } => logic.saved(parts[0], parts[1]),
+            Node::Annotated { name, .. } => logic.annotated(parts[0], name, parts[1]),
             Node::Len(_) => logic.len(parts[0]),
             Node::Plus(_, more) => logic.plus(parts[0], more),
             Node::Opaque(operator, _) => logic.opaque(operator, parts),

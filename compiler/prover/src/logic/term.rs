@@ -77,10 +77,11 @@ pub(crate) enum Node {
         record: Term,
         text: Term,
     },
-    /// A value with the additional field `file`.
-    Saved {
+    /// A value with an additional field, such as the `file` of a saved reply.
+    Annotated {
         value: Term,
-        file: Term,
+        name: &'static str,
+        field: Term,
     },
     /// The length of a value, or 0 if it has none.
     Len(Term),
@@ -156,7 +157,7 @@ impl Node {
             | Self::Append(one, two)
             | Self::Counted { list: one, length: two }
             | Self::Command { record: one, text: two }
-            | Self::Saved { value: one, file: two } => vec![*one, *two],
+            | Self::Annotated { value: one, field: two, .. } => vec![*one, *two],
             Self::List(terms) | Self::Opaque(_, terms) => terms.to_vec(),
             Self::Record(fields) => fields.iter().map(|(_, value)| *value).collect(),
         }

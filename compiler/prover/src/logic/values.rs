@@ -24,7 +24,7 @@ impl Logic<'_> {
             Node::Record(_) => Kinds::RECORD,
             Node::Partial(_) => Kinds::PARTIAL_LIST,
             Node::Command { .. } => Kinds::COMMAND,
-            Node::Saved { value, .. } => self.kinds(*value),
+            Node::Annotated { value, .. } => self.kinds(*value),
             Node::Len(_) | Node::Plus(..) => Kinds::NUMBER,
             Node::Opaque(operator, _) => operator.result_kinds(),
         }
@@ -158,8 +158,8 @@ impl Logic<'_> {
             Node::Choice(test, then, otherwise) => {
                 self.in_both((test, then, otherwise), |this, side| this.field(side, name))
             }
-            Node::Saved { file, .. } if name == "file" => Ok(file),
-            Node::OrNull(inner) | Node::Saved { value: inner, .. } | Node::Command { record: inner, .. } => {
+            Node::Annotated { name: added, field, .. } if name == added => Ok(field),
+            Node::OrNull(inner) | Node::Annotated { value: inner, .. } | Node::Command { record: inner, .. } => {
                 self.field(inner, name)
             }
             Node::Var(_) | Node::Field(..) | Node::Index(..) => self.build(Node::Field(whole, name.into())),
@@ -172,8 +172,8 @@ impl Logic<'_> {
         self.build(Node::Command { record, text })
     }
 
-    pub fn saved(&mut self, value: Term, file: Term) -> Limited<Term> {
-        self.build(Node::Saved { value, file })
+    pub fn annotated(&mut self, value: Term, name: &'static str, field: Term) -> Limited<Term> {
+        self.build(Node::Annotated { value, name, field })
     }
 
     pub fn len(&mut self, term: Term) -> Limited<Term> {
@@ -185,7 +185,7 @@ impl Logic<'_> {
             Node::Record(ref fields) => Ok(self.scalar(fields.len() as u64)),
             Node::Choice(test, then, otherwise) => self.in_both((test, then, otherwise), Self::len),
             Node::Counted { length, .. } => Ok(length),
-            Node::OrNull(inner) | Node::Partial(inner) | Node::Saved { value: inner, .. } => self.len(inner),
+            Node::OrNull(inner) | Node::Partial(inner) | Node::Annotated { value: inner, .. } => self.len(inner),
             Node::Command { text, .. } => self.len(text),
             _ => self.build(Node::Len(term)),
         }

@@ -16,6 +16,12 @@ fn get(logic: &mut Logic<'_>, whole: Term, key: &Value) -> Limited<Term> {
     logic.choice(has_failed, Term::FAILED, part)
 }
 
+fn is_lower_bound(logic: &mut Logic<'_>, value: Term) -> Limited<Formula> {
+    let mark = logic.field(value, Value::LOWER_BOUND)?;
+    let (is_scalar, is_marked) = (logic.is(value, Kinds::BOOLEAN | Kinds::NUMBER)?, logic.truthy(mark)?);
+    logic.and(is_scalar, is_marked)
+}
+
 /// Tests whether the element is a vote in favor. `accept` is the path of the field that says so.
 pub(super) fn is_in_favor(logic: &mut Logic<'_>, accept: &Value) -> Limited<Formula> {
     let field =
@@ -56,6 +62,17 @@ impl Evaluator<'_, '_> {
                     (self.logic.is(items, Kinds::NULLISH)?, self.logic.is(source, Kinds::MARKED)?);
                 let (has_failed, items) = (self.logic.and(is_null, has_failure)?, self.inherit_failure(items, source)?);
                 self.logic.choice(has_failed, Term::FAILED, items)
+            }
+            (F::LowerBound, &[value], _) => {
+                let is_scalar = self.logic.is(value, Kinds::BOOLEAN | Kinds::NUMBER)?;
+                let marked = self.logic.annotated(value, Value::LOWER_BOUND, Term::TRUE)?;
+                self.logic.choice(is_scalar, marked, value)
+            }
+            (F::HasLowerBound, &[value], _) => {
+                let in_element = is_lower_bound(self.logic, Term::ELEMENT)?;
+                let ways = [is_lower_bound(self.logic, value)?, self.logic.count(value, in_element, 1)?];
+                let holds = self.logic.any(ways)?;
+                self.logic.boolean(holds)
             }
             (F::Get, &[whole, _], Some(key)) => get(self.logic, whole, &key),
             (F::Column, &[rows, _], Some(key)) => {
@@ -99,6 +116,7 @@ impl Evaluator<'_, '_> {
                 ..,
             )
             | (F::Add | F::Subtract | F::Multiply | F::Divide | F::Remainder | F::Sum | F::Round, ..)
+            | (F::LowerBound | F::HasLowerBound, ..)
             | (F::Trim | F::Lower | F::Unique | F::JoinWith | F::Split | F::Tail | F::Chunk, ..) => {
                 *succeeds = Formula::FALSE;
                 Ok(Term::NULL)
@@ -189,8 +207,10 @@ impl Evaluator<'_, '_> {
     /// The machine also drops the marks and the text of a value here, which a reply never has.
     fn with_file(&mut self, value: Term, file: Term) -> Limited<Term> {
         let is_plain = self.logic.is(value, Kinds::JSON)?;
-        let (saved, other) =
-            (self.logic.saved(value, file)?, self.logic.opaque(Operator::Function(F::WithFile), vec![value, file])?);
+        let (saved, other) = (
+            self.logic.annotated(value, "file", file)?,
+            self.logic.opaque(Operator::Function(F::WithFile), vec![value, file])?,
+        );
         self.logic.choice(is_plain, saved, other)
     }
 
