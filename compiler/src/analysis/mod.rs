@@ -6,6 +6,7 @@
 mod compilation;
 pub(crate) mod edits;
 pub mod flow;
+mod look_times;
 pub(crate) mod lower_bounds;
 pub(crate) mod needs;
 mod outcomes;

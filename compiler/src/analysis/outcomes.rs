@@ -3,12 +3,15 @@
 //! Each read is a demand for a part of a step's value. A worklist passes the demands backwards, through the values of
 //! blocks, through `item`, the loops of templates and `value` steps, until they reach the commands and questions that
 //! they are about. A demand does not leave its plan, so a used plan behaves the same wherever it is used.
+//!
+//! The reads of a `value` step are made only once something uses that step, and count as made at that time.
 
 use std::collections::{BTreeSet, VecDeque};
 
 use planc_vm::CommandField;
 
 use super::flow::Flow;
+use super::look_times::LookTimes;
 use super::reads::{Content, Form, Purpose, Read, Site, latest_readers};
 use super::scope::{Point, Resolution, Scopes};
 use super::targets::References;
@@ -37,6 +40,12 @@ enum Part<'a> {
     Text,
 }
 
+enum Look {
+    /// The read with this index.
+    Read(usize),
+    Latest(LatestReader),
+}
+
 /// Returns, for each step, whether it is a command, a question or a used plan whose outcome the plan looks at.
 pub(super) fn examined_steps<'a>(
     plan: &'a Plan,
@@ -46,19 +55,29 @@ pub(super) fn examined_steps<'a>(
     references: &References<'a>,
     flow: &Flow<'a>,
 ) -> Vec<bool> {
+    let is_examinable = |kind: &StepKind| matches!(kind, StepKind::Command(_) | StepKind::Ask(_) | StepKind::Use(_));
+    if !plan.steps.iter().any(|step| is_examinable(&step.kind)) {
+        return vec![false; plan.steps.len()];
+    }
+    let tests = latest_readers(plan, sites).filter(|(_, reader)| matches!(reader, LatestReader::TextTest));
+    let tested = tests.flat_map(|(moment, _)| flow.latest(moment).steps);
+    let is_routed = plan.graph.is_some() || !references.jumps.is_empty();
     let mut search = Search {
         plan,
         scopes,
         reads,
         references,
+        times: LookTimes::new(plan, reads, tested, is_routed),
+        now: 0,
+        held_reads: vec![Vec::new(); plan.steps.len()],
+        is_used: vec![false; plan.steps.len()],
+        due_reads: Vec::new(),
         examined: vec![false; plan.steps.len()],
         pending: VecDeque::new(),
         seen: BTreeSet::new(),
         work_left: WORK_PER_READ * (plan.steps.len() + reads.len()),
     };
-    if plan.steps.iter().any(|step| matches!(step.kind, StepKind::Command(_) | StepKind::Ask(_) | StepKind::Use(_))) {
-        search.run(sites, flow);
-    }
+    search.run(sites, flow);
     search.examined
 }
 
@@ -67,6 +86,13 @@ struct Search<'s, 'a> {
     scopes: &'s Scopes<'a>,
     reads: &'s [Read<'a>],
     references: &'s References<'a>,
+    times: LookTimes,
+    /// The time of the read whose demands are being passed on. It never decreases.
+    now: usize,
+    /// For each `value` step that nothing has used yet, the indices of its reads.
+    held_reads: Vec<Vec<usize>>,
+    is_used: Vec<bool>,
+    due_reads: Vec<usize>,
     examined: Vec<bool>,
     /// The demands on steps whose values are made of other values.
     pending: VecDeque<(StepId, Vec<Part<'a>>)>,
@@ -76,25 +102,71 @@ struct Search<'s, 'a> {
 
 impl<'a> Search<'_, 'a> {
     fn run(&mut self, sites: &[Site<'a>], flow: &Flow<'a>) {
-        // An assertion must not change what the plan does, as it would if it let a command fail.
-        let is_asserted = |read: &Read<'_>| matches!(sites[read.site].content, Content::Expr(_, Purpose::Assertion));
-        for read in self.reads.iter().filter(|read| !is_asserted(read)) {
+        let mut looks = Vec::new();
+        for (index, read) in self.reads.iter().enumerate() {
+            let value_step = read.moment.step().filter(|&id| matches!(self.plan[id].kind, StepKind::Value(_)));
+            match (sites[read.site].content, value_step) {
+                // An assertion must not change what the plan does, as it would if it let a command fail.
+                (Content::Expr(_, Purpose::Assertion), _) => {}
+                (Content::Expr(_, Purpose::Choice) | Content::Test(..), _) | (_, None) => {
+                    looks.push((read.moment, Look::Read(index)));
+                }
+                (_, Some(id)) => self.held_reads[id.index()].push(index),
+            }
+        }
+        looks.extend(latest_readers(self.plan, sites).map(|(moment, reader)| (moment, Look::Latest(reader))));
+        looks.sort_by_key(|&(moment, _)| self.times.of(moment));
+        for (moment, look) in looks {
+            self.now = self.times.of(moment);
+            match look {
+                Look::Read(index) => self.due_reads.push(index),
+                Look::Latest(reader) => self.read_latest(reader, || flow.latest(moment).steps),
+            }
+            self.drain();
+        }
+    }
+
+    fn read_latest(&mut self, reader: LatestReader, latest: impl FnOnce() -> Vec<StepId>) {
+        let (steps, path): (_, &[_]) = match reader {
+            LatestReader::TextTest => (latest(), &[Part::Text]),
+            LatestReader::ContinuedSession => (latest(), &[]),
+            LatestReader::Result => {
+                latest().into_iter().for_each(|id| self.mark_used(id));
+                (final_steps(self.plan), &[])
+            }
+            LatestReader::Approval | LatestReader::Question => return,
+        };
+        for id in steps {
+            self.mark_used(id);
+            self.step(id, path);
+        }
+    }
+
+    fn drain(&mut self) {
+        while let Some(index) = self.due_reads.pop() {
+            let read = &self.reads[index];
+            if let Some(
+                Resolution::Step(id) | Resolution::Previous(id) | Resolution::Found(id) | Resolution::Deps(id),
+            ) = read.resolution.filter(|_| !matches!(read.form, Form::StepName(_)))
+            {
+                self.mark_used(id);
+            }
             let end = matches!(read.form, Form::Tested).then_some(Part::Text);
             self.read(read, read.path, end.as_slice());
         }
-        for (moment, reader) in latest_readers(self.plan, sites) {
-            let (steps, path): (_, &[_]) = match reader {
-                LatestReader::TextTest => (flow.latest(moment).steps, &[Part::Text]),
-                LatestReader::ContinuedSession => (flow.latest(moment).steps, &[]),
-                LatestReader::Result => (final_steps(self.plan), &[]),
-                LatestReader::Approval | LatestReader::Question => continue,
-            };
-            for id in steps {
-                self.step(id, path);
-            }
-        }
         while let Some((id, path)) = self.pending.pop_front().filter(|_| self.work_left > 0) {
             self.pass_on(id, &path);
+        }
+    }
+
+    /// Makes the reads due that a step's value may come from.
+    fn mark_used(&mut self, id: StepId) {
+        let mut steps = vec![id];
+        while let Some(id) = steps.pop() {
+            if !std::mem::replace(&mut self.is_used[id.index()], true) {
+                self.due_reads.append(&mut self.held_reads[id.index()]);
+                steps.extend(self.plan[id].kind.steps());
+            }
         }
     }
 
@@ -144,6 +216,7 @@ impl<'a> Search<'_, 'a> {
 
     fn step(&mut self, id: StepId, path: &[Part<'a>]) {
         self.examined[id.index()] |= match (&self.plan[id].kind, path.first()) {
+            (StepKind::Command(_), _) if !self.times.is_in_time(id, self.now) => false,
             (StepKind::Command(_), Some(Part::Field(name))) => OUTCOME_FIELDS.iter().any(|field| field.name() == *name),
             (StepKind::Command(_), first) => first == Some(&Part::Text),
             (StepKind::Ask(_) | StepKind::Use(_), first) => !matches!(first, Some(Part::Field("fields" | "timed_out"))),

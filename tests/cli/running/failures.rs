@@ -24,6 +24,37 @@ fn a_failed_build_does_not_deploy_until_it_passes() {
 }
 
 #[test]
+fn a_look_counts_only_if_it_is_used_and_comes_in_time() {
+    const OK: &str = "{ name = 'ok', value = '!build.pass' }";
+    const REPORT: &str = "{ name = 'report', command = ['echo', '{{build.output}}'] }";
+    let run = |steps: &str| project_with_steps(&format!("{{ name = 'build', command = 'false' }}, {steps}"));
+    let too_little = [
+        format!("{OK}, {DEPLOY}"),
+        format!("{OK}, {{ name = 'again', value = 'ok' }}, {DEPLOY}"),
+        format!("{DEPLOY}, {REPORT}"),
+        format!("{{ name = 's', run = [{DEPLOY}] }}, {{ stop = 'no', if = '!build.pass' }}"),
+        format!("{OK}, {DEPLOY}, {{ name = 'last', value = 'ok' }}"),
+        format!("{DEPLOY}]\nfinally = [{REPORT}"),
+    ];
+    for steps in too_little {
+        let sandbox = run(&steps);
+        sandbox.run_plan(&[]).exits(1).says("step `build` did not pass");
+        assert!(!has_deployed(&sandbox), "{steps}");
+    }
+    let enough = [
+        OK.to_owned(),
+        format!("{OK}, {{ name = 'fix', command = 'true', if = 'ok' }}, {DEPLOY}"),
+        format!("{REPORT}, {DEPLOY}"),
+        format!("{{ name = 'list', command = 'ls', writes = false }}, {REPORT}"),
+        "{ name = 'list', command = 'ls' }, { name = 'both', command = ['echo', '{{list}}', '{{build.output}}'] }"
+            .into(),
+    ];
+    for steps in enough {
+        run(&steps).run_plan(&[]).exits(0);
+    }
+}
+
+#[test]
 fn a_command_that_cannot_be_started_fails_even_if_the_plan_looks_at_it() {
     let run = |command: &str| {
         let sandbox = project_with_steps(&format!(
