@@ -4,6 +4,7 @@ use serde_json::Value as Json;
 
 use super::candidates::{Author, Candidate, for_each_candidate};
 use super::reasoning::visible_parts;
+use super::retraction::retracts;
 
 const MAX_DEPTH: usize = 64;
 /// Two attempts at one answer are recognized by this many of its keys, which keeps the cost linear.
@@ -16,6 +17,7 @@ pub enum NoAnswer {
     Malformed(serde_json::Error),
     SeveralValues,
     OnlyMentioned,
+    Retracted,
     NoJson,
 }
 
@@ -26,9 +28,10 @@ pub fn find_answer(
     matches: impl Fn(&Json) -> bool,
     is_echo: impl Fn(&Json) -> bool,
 ) -> Result<Json, NoAnswer> {
-    let (mut answer, mut is_presented, mut has_several) = (None::<Json>, false, false);
+    let (mut answer, mut has_several) = (None::<Json>, false);
     let (mut misses, mut is_cut_short) = (Vec::new(), false);
     let mut likeliest_miss = None::<Candidate>;
+    let mut last_presented = None;
     let mut visit = |candidate| {
         let Candidate { text, parsed, .. } = candidate;
         match parsed.and_then(check_depth).and_then(|json| check_keys(json, text)) {
@@ -36,7 +39,7 @@ pub fn find_answer(
             Ok(json) if matches(&json) => {
                 has_several |= answer.as_ref().is_some_and(|earlier| *earlier != json);
                 (answer, is_cut_short) = (Some(json), false);
-                is_presented |= candidate.is_presented;
+                last_presented = candidate.is_presented.then_some(text).or(last_presented);
             }
             // A number or a word in prose is not an attempt at an answer.
             Ok(json) if !candidate.is_presented && !json.is_array() && !json.is_object() => {}
@@ -52,19 +55,31 @@ pub fn find_answer(
         }
     };
     let text = text.trim_start_matches('\u{feff}');
+    let mut parts = Vec::new();
     match serde_json::from_str(text) {
         Ok(json) => visit(Candidate { text, is_presented: true, parsed: Ok(json) }),
-        Err(_) => visible_parts(text).into_iter().for_each(|part| for_each_candidate(part, author, &mut visit)),
+        Err(_) => {
+            parts = visible_parts(text);
+            parts.iter().for_each(|part| for_each_candidate(part, author, &mut visit));
+        }
     }
     match (answer, likeliest_miss) {
         _ if has_several => Err(NoAnswer::SeveralValues),
         (Some(answer), _) if !is_cut_short && !misses.iter().any(|miss| is_attempt_at(&answer, miss)) => {
-            if is_presented { Ok(answer) } else { Err(NoAnswer::OnlyMentioned) }
+            let value = last_presented.ok_or(NoAnswer::OnlyMentioned)?;
+            let is_retracted = author == Author::Agent && retracts(&text_after(value, &parts), &answer);
+            if is_retracted { Err(NoAnswer::Retracted) } else { Ok(answer) }
         }
         (_, Some(Candidate { parsed: Ok(json), text, .. })) => Err(NoAnswer::Mismatch(json, text.len())),
         (_, Some(Candidate { parsed: Err(error), .. })) => Err(NoAnswer::Malformed(error)),
         (_, None) => Err(NoAnswer::NoJson),
     }
+}
+
+/// Joins what follows a value in the parts of a reply. The value and the parts are slices of that reply.
+fn text_after(value: &str, parts: &[&str]) -> String {
+    let end = value.as_ptr().addr() + value.len();
+    Vec::from_iter(parts.iter().filter_map(|part| part.get(end.saturating_sub(part.as_ptr().addr())..))).join("\n")
 }
 
 /// Returns whether a value that misses the schema may be the real answer, and the valid one only an example or a draft.

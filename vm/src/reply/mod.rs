@@ -6,6 +6,7 @@ mod candidates;
 mod lead_in;
 mod message;
 mod reasoning;
+mod retraction;
 mod schema;
 pub(crate) mod todo;
 mod validator;

@@ -63,6 +63,7 @@ impl SchemaValidator {
             Err(NoAnswer::Malformed(error)) => &format!("the JSON does not parse: {error}"),
             Err(NoAnswer::SeveralValues) => "it has several different JSON values that could be the answer",
             Err(NoAnswer::OnlyMentioned) => "its JSON is part of a sentence, so it may be only an example",
+            Err(NoAnswer::Retracted) => "the text after its JSON seems to take that answer back",
             Err(NoAnswer::NoJson) => "there is no JSON in it",
         };
         Validation::Invalid(vec![violation.into()])

@@ -199,6 +199,34 @@ fn brackets_of_prose_do_not_pass_for_a_list() {
 }
 
 #[test]
+fn a_value_that_is_taken_back_is_no_answer() {
+    const VALUE: &str = "```json\n{\"pass\": true}\n```";
+    let retractions = [
+        "Wait, the lock is never released.",
+        "I checked again. **Actually**, the tests fail.",
+        "On second thought this does not pass.",
+        "Please disregard the verdict above.",
+        "Sorry, that’s wrong.",
+        "The build is broken, so `pass` should be false.",
+        "```rust\nfn main() {}\n```\nCorrection: it does not compile.",
+    ];
+    for retraction in retractions {
+        let told = validated(&verdict_schema(), &format!("{VALUE}\n\n{retraction}"));
+        assert!(told.is_err_and(|told| told.contains("take that answer back")), "{retraction}");
+        assert!(validated(&verdict_schema(), &format!("{VALUE}\n\n{retraction}\n\n{VALUE}")).is_ok(), "{retraction}");
+    }
+    let remarks = [
+        "Let me know if you want more detail.",
+        "The tests actually cover this, and they wait for the lock.",
+        "`pass` is true because nothing is wrong.",
+        "<think>Wait, is that right? Yes.</think>",
+    ];
+    for remark in remarks {
+        assert!(validated(&verdict_schema(), &format!("{VALUE}\n\n{remark}")).is_ok(), "{remark}");
+    }
+}
+
+#[test]
 fn violations_are_few_and_short() {
     assert_eq!(validated(&verdict_schema(), "fine"), Err("there is no JSON in it".into()));
     assert_eq!(validated(&verdict_schema(), "{\"pass\": 1}"), Err("at /pass: 1 is not of type \"boolean\"".into()));
