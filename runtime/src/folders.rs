@@ -24,7 +24,7 @@ pub(crate) struct Folders {
     paths: Vec<(Text, String)>,
     /// The paths that are replaced with a name in outcomes, longest first.
     names: Vec<(String, Text)>,
-    /// Whether any value of the run can hold a name. In most runs none does, and nothing needs to be searched.
+    /// Whether any value of the run can hold a name. In most runs none does, and notices need not be searched.
     in_use: AtomicBool,
 }
 
@@ -73,7 +73,7 @@ impl Folders {
 
     /// Replaces each name with its path.
     pub fn expand(&self, data: &mut (impl Rewrite + ?Sized)) {
-        if self.is_in_use() {
+        if !self.paths.is_empty() {
             data.rewrite(&|text| Folder::expand(text, &self.paths));
         }
     }
@@ -109,8 +109,8 @@ impl Folders {
     /// Expands what an effect shows to people and scripts. A request keeps its names, since its digest covers them.
     pub fn expand_effect(&self, mut effect: Effect) -> Effect {
         match &mut effect {
-            Effect::Request(_) => {}
-            Effect::Notice(notice) => self.expand(&mut notice.value),
+            Effect::Notice(notice) if self.is_in_use() => self.expand(&mut notice.value),
+            Effect::Request(_) | Effect::Notice(_) => {}
             Effect::End(end) => {
                 self.expand(&mut end.output);
                 if let Some(cause) = &mut end.cause {
@@ -128,7 +128,7 @@ impl Folders {
 
     /// Returns the request as it is executed.
     pub fn expand_request<'r>(&self, request: &'r Arc<Request>) -> Cow<'r, Arc<Request>> {
-        if !self.is_in_use() {
+        if self.paths.is_empty() {
             return Cow::Borrowed(request);
         }
         let mut request = Request::clone(request);

@@ -2,7 +2,8 @@
 //!
 //! The machine sees only the names, so no digest depends on where a run's files are. Its driver replaces them with the
 //! paths in each request, and the paths with them in each outcome. Text that merely looks like a name is escaped on its
-//! way in and restored on its way out, so it stays what it was.
+//! way in and restored on its way out, so it stays what it was. So is a name that an expression puts together from
+//! parts.
 
 use std::borrow::Cow;
 
@@ -41,6 +42,19 @@ impl Folder {
     /// Puts one more `_` after the `<` of everything that looks like a name or an escaped one.
     pub fn escape(text: &str) -> Cow<'_, str> {
         replace_names(text, |_| Some((1, "<_")))
+    }
+
+    /// Escapes a name that has come about because two texts were joined at the offset `seam`.
+    pub(crate) fn escape_across(text: &mut String, seam: usize) {
+        let is_name = |start: &usize| {
+            [Self::RUN_DIR, Self::PLAN_DIR]
+                .map(|name| name.trim_end_matches('>'))
+                .iter()
+                .any(|name| start + name.len() > seam && text.as_bytes()[*start..].starts_with(name.as_bytes()))
+        };
+        if let Some(start) = (seam.saturating_sub(Self::PLAN_DIR.len())..seam).find(is_name) {
+            text.insert(start + 1, '_');
+        }
     }
 
     /// Reverses [`Self::escape`], and replaces each of the given names with its path.

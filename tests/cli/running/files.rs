@@ -276,6 +276,18 @@ fn text_that_looks_like_a_name_stays_text() {
 }
 
 #[test]
+fn a_name_that_is_put_together_from_parts_stays_text() {
+    let parts = "{{join(split(input, 'x'), '')}} <{{args.tag}}> {{'<' + args.tag + '>'}} \
+                 {% for part in split(input, 'x') %}{{part}}{% endfor %}";
+    for more in ["", ", { name = 'out', write = '{{RUN_DIR}}/out', text = '{{PLAN_DIR}}' }"] {
+        let call = format!("{{ name = 'a', agent = 'explore', prompt = \"{parts}\" }}");
+        let sandbox = project(&format!("name = 't'\noutput = 'a'\nsteps = [{call}{more}]"));
+        let ran = sandbox.run_plan(&["--input", "<RxUN_xDIR>", "--arg", "tag=RUN_DIR"]).exits(0);
+        assert_eq!(ran.stdout, "re: <RUN_DIR> <RUN_DIR> <RUN_DIR> <RUN_DIR>\n");
+    }
+}
+
+#[test]
 fn each_plan_has_its_own_plan_dir() {
     let own = r#"{ name = 'own', command = ['sh', '-c', 'echo $0 $PLANC_PLAN_DIR $1', '{{PLAN_DIR}}', '{{input}}'] }"#;
     let sandbox = project("");

@@ -14,7 +14,7 @@ use crate::{Annotated, CommandField, EvalError, Fields, Function, Value};
 impl Function {
     /// Applies the function outside a run, with the same result and the same limits as inside one.
     pub fn apply(self, operands: &[Value]) -> Result<Value, EvalError> {
-        apply(self, operands, &Fuel::full(), &PatternCache::default())
+        apply(self, operands, &Fuel::full(), &PatternCache::default(), false)
     }
 }
 
@@ -23,6 +23,7 @@ pub(super) fn apply(
     operands: &[Value],
     fuel: &Fuel,
     patterns: &PatternCache,
+    has_folders: bool,
 ) -> Result<Value, EvalError> {
     use Function as F;
     // These convert an operand and pay for one pass over it: its text, its elements, or all that it contains.
@@ -79,7 +80,7 @@ pub(super) fn apply(
             fuel.charge_value(ranking)?;
             gather::ranked(list(items)?, list(trees)?, ranking)
         }
-        (F::Add, [left, right]) => add(left, right, fuel)?,
+        (F::Add, [left, right]) => add(left, right, fuel, has_folders)?,
         (F::Subtract, [left, right]) => calculate(Operation::Subtract, left, right)?,
         (F::Multiply, [left, right]) => calculate(Operation::Multiply, left, right)?,
         (F::Divide, [left, right]) => calculate(Operation::Divide, left, right)?,
@@ -92,7 +93,7 @@ pub(super) fn apply(
         }
         (F::Sum, [items]) => arithmetic::sum(list(items)?)?,
         (F::Round, [value]) => arithmetic::round(value)?,
-        (F::JoinWith, [items, separator]) => text::join(list(items)?, as_text(separator)?, fuel)?,
+        (F::JoinWith, [items, separator]) => text::join(list(items)?, as_text(separator)?, fuel, has_folders)?,
         (F::Split, [value, separator]) => text::split(only_text(value)?, only_text(separator)?, fuel)?,
         (F::Trim, [value]) => only_text(value)?.trim().into(),
         (F::Lower, [value]) => text::lower(only_text(value)?, fuel)?,
@@ -164,12 +165,12 @@ pub(super) fn apply(
     })
 }
 
-fn add(left: &Value, right: &Value, fuel: &Fuel) -> Result<Value, EvalError> {
+fn add(left: &Value, right: &Value, fuel: &Fuel, has_folders: bool) -> Result<Value, EvalError> {
     let both = |is_kind: fn(&Value) -> bool| [left, right].into_iter().all(|side| side.is_null() || is_kind(side));
     if both(|side| matches!(side.data(), Value::Number(_))) {
         calculate(Operation::Add, left, right)
     } else if both(|side| side.as_text().is_some()) {
-        text::join(&[left.clone(), right.clone()], "", fuel)
+        text::join(&[left.clone(), right.clone()], "", fuel, has_folders)
     } else if both(|side| side.as_list().is_some()) {
         lists::concatenate(left, right, fuel)
     } else {

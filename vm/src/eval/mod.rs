@@ -55,7 +55,7 @@ impl Evaluator<'_> {
             }
             Expr::Apply(function, operands) => {
                 let operands = operands.iter().map(|&operand| self.value(operand)).collect::<Result<Vec<_>, _>>()?;
-                functions::apply(*function, &operands, self.fuel, self.patterns)
+                functions::apply(*function, &operands, self.fuel, self.patterns, self.has_folders())
                     .map_err(|error| self.located(id, error))
             }
             Expr::Try(operand) => match self.value(*operand) {
@@ -81,6 +81,11 @@ impl Evaluator<'_> {
             }
         }
         Ok(words)
+    }
+
+    /// Returns whether the driver replaces the names of folders in the program's texts.
+    fn has_folders(&self) -> bool {
+        !self.program.folders.is_empty()
     }
 
     /// Attributes an error to an expression. Running out of fuel is not the fault of the one that happens to be last.

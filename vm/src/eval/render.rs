@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Evaluator;
 use super::operand::as_list;
 use super::text::{append, to_text};
-use crate::{EvalError, Expr, ExprId, Value};
+use crate::{EvalError, Expr, ExprId, Folder, Value};
 
 /// The fuel for building the record that describes a position in a loop.
 const POSITION_FUEL: usize = 32;
@@ -50,6 +50,9 @@ impl Evaluator<'_> {
                 self.fuel.charge_text(&text)?;
                 let start = output.text.len();
                 append(&mut output.text, &text)?;
+                if self.has_folders() {
+                    Folder::escape_across(&mut output.text, start);
+                }
                 if !matches!(leaf, Expr::Constant(_)) && !text.is_empty() {
                     (output.on_insert)(start..output.text.len());
                 }

@@ -3,7 +3,7 @@
 use std::io;
 
 use crate::fuel::Fuel;
-use crate::{EvalError, MAX_TEXT, Text, Value};
+use crate::{EvalError, Folder, MAX_TEXT, Text, Value};
 
 /// Returns a value as a prompt shows it, except that null becomes empty text.
 pub(super) fn to_text(value: &Value, fuel: &Fuel) -> Result<Text, EvalError> {
@@ -30,11 +30,16 @@ pub(super) fn append(text: &mut String, more: &str) -> Result<(), EvalError> {
 }
 
 /// Joins the elements that are not null.
-pub(super) fn join(items: &[Value], separator: &str, fuel: &Fuel) -> Result<Value, EvalError> {
+pub(super) fn join(items: &[Value], separator: &str, fuel: &Fuel, has_folders: bool) -> Result<Value, EvalError> {
     let mut joined = String::new();
     for (index, item) in items.iter().filter(|item| !item.is_null()).enumerate() {
-        append(&mut joined, if index == 0 { "" } else { separator })?;
-        append(&mut joined, &to_text(item, fuel)?)?;
+        for part in [if index == 0 { "" } else { separator }, &to_text(item, fuel)?] {
+            let seam = joined.len();
+            append(&mut joined, part)?;
+            if has_folders {
+                Folder::escape_across(&mut joined, seam);
+            }
+        }
     }
     fuel.charge_text(&joined)?;
     Ok(joined.into())
