@@ -83,6 +83,19 @@ fn a_library_runs_only_while_it_is_trusted_and_unchanged() {
 }
 
 #[test]
+fn trust_covers_every_file_that_a_script_of_a_library_can_load() {
+    let sandbox = project_with_library();
+    let script = r#"{ name: a, command: 'echo $PYTHONDONTWRITEBYTECODE; test -d "$PLANC_PLAN_DIR"' }"#;
+    sandbox.write("vendor/team/script.yaml", plan(script));
+    for file in ["__pycache__/util.cpython-312.pyc", "node_modules/util/index.js", "a/b/c/d/e/f/g/h/i/j/util.py"] {
+        sandbox.planc(&["trust"]).exits(0);
+        assert_eq!(reply(&sandbox, "team/script", &[]), "1");
+        sandbox.write(&format!("vendor/team/{file}"), "new");
+        run(&sandbox, "team/script", &[]).exits(2).says("the library `team`");
+    }
+}
+
+#[test]
 fn a_library_of_the_user_needs_no_trust() {
     let sandbox = Sandbox::new();
     sandbox.write("../home/.config/planc/config.toml", "[libraries]\nmine = { path = '~/shared' }");

@@ -38,16 +38,21 @@ pub fn entries(folder: &Path) -> Vec<PathBuf> {
 /// Returns `path` if it is a file, or else all files below it, to a depth of 8. Symlinks may form a cycle, so each
 /// directory is entered once. `node_modules` is skipped, because agent CLIs install packages there themselves.
 pub fn walk(path: &Path) -> Vec<PathBuf> {
+    walk_except(path, |path, depth| !path.is_file() && (depth >= 8 || path.ends_with("node_modules")))
+}
+
+/// Returns the files at or below a path, in order. `is_left_out` gets each file and folder with its depth.
+pub fn walk_except(path: &Path, is_left_out: impl Fn(&Path, usize) -> bool) -> Vec<PathBuf> {
     let mut files = Vec::new();
     let mut pending = vec![(path.to_owned(), 0)];
     let mut visited = std::collections::BTreeSet::new();
     while let Some((path, depth)) = pending.pop() {
+        if is_left_out(&path, depth) {
+            continue;
+        }
         if path.is_file() {
             files.push(path);
-        } else if depth < 8
-            && !path.ends_with("node_modules")
-            && path.canonicalize().is_ok_and(|real| visited.insert(real))
-        {
+        } else if path.canonicalize().is_ok_and(|real| visited.insert(real)) {
             pending.extend(entries(&path).into_iter().rev().map(|entry| (entry, depth + 1)));
         }
     }

@@ -11,9 +11,6 @@ use planc_vm::Text;
 use crate::config::directories::Directories;
 use crate::config::files;
 
-/// The folders in a library that change although its contents do not.
-const NOT_CONTENTS: [&str; 2] = [".git", "__pycache__"];
-
 /// Returns the canonical folder of each library. `folder` is that of the configuration file.
 pub fn read(
     table: &Table<'_>,
@@ -50,11 +47,8 @@ pub fn library_target(target: &str) -> Option<(&str, &str)> {
     (files::is_plain_file_name(library) && files::is_plain_file_name(plan)).then_some((library, plan))
 }
 
-/// Returns the files that trust in a library covers. Its plans can name any of them as a prompt or a script.
-pub fn contents(root: &Path) -> impl Iterator<Item = PathBuf> {
-    let is_content = move |path: &PathBuf| {
-        path.strip_prefix(root)
-            .is_ok_and(|below| !below.iter().any(|part| NOT_CONTENTS.iter().any(|name| part == *name)))
-    };
-    files::entries(root).into_iter().filter(is_content).flat_map(|entry| files::walk(&entry)).filter(is_content)
+/// Returns the files that trust in a library covers. Its plans can name any of them as a prompt or a script, and a
+/// script can load any other, including those in `__pycache__` and `node_modules`.
+pub fn contents(root: &Path) -> Vec<PathBuf> {
+    files::walk_except(root, |path, _| path.ends_with(".git"))
 }

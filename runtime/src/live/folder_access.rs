@@ -18,6 +18,9 @@ impl LiveExecutor<'_> {
 
     pub(super) fn with_folders<'j>(&self, job: Job<'j>, settings: &CommandSettings) -> Result<Job<'j>, Outcome> {
         let Some(file) = &settings.plan_file else { return Ok(job) };
+        // Compiled Python would change the folder of a plan, and with it the trust in its library.
+        let runs_own_files = self.program.folders.iter().any(|folder| folder.is_used && folder.plan_file.is_some());
+        let job = if runs_own_files { job.env("PYTHONDONTWRITEBYTECODE", "1") } else { job };
         Ok(job.env("PLANC_RUN_DIR", self.run_dir()?).env("PLANC_PLAN_DIR", self.folders.plan_dir(file)))
     }
 
