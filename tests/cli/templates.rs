@@ -91,6 +91,10 @@ fn tags_in_upper_case_are_errors_with_a_fix() {
     sandbox.planc(&["compile", "p.yaml"]).exits(1);
     sandbox.planc(&["compile", "p.yaml", "--fix"]).exits(0);
     assert!(sandbox.read("p.yaml").contains(&prompt.to_lowercase().replace("end for", "endfor")));
+    let prompt = "{% if args.v %}{% for x in args.v %}{{x}}{% endfro %}{% endfi %}";
+    sandbox.write("p.yaml", format!("name: p\nsteps: [{{ name: a, prompt: '{prompt}' }}]"));
+    sandbox.planc(&["compile", "p.yaml", "--fix"]).exits(0);
+    assert!(sandbox.read("p.yaml").contains("{{x}}{% endfor %}{% endif %}"));
 }
 
 #[test]

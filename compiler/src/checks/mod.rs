@@ -38,6 +38,7 @@ mod secret;
 mod shared_tree;
 mod shell_injection;
 mod stale_check;
+mod templated_workdir;
 mod type_mismatch;
 mod unavailable_on_route;
 mod unguaranteed_field;
@@ -158,6 +159,7 @@ fn check_agents(cx: &CheckContext<'_>, host: &dyn Host, sink: &mut Sink<'_>) {
     observer_can_write::check(cx, sink);
     even_votes::check(cx, sink);
     used_budget::check(cx, sink);
+    templated_workdir::check(cx, sink);
     shared_tree::check(cx, sink);
     never_picked::check(cx, sink);
     read_only_todo::check(cx, sink);

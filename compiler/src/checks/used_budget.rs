@@ -1,4 +1,4 @@
-//! Reports a used plan whose `max_cost` or `timeout` does not hold, because a run has only those of its root plan.
+//! Reports a used plan whose limits do not hold, because a run has only those of its root plan.
 
 use planc_vm::PlanLimits;
 
@@ -23,7 +23,23 @@ pub(super) fn check(cx: &CheckContext<'_>, sink: &mut Sink<'_>) {
                          comment `planc: allow no-effect`"
                     )),
             );
-        } else if let Some(time) = own.timeout_secs.filter(|&own| root.timeout_secs.is_none_or(|root| root > own)) {
+        }
+        let counts = [
+            ("max_agents", own.max_agents, root.max_agents, "start more agents"),
+            ("concurrency", own.concurrency.map(u64::from), root.concurrency.map(u64::from), "run more steps at once"),
+        ];
+        for (key, own, root, excess) in counts {
+            let Some(limit) = own.filter(|&own| root.is_none_or(|root| root > own)) else { continue };
+            sink.add(
+                Finding::error(Code::NoEffect, span, message(key))
+                    .label(format!("this can {excess} than its {limit}"))
+                    .help(format!(
+                        "give the plan that you run a `{key}` of at most {limit}, or accept its own limit with the \
+                         comment `planc: allow no-effect`"
+                    )),
+            );
+        }
+        if let Some(time) = own.timeout_secs.filter(|&own| root.timeout_secs.is_none_or(|root| root > own)) {
             sink.add(
                 Finding::warning(Code::NoEffect, span, message("timeout"))
                     .label(format!("this can take longer than its {}", phrase::time(time)))

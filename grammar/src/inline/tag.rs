@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::markup::Braced;
 use super::scan::{identifier, is_identifier};
 use crate::TagKind;
+use crate::typo::{Vocabulary, is_typo};
 
 /// The kinds of block. `Case` is Liquid's. It is tracked only so that its `else` is not taken for that of an `if`.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -52,7 +53,10 @@ impl Braced<'_> {
             _ => first,
         };
         let rest = keyword.end..end;
-        Some(match &*text[keyword.clone()].split_whitespace().collect::<String>().to_ascii_lowercase() {
+        let word = text[keyword.clone()].split_whitespace().collect::<String>().to_ascii_lowercase();
+        let meant =
+            ["endif", "endfor"].into_iter().find(|end| rest.is_empty() && is_typo(&word, end, Vocabulary::Keywords));
+        Some(match meant.unwrap_or(&word) {
             "if" => {
                 self.require_spelling(keyword, "if");
                 (TagKind::If(self.expression(rest)), Role::Opens(Block::If))
