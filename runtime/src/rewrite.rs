@@ -89,9 +89,17 @@ impl Rewrite for Outcome {
                 reply.validation.rewrite(change);
             }
             Self::Exit(exit) => {
+                // The machine parses `stdout` as JSON, in which an escape such as `\u003c` hides text from the change.
+                let may_hide_text = exit.validation.is_none() && exit.stdout.contains("\\u");
+                let parse = |stdout: &str| may_hide_text.then(|| serde_json::from_str::<Value>(stdout).ok()).flatten();
+                let mut json = parse(&exit.stdout);
+                json.rewrite(change);
                 exit.stdout.rewrite(change);
                 exit.output.rewrite(change);
                 exit.validation.rewrite(change);
+                if json != parse(&exit.stdout) {
+                    exit.validation = json.map(Validation::Valid);
+                }
             }
             Self::Answer(answer) => answer.fields.rewrite(change),
             Self::Done(value) => value.rewrite(change),

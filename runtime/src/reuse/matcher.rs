@@ -9,6 +9,8 @@ use planc_vm::{Action, Address, Machine, Note, Notice, Outcome, Program, Request
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::conditions::{Conditions, ProjectState, RerunReason};
+use super::finally::{ReusedPlans, UndoneSetup, undone_setup};
+use super::forecast::Forecast;
 use super::from::from_step;
 use super::order::Order;
 use super::readers::ReaderKeys;
@@ -41,6 +43,11 @@ pub struct Reuse {
     matched: BTreeMap<usize, (usize, Arc<Request>)>,
     /// The entry whose outcome is being delivered.
     delivering: Option<usize>,
+    reused_plans: ReusedPlans,
+    /// The requests of a `finally` that have an outcome to reuse, with that outcome.
+    matched_in_finally: VecDeque<(Arc<Request>, Finish)>,
+    /// Whether `--from` names a step of a `finally`.
+    repeats_finally: bool,
 }
 
 /// An outcome that answers a request of the fork.
@@ -64,9 +71,10 @@ impl Reuse {
     pub fn new(parent: RunId, old: Recording, program: &Verified, conditions: Conditions) -> Result<Self, NoSuchStep> {
         let none = vec![false; old.entries.len()];
         let after_from = conditions.from.as_ref().map_or_else(|| none.clone(), |step| from_step(&old, program, step));
-        let is_in_finally =
-            |name: &str| old.finally.iter().any(|(address, step)| refers_to_step(name, address, *step, program));
-        if let Some(step) = conditions.from.clone().filter(|step| !after_from.contains(&true) && !is_in_finally(step)) {
+        let repeats_finally = conditions.from.as_ref().is_some_and(|name| {
+            old.finally.requests.iter().any(|(address, step)| refers_to_step(name, address, *step, program))
+        });
+        if let Some(step) = conditions.from.clone().filter(|_| !after_from.contains(&true) && !repeats_finally) {
             return Err(NoSuchStep { run: parent, step });
         }
         let old = Rc::new(old);
@@ -84,6 +92,9 @@ impl Reuse {
             reader_keys: ReaderKeys::default(),
             matched: BTreeMap::new(),
             delivering: None,
+            reused_plans: ReusedPlans::default(),
+            matched_in_finally: VecDeque::new(),
+            repeats_finally,
         };
         for (index, _) in old.finished() {
             if let Some(candidates) = reuse.candidates_with(index) {
@@ -107,12 +118,31 @@ impl Reuse {
     /// Holds an open request of `machine` if one of the parent's outcomes may answer it.
     pub(crate) fn offer(&mut self, request: &Arc<Request>, machine: &Machine) -> Result<(), RerunReason> {
         if request.in_finally {
-            return Err(RerunReason::New);
+            let finish = self.outcome_in_finally(request).ok_or(RerunReason::New)?;
+            self.matched_in_finally.push_back((request.clone(), finish));
+            return Ok(());
         }
         let index = self.entry_for(request, machine).inspect_err(|_| self.on_executed(request))?;
         self.taken[index] = true;
         self.matched.insert(self.old.entries[index].finish_order, (index, request.clone()));
         Ok(())
+    }
+
+    fn outcome_in_finally(&self, request: &Request) -> Option<Finish> {
+        let finish = self.reused_plans.outcome_for(&self.old.finally, request)?;
+        let is_usable =
+            !(self.repeats_finally || self.is_undone(&finish.address) || (finish.scripted && self.conditions.is_real));
+        is_usable.then(|| Finish { address: request.address.clone(), ..self.marked(finish) })
+    }
+
+    /// Returns whether a `finally` of the parent has run a command that may have changed something.
+    pub(crate) fn follows_cleanup(&self) -> bool {
+        self.old.finally.has_cleanup()
+    }
+
+    /// Returns a writer that the forecast reuses, although such a command may have undone its work.
+    pub(crate) fn undone_setup(&self, forecast: &Forecast) -> Option<UndoneSetup> {
+        undone_setup(&self.old, forecast)
     }
 
     fn entry_for(&mut self, request: &Request, machine: &Machine) -> Result<usize, RerunReason> {
@@ -219,12 +249,18 @@ impl Reuse {
 
     /// Returns an entry's outcome, marked with the run that executed it.
     fn copy_of(&self, index: usize) -> Option<Finish> {
-        let finish = self.old.entries[index].finish.clone()?;
-        Some(Finish { reused: finish.reused.clone().or_else(|| Some(self.parent.clone())), ..finish })
+        self.old.entries[index].finish.as_ref().map(|finish| self.marked(finish))
+    }
+
+    fn marked(&self, finish: &Finish) -> Finish {
+        Finish { reused: finish.reused.clone().or_else(|| Some(self.parent.clone())), ..finish.clone() }
     }
 
     /// Returns the next request that can be answered, with the outcome to reuse.
     pub(crate) fn take(&mut self, at: Time) -> Option<Reused> {
+        if let Some((request, finish)) = self.matched_in_finally.pop_front() {
+            return Some(Reused { request, finish: Finish { at, ..finish }, source: self.old.folder.clone() });
+        }
         let (&finish_order, _) =
             self.matched.iter().find(|(_, (index, _))| self.order.check_missing(*index).is_ok())?;
         let (index, request) = self.matched.remove(&finish_order)?;
@@ -330,6 +366,9 @@ impl Reuse {
 
 impl Observer for Reuse {
     fn on_event(&mut self, _: Time, event: RunEvent<'_>) {
+        if let RunEvent::Finished(request, finish) = event {
+            self.reused_plans.on_finished(&self.old.finally, request, finish);
+        }
         match event {
             _ if event.is_in_finally() => {}
             RunEvent::Notice(Notice { note: Note::DependenciesMet, address, value, .. }) => {

@@ -5,6 +5,7 @@
 
 mod conditions;
 mod difference;
+mod finally;
 mod forecast;
 mod from;
 mod matcher;
@@ -16,6 +17,7 @@ mod writers;
 pub(crate) use conditions::ProjectState;
 pub use conditions::{Conditions, RerunReason};
 pub use difference::{Difference, first_difference};
+pub(crate) use finally::UndoneSetup;
 pub use forecast::{Forecast, ReuseDecision};
 pub(crate) use matcher::Reused;
 pub use matcher::{NoSuchStep, Reuse};

@@ -7,6 +7,7 @@ use std::time::Duration;
 use planc_vm::{Absorbed, Action, Address, Exit, Outcome, Part, Program, Reply, Request, StepId, Text, Validation};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::finally::FinallyLog;
 use super::readers::ReaderKeys;
 use crate::journal::Finish;
 use crate::{Observer, Run, RunEvent, Time};
@@ -16,9 +17,9 @@ use crate::{Observer, Run, RunEvent, Time};
 pub struct Recording {
     /// The entries in the order in which they started. A request that was cut off and repeated has two.
     pub(super) entries: Vec<Recorded>,
-    /// The requests of each `finally`. They are not entries, because a fork neither reuses nor compares them.
-    pub(super) finally: Vec<(Address, StepId)>,
-    folder: Arc<Path>,
+    /// The requests of each `finally`. They are not entries, because no other request depends on them.
+    pub(super) finally: FinallyLog,
+    pub(super) folder: Arc<Path>,
     latest: FxHashMap<Address, usize>,
     finished: usize,
     reader_keys: ReaderKeys,
@@ -103,7 +104,7 @@ impl Recording {
     pub fn of(run: &Run) -> Self {
         Self {
             entries: Vec::new(),
-            finally: Vec::new(),
+            finally: FinallyLog::default(),
             folder: run.folder.as_path().into(),
             latest: FxHashMap::default(),
             finished: 0,
@@ -169,10 +170,10 @@ impl Observer for Recording {
     fn on_event(&mut self, _: Time, event: RunEvent<'_>) {
         let started = self.entries.len();
         match event {
-            RunEvent::Started(request) if request.in_finally => {
-                self.finally.push((request.address.clone(), request.step))
-            }
+            RunEvent::Started(request) if request.in_finally => self.finally.on_started(request),
+            RunEvent::Finished(request, finish) if request.in_finally => self.finally.on_finished(request, finish),
             RunEvent::Started(request) => {
+                self.finally.on_started(request);
                 let digest = request.digest();
                 self.reader_keys.on_started(request);
                 self.latest.insert(request.address.clone(), started);

@@ -74,6 +74,12 @@ pub enum SessionError {
          nothing, give it `writes = false`"
     )]
     CleanedUp { run: RunId, command: Address },
+    #[error(
+        "this fork would reuse `{step}`, but run {run} has since run the command `{command}`, which may have undone it\n\
+         help: repeat it with `--from {step}`, or reuse it with `--force`; if the command changes nothing, give it \
+         `writes = false`"
+    )]
+    SetupUndone { run: RunId, command: Address, step: String },
     #[error("that run was simulated, so it cannot continue with real agents; start a new run with `planc run`")]
     SimulatedToReal,
     #[error("a real run cannot continue as a simulation; fork it with `--plan` or `--from` to simulate a copy")]

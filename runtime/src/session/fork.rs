@@ -132,6 +132,8 @@ impl Session {
             self.note(SessionNote::UnfinishedMerge(parent.id.clone()));
         }
         let origin = Origin::Fork { run, parent, crashed: replay.end.is_none() };
-        PendingRun { checkout, state, origin, ..new_run }.with_reuse(Some(reuse))
+        let pending = PendingRun { checkout, state, origin, ..new_run }.with_reuse(Some(reuse))?;
+        pending.check_setup(&replay.header().id)?;
+        Ok(pending)
     }
 }

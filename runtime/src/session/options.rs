@@ -39,7 +39,7 @@ pub struct RunOptions {
     /// A branch to create from `HEAD`, on which a new run works in a checkout of its own.
     pub branch: Option<String>,
     /// Whether to continue or undo a run although its tree is on another branch than it was last on, and to
-    /// resume it although its `finally` may have undone what it set up.
+    /// resume or fork it although its `finally` may have undone what it set up.
     pub force: bool,
 }
 

@@ -13,10 +13,10 @@ use crate::config::Project;
 use crate::input::CheckedInput;
 use crate::journal::{Parent, Settings};
 use crate::live::ResumeState;
-use crate::mock::Mock;
+use crate::mock::{Mock, MockFactory};
 use crate::plan::CompiledPlan;
 use crate::replay::Replay;
-use crate::reuse::{Forecast, Reuse};
+use crate::reuse::{Forecast, Reuse, UndoneSetup};
 use crate::run_id::RunId;
 use crate::store::{Lock, Run};
 
@@ -131,7 +131,10 @@ impl PendingRun<'_> {
         match &self.origin {
             Origin::Start => Ok(Preview::Start),
             Origin::Resume { replay, .. } => self.preview_resume(replay),
-            Origin::Fork { parent, .. } => Ok(Preview::Fork { parent: parent.id.clone(), forecast: self.forecast()? }),
+            Origin::Fork { parent, .. } => {
+                let forecast = self.forecast(Some(self.session.mock_factory()?))?;
+                Ok(Preview::Fork { parent: parent.id.clone(), forecast })
+            }
         }
     }
 
@@ -145,16 +148,32 @@ impl PendingRun<'_> {
         Ok(Preview::Resume { totals: machine.totals(), next: machine.requests().cloned().collect() })
     }
 
-    /// Forecasts a fork. A simulation supplies the outcomes of new steps, so the session needs mocks.
-    fn forecast(&self) -> Result<Forecast, SessionError> {
+    /// Fails if a fork would rely on something that its parent's `finally` may have undone.
+    pub(super) fn check_setup(&self, parent: &RunId) -> Result<(), SessionError> {
+        let is_exempt = self.session.options.force || self.settings.is_simulated();
+        let Some(reuse) = self.reuse.as_ref().filter(|reuse| !is_exempt && reuse.follows_cleanup()) else {
+            return Ok(());
+        };
+        let Some(UndoneSetup { writer, cleanup }) =
+            reuse.undone_setup(&self.forecast(self.session.mock_factory().ok())?)
+        else {
+            return Ok(());
+        };
+        let step = writer.last_name().unwrap_or_default().into_owned();
+        Err(SessionError::SetupUndone { run: parent.clone(), command: cleanup, step })
+    }
+
+    /// Forecasts a fork. A simulation supplies the outcomes of new steps, so without mocks it ends at the first one.
+    fn forecast(&self, mocks: Option<&dyn MockFactory>) -> Result<Forecast, SessionError> {
         let Some(reuse) = &self.reuse else { return Ok(Forecast::default()) };
         let program = self.plan.program();
-        let mocks = self.session.mock_factory()?;
         let mut simulation = None;
         let guess = |request: &Request| {
-            let simulation =
-                simulation.get_or_insert_with(|| mocks.simulation(program, &mut self.input.clone(), self.limits));
-            simulation.respond(request).map_or(Outcome::Cut(Halt::Requested), |completion| completion.outcome)
+            let completion = mocks.and_then(|mocks| {
+                let start = || mocks.simulation(program, &mut self.input.clone(), self.limits);
+                simulation.get_or_insert_with(start).respond(request)
+            });
+            completion.map_or(Outcome::Cut(Halt::Requested), |completion| completion.outcome)
         };
         Ok(reuse.forecast(program, &self.input, self.limits, guess)?)
     }

@@ -288,6 +288,15 @@ fn a_name_that_is_put_together_from_parts_stays_text() {
 }
 
 #[test]
+fn a_name_that_json_spells_with_escapes_stays_text() {
+    let sandbox = project(
+        "name = 't'\nsteps = [{ name = 'a', command = 'cat a.json' }, { name = 'b', command = ['echo', '{{a.json}}'] }]",
+    );
+    sandbox.write("a.json", r#""\u003cRUN_DIR\u003e""#);
+    assert_eq!(sandbox.run_plan(&[]).exits(0).stdout, "<RUN_DIR>\n");
+}
+
+#[test]
 fn each_plan_has_its_own_plan_dir() {
     let own = r#"{ name = 'own', command = ['sh', '-c', 'echo $0 $PLANC_PLAN_DIR $1', '{{PLAN_DIR}}', '{{input}}'] }"#;
     let sandbox = project("");

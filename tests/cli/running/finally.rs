@@ -318,9 +318,47 @@ fn a_fork_runs_it_once_and_does_not_count_it_as_a_difference() {
         sandbox.new_notes();
         sandbox.resume(flags).exits(0);
         assert!(sandbox.new_calls().iter().all(|call| call.starts_with("last")), "{flags:?}");
-        assert_eq!(sandbox.new_notes(), ["x done", "y done", "outer done"]);
+        assert_eq!(sandbox.new_notes(), ["outer done"]);
         sandbox.planc(&["replay", "last"]).exits(0);
     }
+    for step in ["leave", "work"] {
+        sandbox.resume(&["--from", step]).exits(0);
+        assert_eq!(sandbox.new_notes(), ["x done", "y done", "outer done"]);
+    }
+}
+
+#[test]
+fn a_fork_does_not_rely_on_what_it_may_have_undone() {
+    let user = "name = 'user'\nsteps = [{ name = 'u', use = './locked.toml' }]";
+    for plan in [LOCKED, user] {
+        let sandbox = project_with(plan);
+        sandbox.write("locked.toml", LOCKED);
+        sandbox.create_marker("fail-b");
+        sandbox.run_plan(&[]).exits(1);
+        sandbox.remove_marker("fail-b");
+        sandbox.new_calls();
+        for flags in [&["--plan", "plan.toml"][..], &["--from", "b"], &["--retry-failed"]] {
+            sandbox.resume(flags).exits(2).says("finally/unlock`").says("`--from lock`");
+        }
+        assert!(sandbox.new_calls().is_empty());
+        sandbox.resume(&["--from", "lock"]).exits(0);
+        assert_eq!(sandbox.new_calls()[0], "lock");
+        sandbox.resume(&["--from", "b"]).exits(2);
+        sandbox.resume(&["--from", "b", "--force"]).exits(0);
+        assert!(!sandbox.new_calls().contains(&"lock".into()));
+    }
+}
+
+#[test]
+fn a_fork_neither_locks_nor_unlocks_for_a_used_plan_that_has_finished() {
+    let sandbox = project_with(
+        "name = 'user'\nsteps = [{ name = 'u', use = './locked.toml' }, { name = 'last', agent = 'explore', prompt = 'L' }]",
+    );
+    sandbox.write("locked.toml", LOCKED);
+    sandbox.run_plan(&[]).exits(0);
+    sandbox.new_calls();
+    sandbox.resume(&["--from", "last"]).exits(0);
+    assert_eq!(sandbox.new_calls(), ["last"]);
 }
 
 #[test]

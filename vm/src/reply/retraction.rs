@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use serde_json::Value as Json;
 
 /// These take a value back if they begin a sentence.
-const OPENINGS: &str = "wait, oh wait, no wait, but wait, hold on, actually, but actually, hmm, oops, sorry, correction, \
+const OPENINGS: &str = "wait, oh wait, no wait, but wait, hold on, actually, but actually, hmm, oops, apologies, correction, \
     on reflection, on closer, upon closer, on further, upon further, looking again, never mind, nevermind, make that";
 /// These take it back anywhere.
 const PHRASES: &str = "second thought, second thoughts, scratch that, strike that, take that back, take it back, \
