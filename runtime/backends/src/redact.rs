@@ -11,7 +11,19 @@ use crate::{BackendSettings, McpServer};
 /// A shorter value is too likely to be an ordinary word, such as `ollama`.
 const MIN_CHARS: usize = 16;
 
-const NAME_SUFFIXES: [&str; 6] = ["TOKEN", "_KEY", "APIKEY", "SECRET", "PASSWORD", "TOKEN_BEDROCK"];
+const NAME_SUFFIXES: [&str; 11] = [
+    "TOKEN",
+    "_KEY",
+    "APIKEY",
+    "SECRET",
+    "PASSWORD",
+    "PASSWD",
+    "PASSPHRASE",
+    "_PASS",
+    "_PAT",
+    "CREDENTIALS",
+    "TOKEN_BEDROCK",
+];
 
 /// The phrases that mark a value as a placeholder, if the value consists only of words.
 const PLACEHOLDER_PHRASES: [&str; 15] = [
@@ -60,7 +72,10 @@ impl Redactor {
         let is_key_env = |name: &str| configured.iter().any(|(key_env, _)| key_env.as_deref() == Some(name));
         let own = std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         let all = own.chain(configured.iter().flat_map(|&(_, env)| env.clone()));
-        Self::new(all.filter(|(name, _)| is_credential_name(name) || is_key_env(name)))
+        Self::new(all.flat_map(|(name, value)| {
+            let password = password_in_url(&value).map(|password| (name.clone(), password.to_owned()));
+            password.into_iter().chain((is_credential_name(&name) || is_key_env(&name)).then_some((name, value)))
+        }))
     }
 
     fn new(variables: impl Iterator<Item = (String, String)>) -> Self {
@@ -114,6 +129,12 @@ impl Redactor {
 pub fn is_credential_name(name: &str) -> bool {
     let name = name.to_ascii_uppercase();
     NAME_SUFFIXES.iter().any(|suffix| name.ends_with(suffix))
+}
+
+/// Returns the password of a URL such as `postgres://user:password@host/name`.
+fn password_in_url(value: &str) -> Option<&str> {
+    let authority = value.split_once("://")?.1.split(['/', '?', '#', ' ']).next()?;
+    Some(authority.rsplit_once('@')?.0.split_once(':')?.1)
 }
 
 fn is_secret(name: &str, value: &str) -> bool {
@@ -201,6 +222,16 @@ mod tests {
         for value in secret {
             assert!(is_secret("SOME_SERVICE_API_KEY", value), "{value}");
         }
+    }
+
+    #[test]
+    fn the_password_of_a_url_is_a_credential_under_any_name() {
+        let urls =
+            [("DB", "postgres://app:8f3a91c0d2e7b645@db:5432/x"), ("WEB", "https://host:80/a:0123456789abcdef@b")];
+        let settings =
+            BackendSettings { env: urls.map(|(name, url)| (name.into(), url.into())).into(), ..Default::default() };
+        let redactor = Redactor::of_environment([&settings].into_iter(), [].into_iter());
+        assert_eq!(urls.map(|(_, url)| redactor.redact(url)), ["postgres://app:[DB]@db:5432/x", urls[1].1]);
     }
 
     #[test]
