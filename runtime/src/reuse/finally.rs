@@ -82,6 +82,11 @@ impl FinallyLog {
 pub(super) struct ReusedPlans(FxHashMap<Address, bool>);
 
 impl ReusedPlans {
+    /// Starts with the plans ruled out whose `finally` has made one of these requests.
+    pub fn except(requests: &[&Address]) -> Self {
+        Self(requests.iter().map(|address| (split(address).0, false)).collect())
+    }
+
     pub fn on_finished(&mut self, old: &FinallyLog, request: &Request, finish: &Finish) {
         let is_reused = finish.reused.is_some();
         let changes_files = request.can_write() || request.action == Action::Open;

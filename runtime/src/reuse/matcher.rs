@@ -46,8 +46,6 @@ pub struct Reuse {
     reused_plans: ReusedPlans,
     /// The requests of a `finally` that have an outcome to reuse, with that outcome.
     matched_in_finally: VecDeque<(Arc<Request>, Finish)>,
-    /// Whether `--from` names a step of a `finally`.
-    repeats_finally: bool,
 }
 
 /// An outcome that answers a request of the fork.
@@ -71,10 +69,15 @@ impl Reuse {
     pub fn new(parent: RunId, old: Recording, program: &Verified, conditions: Conditions) -> Result<Self, NoSuchStep> {
         let none = vec![false; old.entries.len()];
         let after_from = conditions.from.as_ref().map_or_else(|| none.clone(), |step| from_step(&old, program, step));
-        let repeats_finally = conditions.from.as_ref().is_some_and(|name| {
-            old.finally.requests.iter().any(|(address, step)| refers_to_step(name, address, *step, program))
-        });
-        if let Some(step) = conditions.from.clone().filter(|_| !after_from.contains(&true) && !repeats_finally) {
+        let is_named = |(address, step): &&(Address, StepId)| {
+            conditions.from.as_ref().is_some_and(|name| refers_to_step(name, address, *step, program))
+        };
+        let named_in_finally: Vec<_> =
+            old.finally.requests.iter().filter(is_named).map(|(address, _)| address).collect();
+        let reused_plans = ReusedPlans::except(&named_in_finally);
+        if let Some(step) =
+            conditions.from.clone().filter(|_| !after_from.contains(&true) && named_in_finally.is_empty())
+        {
             return Err(NoSuchStep { run: parent, step });
         }
         let old = Rc::new(old);
@@ -92,9 +95,8 @@ impl Reuse {
             reader_keys: ReaderKeys::default(),
             matched: BTreeMap::new(),
             delivering: None,
-            reused_plans: ReusedPlans::default(),
+            reused_plans,
             matched_in_finally: VecDeque::new(),
-            repeats_finally,
         };
         for (index, _) in old.finished() {
             if let Some(candidates) = reuse.candidates_with(index) {
@@ -130,8 +132,7 @@ impl Reuse {
 
     fn outcome_in_finally(&self, request: &Request) -> Option<Finish> {
         let finish = self.reused_plans.outcome_for(&self.old.finally, request)?;
-        let is_usable =
-            !(self.repeats_finally || self.is_undone(&finish.address) || (finish.scripted && self.conditions.is_real));
+        let is_usable = !(self.is_undone(&finish.address) || (finish.scripted && self.conditions.is_real));
         is_usable.then(|| Finish { address: request.address.clone(), ..self.marked(finish) })
     }
 

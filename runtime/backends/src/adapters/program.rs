@@ -36,6 +36,8 @@ pub fn configure_job<'a>(job: Job<'a>, turn: &Turn<'a>) -> Job<'a> {
     let job = job.directory(&turn.call.directory).timeout(turn.call.timeout()).run_id(&turn.call.run);
     let job = job.idle_timeout(turn.call.settings.idle_timeout);
     let job = turn.call.run_dir.iter().fold(job, |job, folder| job.env("PLANC_RUN_DIR", folder));
+    // Compiled Python would change the folder of a skill or a plan, and with it the trust in its library.
+    let job = if turn.call.read_only_folders.is_empty() { job } else { job.env("PYTHONDONTWRITEBYTECODE", "1") };
     let job = turn.call.unset.iter().fold(job, |job, name| job.without_env(&**name));
     turn.settings.env.iter().fold(job, |job, (name, value)| job.env(name, value))
 }
