@@ -49,7 +49,7 @@ fn every_view_of_the_run_names_its_failures_and_exhausted_loops() {
     insta::assert_snapshot!(sandbox.redact(&format!("{}\n{envelope}\n{shown}", ran.stderr)));
     sandbox.planc(&["show", "last", "--html", "report.html"]).exits(0);
     let page = std::fs::read_to_string(sandbox.project().join("report.html")).unwrap();
-    assert!(page.contains("absorbed failure: test@2") && page.contains("exhausted loop: mend"));
+    assert!(page.contains(r#""title":"test@2""#) && page.contains("The loop mend used up its passes"));
 }
 
 #[test]

@@ -83,6 +83,21 @@ fn a_diff_is_redacted_but_the_merged_file_is_not() {
     assert!(ran.stdout.contains("+[FILE_KEY]"), "{}", ran.stdout);
     assert!(!sandbox.read(sandbox.last_journal()).contains("h1dden"));
     assert_eq!(sandbox.read("new").trim(), value_of("FILE_KEY"));
+    let page = with_credentials(&sandbox, &["show", "last", "--html", "-"]).exits(0).stdout;
+    assert!(page.contains(r"@@ -0,0 +1 @@\n+[FILE_KEY]") && !page.contains("h1dden"));
+}
+
+#[test]
+fn the_page_masks_keys_of_known_forms_in_added_and_removed_lines() {
+    let sandbox = project("name = 'p'\nsteps = [{ name = 'a', command = 'mv ../new key' }]");
+    sandbox.write("key", ["sk-ant-", "api03-h1ddenQ7x9Lm2Rt8Vb4Nc6Zk1Wp5Ys3Hd0Fj\n"].concat());
+    sandbox.write("../new", ["sk-ant-", "api03-h1ddenZ7x9Lm2Rt8Vb4Nc6Zk1Wp5Ys3Hd0Fj\n"].concat());
+    for args in [&["init", "-q"][..], &["add", "."], &["commit", "-qm", "first"]] {
+        sandbox.git(args);
+    }
+    sandbox.run_plan(&[]).exits(0);
+    let page = sandbox.planc(&["show", "last", "--html", "-"]).exits(0).stdout;
+    assert!(page.contains(r"@@\n-****") && page.contains(r"****\n+****") && !page.contains("h1dden"));
 }
 
 #[test]

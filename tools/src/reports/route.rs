@@ -1,10 +1,10 @@
 //! Maps the history of a run onto the steps of the plan's diagram.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use planc_compiler::display::diagram::Route;
 use planc_compiler::ir::{Plan, StepId};
-use planc_vm::{self as vm, Note, Status};
+use planc_vm::{self as vm, Action, Address, Note, Notice, Part, Status};
 
 use crate::reports::run_report::RunReport;
 
@@ -37,16 +37,21 @@ impl DiagramSteps {
     }
 }
 
-pub fn route(report: &RunReport<'_>, plan: &Plan, diagram_steps: &DiagramSteps) -> Route {
+/// `ended_at` is the step at which the run failed, was blocked or waits.
+pub fn route(report: &RunReport<'_>, plan: &Plan, diagram_steps: &DiagramSteps, ended_at: Option<StepId>) -> Route {
     let (history, end) = (report.history, report.replay.end.as_ref());
     let ended = end.is_some_and(|end| end.status == Status::Done && end.cause.is_none());
     let mut builder = RouteBuilder { plan, route: Route { ended, ..Route::default() }, took_edge: false };
-    let mut entries = history.entries.iter().enumerate().peekable();
+    // A step that its `if` skips may still have read facts about the host for that condition.
+    let entries = history.entries.iter().enumerate();
+    let mut entries = entries.filter(|(_, entry)| !matches!(entry.request.action, Action::Facts { .. })).peekable();
     for (_, started, notice) in &history.notices {
         while let Some((_, entry)) = entries.next_if(|(index, _)| index < started) {
             builder.enter(diagram_steps.enclosing(entry.request.step));
         }
-        if let Some(step) = diagram_steps.exact(notice.step) {
+        if let Some(step) =
+            diagram_steps.exact(notice.step).filter(|_| !is_item_failure(notice, &report.replay.program))
+        {
             builder.note(step, &notice.note);
         }
     }
@@ -56,10 +61,31 @@ pub fn route(report: &RunReport<'_>, plan: &Plan, diagram_steps: &DiagramSteps) 
     // A `stop` step makes no request and has no value, so only the end of the run shows that it ran.
     let stopped_at = end.and_then(|end| end.cause.as_ref()).map(|cause| cause.span.start);
     builder.enter(plan.all().find(|(_, step)| Some(step.name.span.start) == stopped_at).map(|(id, _)| id));
-    for visits in builder.route.visits.values_mut() {
-        *visits = 1.max(*visits);
+    builder.enter(ended_at);
+    let started = started_visits(report, diagram_steps);
+    for (step, visits) in &mut builder.route.visits {
+        *visits = (*visits).max(started.get(step).map_or(1, |addresses| addresses.len() as u64));
     }
     builder.route
+}
+
+/// Returns whether a block reports the failure of one of its items, such as a merge conflict. That is not a visit.
+fn is_item_failure(notice: &Notice, program: &vm::Program) -> bool {
+    notice.note == Note::FailureIgnored
+        && matches!(notice.address.without_tries().parts().last(), Some(Part::Item(_)))
+        && notice.address.last_name().as_deref() == Some(&*program.steps[notice.step.index()].name)
+}
+
+/// Returns the visits in which each call, command and question began. A visit that fails ends without a notice.
+fn started_visits(report: &RunReport<'_>, diagram_steps: &DiagramSteps) -> BTreeMap<StepId, BTreeSet<Address>> {
+    let mut visits = BTreeMap::<_, BTreeSet<_>>::new();
+    for request in report.history.entries.iter().map(|entry| &entry.request) {
+        if let Some(step) = diagram_steps.exact(request.step).filter(|_| request.action.operation().is_none()) {
+            let visit = request.address.first_attempt().strip_last(|part| matches!(part, Part::Copy(_)));
+            visits.entry(step).or_default().insert(visit);
+        }
+    }
+    visits
 }
 
 struct RouteBuilder<'a> {

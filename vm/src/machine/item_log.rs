@@ -25,8 +25,10 @@ pub enum ItemState {
     NotPassed,
     /// The item's `merge` was false.
     NotMerged,
-    /// The try failed, or could not start, for this reason.
+    /// The try failed for this reason.
     Failed(Text),
+    /// The item could not start for this reason, such as the failure of one that it waits for.
+    NotStarted(Text),
     /// A `stop` step or a person ended the run from inside the item.
     Stopped,
     /// The try was given up for another, for this reason.
@@ -70,6 +72,10 @@ impl Machine {
         if let Instruction::Fork(fork) = &self.program.code[self.fibers[parent.fiber].pc.index()]
             && fork.lanes.get(parent.lane).is_some_and(|lane| matches!(lane.spread, Spread::Items { .. }))
         {
+            let state = match state {
+                ItemState::Failed(reason) if !log.contains_key(&fiber.address) => ItemState::NotStarted(reason),
+                state => state,
+            };
             log.insert(fiber.address.clone(), ItemTry { label: fiber.label.clone(), state });
         }
     }

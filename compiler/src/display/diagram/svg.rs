@@ -91,8 +91,10 @@ impl SvgWriter<'_> {
             let (from, to) = (graph.nodes[arrow.from].step, graph.nodes[arrow.to].step);
             let taken = match block {
                 None => self.taken.contains_key(&(from, to)),
-                // Only a loop has a back edge. It was taken if the loop's first step ran more often than the loop.
-                Some(_) if from.is_some() && to <= from => self.visits(to) > self.visits(block),
+                // Only a loop has a back edge. It was taken if one of the loop's steps ran more often than the loop.
+                Some(_) if from.is_some() && to <= from => {
+                    graph.nodes.iter().any(|node| self.visits(node.step) > self.visits(block))
+                }
                 Some(_) => [from.or(block), to].into_iter().all(|step| self.visits(step) > Some(0)),
             };
             let class = if taken {

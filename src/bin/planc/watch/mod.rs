@@ -10,6 +10,6 @@ mod terminal;
 mod used_plans;
 mod view;
 
-pub use final_report::{FinalReport, at_place, describe_questions};
+pub use final_report::{FinalReport, answer_command, at_place, describe_questions};
 pub use terminal::serve_if_asked;
 pub use view::{OutputFlags, RunView};

@@ -1,6 +1,7 @@
 //! `planc show`: describes a run.
 
 mod overview;
+mod page;
 mod report;
 mod step;
 
@@ -21,7 +22,7 @@ Examples:
   planc show last --diff                   What it changed in your files
   planc show last --follow                 Watch a live run to its end
   planc show last --format json            The run, with a row for each request
-  planc show last --html run.html          A page with its route, timeline, costs and prompts";
+  planc show last --html run.html          A page with its outcome, diff, prompts and costs";
 
 const POLL: Duration = Duration::from_millis(100);
 
@@ -59,6 +60,9 @@ pub fn run(args: Args) -> Result<Exit, CliError> {
         let json = planc_tools::run_json::with_requests(&run, &mut replay)?;
         output::stderr(torn_line_note(&replay, run.is_live()));
         return output::json(&json).map(|()| Exit::Done);
+    }
+    if args.report.wants_page() {
+        replay.machine.log_items();
     }
     let mut history = History::default();
     replay.play(&mut history)?;

@@ -6,14 +6,14 @@ use planc_runtime::journal::State;
 use planc_runtime::{History, Replay, Run, RunOutcome};
 use planc_tools::reports::{RequestRow, RunReport};
 
-use super::{overview, step};
+use super::{overview, page, step};
 use crate::exit::CliError;
 use crate::watch::FinalReport;
 use crate::{files, output};
 
 #[derive(clap::Args)]
 pub struct Flags {
-    /// Write one self-contained page with its route, timeline, costs, prompts and replies; `-` is stdout
+    /// Write one self-contained page with its outcome, items, diff, requests, route and costs; `-` is stdout
     #[arg(long, value_name = "FILE", conflicts_with_all = ["step", "follow", "format"])]
     html: Option<PathBuf>,
     /// Output format
@@ -35,6 +35,10 @@ impl Flags {
         self.format == Some(Format::Json)
     }
 
+    pub fn wants_page(&self) -> bool {
+        self.html.is_some()
+    }
+
     pub fn wants_report(&self) -> bool {
         self.html.is_some() || self.format == Some(Format::Otlp)
     }
@@ -43,17 +47,13 @@ impl Flags {
         let report = report(run, replay, history);
         match &self.html {
             None => planc_tools::reports::otlp(&report)?.try_for_each(|piece| output::untrusted(&piece?)),
-            Some(path) if path.as_os_str() == "-" => output::untrusted(&page(report)?),
+            Some(path) if path.as_os_str() == "-" => output::untrusted(&page::html(run, report)?),
             Some(path) if files::is_same(path, &run.journal) => {
                 Err(CliError::usage("--html would overwrite the journal"))
             }
-            Some(path) => files::replace_with_mode_of(&run.journal, path, page(report)?.as_bytes()),
+            Some(path) => files::replace_with_mode_of(&run.journal, path, page::html(run, report)?.as_bytes()),
         }
     }
-}
-
-fn page(report: RunReport<'_>) -> Result<String, CliError> {
-    Ok(planc_tools::reports::html(&report.with_shortened_parts()?))
 }
 
 fn report<'a>(run: &Run, replay: &'a Replay, history: &'a History) -> RunReport<'a> {
@@ -76,8 +76,8 @@ fn report<'a>(run: &Run, replay: &'a Replay, history: &'a History) -> RunReport<
             .trim()
             .into(),
     };
-    // The page shows the status and the input separately, and local paths mean nothing on another machine.
+    // The page shows the status, the totals and the input separately, and local paths mean nothing on another machine.
     let mut facts = overview::facts(run, replay);
-    facts.retain(|(name, _)| !["status", "input", "journal", "directory"].contains(name));
+    facts.retain(|(name, _)| !["status", "total", "input", "journal", "directory"].contains(name));
     RunReport { replay, history, state, facts, why, rows: rows.collect(), parts_of: step::parts }
 }
