@@ -28,12 +28,15 @@ class Cost:
         return f"{self.milliseconds:,.{digits}f} ms, {self.mebibytes:,.0f} MiB"
 
 
-def build_planc() -> Path:
-    """Returns the binary that `PLANC` names, or else builds this checkout in release mode."""
+def build_planc(example: str = "") -> Path:
+    """Builds planc or one of its examples in release mode, unless `PLANC` names a planc that is built already."""
     if given := os.environ.get("PLANC"):
-        return Path(given).resolve()
-    subprocess.run(["cargo", "build", "--release", "--locked", "--target-dir", "target"], cwd=ROOT, check=True)
-    return ROOT / "target" / "release" / "planc"
+        planc = Path(given).resolve()
+    else:
+        build = ["cargo", "build", "--release", "--locked", "--target-dir", "target"]
+        subprocess.run(build + (["--example", example] if example else []), cwd=ROOT, check=True)
+        planc = ROOT / "target" / "release" / "planc"
+    return planc.parent / "examples" / example if example else planc
 
 
 def build_peers() -> None:

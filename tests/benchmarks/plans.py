@@ -16,9 +16,13 @@ def inline(value: object) -> str:
     return json.dumps(value)
 
 
+def is_tables(value: object) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
+
+
 def toml(table: Table, path: str = "") -> str:
     """Formats TOML as people write it, with a header for each table in a list."""
-    nested = {key: value for key, value in table.items() if isinstance(value, list) and isinstance(value[0], dict)}
+    nested = {key: value for key, value in table.items() if is_tables(value)}
     lines = [f"{key} = {inline(value)}\n" for key, value in table.items() if key not in nested]
     lines += [f"\n[[{path}{key}]]\n{toml(item, f'{path}{key}.')}" for key, items in nested.items() for item in items]
     return "".join(lines)
@@ -27,7 +31,7 @@ def toml(table: Table, path: str = "") -> str:
 def yaml(table: Table, indent: str = "") -> str:
     lines = []
     for key, value in table.items():
-        if isinstance(value, list) and isinstance(value[0], dict):
+        if is_tables(value):
             items = "".join(f"{indent}  - {yaml(item, indent + '    ').lstrip()}" for item in value)
             lines.append(f"{indent}{key}:\n{items}")
         else:

@@ -8,11 +8,10 @@ import json
 import shutil
 import subprocess
 import sys
-import time
 from collections.abc import Callable
-from typing import IO, Any
 
 import bench
+import clients
 import plans
 from bench import SCRATCH, Command, write
 
@@ -185,68 +184,51 @@ timed("stats, runs", 1000)(over_runs("stats", "--simulated"))
 timed("stats --by version, runs", 1000)(over_runs("stats", "--simulated", "--by", "version"))
 
 
-@timed("3 items in worktrees, files in the repository", 2000)
-def worktrees(size: int) -> Command:
-    write(".gitignore", "state\n")
+def commit_files(size: int) -> None:
+    write(".gitignore", "state\nplan.json\n")
     for index in range(size):
         write(f"src/{index % 100}/{index}.txt", f"file {index}\n")
     prepare(["git", "add", "."])
-    prepare(["git", "-c", "user.name=Bench", "-c", "user.email=bench@example.com", "commit", "-m", "Files"])
+    prepare(["git", "config", "user.name", "Bench"])
+    prepare(["git", "config", "user.email", "bench@example.com"])
+    prepare(["git", "commit", "-m", "Files"])
+
+
+@timed("3 items in worktrees, files in the repository", 2000)
+def worktrees(size: int) -> Command:
+    commit_files(size)
     edit = {"name": "edit", "command": ["touch", "new-{{item}}"]}
     items = {"name": "items", "each": "3", "isolation": "worktree", "run": [edit]}
     return planc("run", write("plan.json", {"name": "trees", "steps": [items]}))
 
 
 @timed("MCP check, steps", 1000)
-def mcp(size: int) -> Command:
-    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "bench", "version": "0"}}
-    check = {"name": "workflow", "arguments": {"action": "check", "plan": plans.chain(size), "input": "go"}}
-    messages: list[dict[str, object]] = [
-        {"id": 1, "method": "initialize", "params": hello},
-        {"method": "notifications/initialized"},
-        {"id": 2, "method": "tools/call", "params": check},
-    ]
-    write("calls", "".join(json.dumps({"jsonrpc": "2.0"} | message) + "\n" for message in messages))
-    # The server's stdin stays open until the answer has come.
-    client = "head -n 2 | grep -q Worst; found=$?; : >answered; exit $found"
-    script = f'mkfifo answered; cat calls answered | "$0" mcp | ({client})'
-    return ["sh", "-c", script, PLANC]
+def mcp_check(size: int) -> Command:
+    return clients.mcp_call(PLANC, {"action": "check", "plan": plans.chain(size), "input": "go"}, "Worst")
 
 
-def send(stream: IO[bytes], message: dict[str, object]) -> None:
-    body = json.dumps({"jsonrpc": "2.0"} | message).encode()
-    stream.write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
-    stream.flush()
+@timed("MCP run, calls to a child process", 50)
+def mcp_run(size: int) -> Command:
+    block = {"name": "all", "each": str(size), "run": [{"name": "ask", "agent": "explore", "prompt": "Item {{item}}"}]}
+    arguments: dict[str, object] = {"action": "run", "plan": {"name": "fan", "steps": [block]}}
+    return clients.mcp_call(PLANC, arguments, f"Item {size}", "--agent-command", "cat")
 
 
-def receive(stream: IO[bytes]) -> dict[str, Any]:
-    length = int(stream.readline().split()[1])
-    stream.readline()
-    return dict(json.loads(stream.read(length)))
+def edit_files(size: int, *flags: str) -> Command:
+    """Commits files, and returns a run that edits each of them."""
+    commit_files(size)
+    edit = {"name": "edit", "command": "git ls-files -z src | xargs -0 sed -i s/file/edited/"}
+    return planc("run", write("plan.json", {"name": "edit", "steps": [edit]}), *flags)
 
 
-def edit_to_findings(lines: int) -> float:
-    """Returns the median wall-clock milliseconds from sending an edit to receiving its findings."""
-    text, uri = plans.toml(plans.chain(lines // 5)), (SCRATCH / "plan.toml").as_uri()
-    pipe = subprocess.PIPE
-    with subprocess.Popen(planc("lsp"), cwd=SCRATCH, env=bench.environment(), stdin=pipe, stdout=pipe) as server:
-        assert server.stdin and server.stdout
-        send(server.stdin, {"id": 1, "method": "initialize", "params": {"capabilities": {}}})
-        receive(server.stdout)
-        send(server.stdin, {"method": "initialized", "params": {}})
-        opened = {"uri": uri, "languageId": "toml", "version": 0, "text": text}
-        send(server.stdin, {"method": "textDocument/didOpen", "params": {"textDocument": opened}})
-        waits = []
-        for version in range(1, 52):
-            edit = {"text": text.replace("{{s7}}", f"{{{{typo{version}}}}}")}
-            change = {"textDocument": {"uri": uri, "version": version}, "contentChanges": [edit]}
-            began = time.perf_counter()
-            send(server.stdin, {"method": "textDocument/didChange", "params": change})
-            while f"typo{version}" not in str(receive(server.stdout)):
-                pass
-            waits.append(time.perf_counter() - began)
-        server.terminate()
-    return sorted(waits)[len(waits) // 2] * 1000
+timed("run --branch, edited files", 300)(lambda size: edit_files(size, "--branch", "edits"))
+for words in (("show", "last", "--diff"), ("undo", "last")):
+
+    def after_edits(size: int, words: tuple[str, ...] = words) -> Command:
+        prepare(edit_files(size))
+        return planc(*words)
+
+    timed(" ".join(words).replace(" last", "") + ", edited files", 300)(after_edits)
 
 
 def cost(work: Work, size: int) -> bench.Cost:
@@ -267,7 +249,7 @@ def main() -> None:
             bench.row(name, f"{size:,}", small, large, f"{large.milliseconds / small.milliseconds:.1f}×")
     if word in (name := "language server, edit to findings, lines"):
         bench.reset_scratch()
-        short, long = edit_to_findings(500), edit_to_findings(5000)
+        short, long = (clients.edit_to_findings(PLANC, plans.toml(plans.chain(steps))) for steps in (100, 1000))
         bench.row(name, 500, f"{short:.2f} ms", f"{long:.2f} ms", f"{long / short:.1f}×")
 
 
