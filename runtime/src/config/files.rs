@@ -47,10 +47,11 @@ pub fn walk_except(path: &Path, is_left_out: impl Fn(&Path, usize) -> bool) -> V
     let mut pending = vec![(path.to_owned(), 0)];
     let mut visited = std::collections::BTreeSet::new();
     while let Some((path, depth)) = pending.pop() {
+        let Ok(metadata) = path.metadata() else { continue };
         if is_left_out(&path, depth) {
             continue;
         }
-        if path.is_file() {
+        if metadata.is_file() {
             files.push(path);
         } else if path.canonicalize().is_ok_and(|real| visited.insert(real)) {
             pending.extend(entries(&path).into_iter().rev().map(|entry| (entry, depth + 1)));
@@ -62,7 +63,7 @@ pub fn walk_except(path: &Path, is_left_out: impl Fn(&Path, usize) -> bool) -> V
 /// Returns whether both the path and its symlink target end in `.md`. This rejects a symlink to a credentials file.
 pub fn is_markdown(path: &Path) -> bool {
     let has_extension = |path: &Path| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md"));
-    has_extension(path) && path.canonicalize().is_ok_and(|real| has_extension(&real))
+    has_extension(path) && path.exists() && path.canonicalize().is_ok_and(|real| has_extension(&real))
 }
 
 /// Returns whether a name from a plan can be joined to a directory without escaping it.

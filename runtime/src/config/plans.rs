@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use planc_compiler::{Source, looks_like_plan};
 use planc_grammar::Format;
@@ -18,6 +19,13 @@ const USER_DIRS: [&str; 3] = ["planc/plans", "oceancode/workflows", "hotl/workfl
 
 /// The prefix of the source path of a built-in plan.
 pub const BUILT_IN: &str = Source::BUILT_IN;
+
+/// The files that names refer to. The folders are listed once, however many plans use others.
+#[derive(Default)]
+pub(super) struct PlanIndex {
+    named: OnceLock<BTreeMap<Text, PathBuf>>,
+    own: OnceLock<BTreeMap<Text, Vec<PathBuf>>>,
+}
 
 pub struct PlanFolder {
     pub path: PathBuf,
@@ -116,18 +124,17 @@ impl Project {
             libraries.entry(name).or_insert(path);
         }
         let list = |library: &Text| {
-            let mut plans = BTreeMap::new();
             let opened = self.library(None, library)?;
             // The top of a library also holds files such as `planc.toml` and `package.json`.
             let is_plan = |path: &Path| {
                 path.parent() != Some(&opened.root)
                     || files::source(path, &path.to_string_lossy()).is_ok_and(|source| looks_like_plan(&source))
             };
-            for (name, path) in opened.own_plans().filter(|(_, path)| is_plan(path)) {
-                plans.entry(name).or_insert(path);
-            }
-            let file = |(name, path)| PlanFile { name: format!("{library}/{name}").into(), path, skipped: None };
-            Ok(plans.into_iter().map(file).collect())
+            let file = |(name, paths): (&Text, &Vec<PathBuf>)| {
+                let path = paths.iter().find(|path| is_plan(path))?.clone();
+                Some(PlanFile { name: format!("{library}/{name}").into(), path, skipped: None })
+            };
+            Ok(opened.own_plans().iter().filter_map(file).collect())
         };
         libraries.into_iter().map(|(name, path)| (LibraryFolder { name: name.clone(), path }, list(&name))).collect()
     }
@@ -137,29 +144,33 @@ impl Project {
         let origin = self.origin(from)?;
         if let Some((library, name)) = library_target(target) {
             let library = self.library(origin.as_ref(), library)?;
-            return Ok(library.own_plans().find(|(own, _)| **own == *name).map(|(_, path)| path));
+            return Ok(library.own_plans().get(name).and_then(|paths| paths.first().cloned()));
         }
         let is_built_in = built_in_plan(target).is_some();
         // A library's plan may have the name of a built-in plan, and may itself use that built-in plan.
         let this_file = self.directories.directory.join(from).canonicalize().ok();
-        let is_meant = |(name, path): &(Text, PathBuf)| {
-            **name == *target && (!is_built_in || path.canonicalize().ok() != this_file)
-        };
+        let is_meant = |path: &&PathBuf| !is_built_in || path.canonicalize().ok() != this_file;
         let origin = origin.filter(|origin| origin.library.is_some() || !is_built_in);
-        let own = origin.and_then(|origin| origin.own_plans().find(is_meant)).map(|(_, path)| path);
+        let own = origin.and_then(|origin| origin.own_plans().get(target)?.iter().find(is_meant).cloned());
         if own.is_some() || is_built_in {
             return Ok(own);
         }
-        Ok(self.named_plans().find(|file| *file.name == *target).map(|file| file.path))
+        let listed = || self.named_plans().map(|file| (file.name, file.path)).collect();
+        Ok(self.plan_files.named.get_or_init(listed).get(target).cloned())
     }
 
-    /// Returns the plans of a library or of another project, in lookup order.
-    fn own_plans(&self) -> impl Iterator<Item = (Text, PathBuf)> {
-        let paths = self
-            .definition_folders(&PROJECT_DIRS, &LIBRARY_DIRS)
-            .into_iter()
-            .flat_map(|folder| files::entries(&folder));
-        paths.filter_map(|path| Some((plan_name(&path)?, path)))
+    /// Returns the plans of a library or of another project. The files of each name are in lookup order.
+    fn own_plans(&self) -> &BTreeMap<Text, Vec<PathBuf>> {
+        self.plan_files.own.get_or_init(|| {
+            let mut plans = BTreeMap::<_, Vec<_>>::new();
+            let folders = self.definition_folders(&PROJECT_DIRS, &LIBRARY_DIRS);
+            for path in folders.iter().flat_map(|folder| files::entries(folder)) {
+                if let Some(name) = plan_name(&path) {
+                    plans.entry(name).or_default().push(path);
+                }
+            }
+            plans
+        })
     }
 
     /// Returns the plan files that are not shadowed.

@@ -9,6 +9,7 @@ use planc_vm::{Limits, Text};
 
 use crate::config::directories::Directories;
 use crate::config::error::ConfigError;
+use crate::config::plans::PlanIndex;
 use crate::config::settings::{self, Config};
 
 /// Controls which of the project's own settings take effect.
@@ -31,6 +32,7 @@ pub struct Project {
     pub(super) user_config: Config,
     pub(super) project_config: Config,
     pub(super) agent_files: OnceLock<AgentIndex>,
+    pub(super) plan_files: PlanIndex,
     pub(super) trusted: OnceLock<bool>,
     /// Maps the canonical path of each loaded plan to the path that messages show for it.
     pub(super) shown: Mutex<BTreeMap<PathBuf, Text>>,
@@ -88,6 +90,7 @@ impl Project {
             user_config: Config::default(),
             project_config: Config::default(),
             agent_files: OnceLock::new(),
+            plan_files: PlanIndex::default(),
             trusted: OnceLock::new(),
             shown: Mutex::default(),
             origins: Mutex::default(),

@@ -91,7 +91,7 @@ impl SchemaValidator {
 }
 
 fn build(schema: &Value) -> CompiledSchema {
-    let compiled = jsonschema::options().offline().build(&with_implied_types(schema));
+    let compiled = crate::compile_schema(&with_implied_types(schema));
     Arc::new(
         compiled
             .map_err(|error| clipped(&format!("the schema itself is not valid: {error}"), MAX_VIOLATION_CHARS).into()),
