@@ -132,7 +132,7 @@ pub fn is_credential_name(name: &str) -> bool {
 }
 
 /// Returns the password of a URL such as `postgres://user:password@host/name`.
-fn password_in_url(value: &str) -> Option<&str> {
+pub(crate) fn password_in_url(value: &str) -> Option<&str> {
     let authority = value.split_once("://")?.1.split(['/', '?', '#', ' ']).next()?;
     Some(authority.rsplit_once('@')?.0.split_once(':')?.1)
 }
