@@ -214,11 +214,12 @@ fn a_reply_under_a_use_step_stands_for_the_result_of_its_plan() {
         "name: inner\nsteps: [{ name: build, command: make }, { name: judge, agent: judge, schema: verdict, prompt: x }]
 finally: [{ name: clean, command: rm }]",
     );
+    sandbox.write("words.yaml", sandbox.read("inner.yaml") + "\noutput: build.stdout");
     sandbox.write(
         "outer.yaml",
         "name: outer\noutput: { all: 'all[*].pass', last: build }\nsteps:
   - { name: all, each: 2, run: [{ name: check, use: inner.yaml, optional: true }] }
-  - { name: build, if: 'all[0].pass', use: inner.yaml, input: '{{DATE}}' }",
+  - { name: build, if: 'all[0].pass', use: words.yaml, input: '{{DATE}}' }",
     );
     let cases = "cases:
   - name: stubbed
@@ -284,4 +285,23 @@ fn exploration_prints_a_counterexample_and_the_cases_that_it_found() {
     assert_eq!(coverage["missed"][0]["what"], "the step `never`");
     assert_eq!(coverage["missed"][0]["verdict"], "unreachable");
     assert!(coverage["cases"][0]["case"].as_str().unwrap().starts_with("[[cases]]"));
+}
+
+#[test]
+fn a_reply_for_a_used_plan_must_fit_its_result() {
+    let sandbox = Sandbox::new();
+    sandbox.write("p.yaml", "name: p\nsteps: [{ name: audit, use: ./inner.yaml }]");
+    sandbox.write(
+        "inner.yaml",
+        "name: inner\noutput: { pass: a.pass, lines: a.lines }\nsteps: [{ name: a, command: make }]",
+    );
+    let test = |reply: &str| {
+        sandbox.write("p.test.yaml", format!("cases: [{{ name: c, replies: {{ audit: {reply} }} }}]"));
+        sandbox.planc(&["test", "p.test.yaml", "--update"])
+    };
+    test("{ json: { pass: true } }").exits(0);
+    for reply in ["fine", "{ json: { pass: 'yes' } }", "{ json: { passed: true } }", "{ json: { lines: [1] } }"] {
+        let ran = test(reply).exits(1);
+        assert!(ran.stdout.contains("the plan that `audit` uses cannot give this result"), "{}", ran.stdout);
+    }
 }

@@ -56,7 +56,7 @@ pub struct Origin {
     pub span: Span,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Step {
     /// A step's name or a task's id. An agent of a phase goes by the phase's title.
     pub name: Text,
@@ -67,6 +67,8 @@ pub struct Step {
     pub span: Span,
     /// The name of the plan that the step runs in the only lane of its fork, if it is a `use` step.
     pub used_plan: Option<Text>,
+    /// A JSON Schema that accepts every result of that plan.
+    pub result_schema: Option<Value>,
     /// Whether the step is written in a built-in plan.
     pub is_built_in: bool,
 }

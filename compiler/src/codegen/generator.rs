@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use planc_vm::{CauseKind, ExprId, Instruction, Note, Slot, Text, WorktreeOp};
+use planc_vm::{CauseKind, ExprId, Instruction, Note, Slot, Text, Value, WorktreeOp};
 
 use super::assembler::{Assembler, Label, vm_span};
 use super::checks::{Claim, StatementId};
@@ -24,6 +24,8 @@ pub(super) struct Unit<'a> {
     pub optimizations: Optimizations,
     pub folders: PlanFolders,
     pub lower_bounds: LowerBounds,
+    /// A schema for the result of a plan that another uses.
+    pub result_schema: Option<Value>,
     pub steps_with_read_errors: BTreeSet<StepId>,
     /// Whether the plan can edit the tree that it starts in. This is only determined if some plan reads `fresh`.
     pub edits: bool,
@@ -36,6 +38,7 @@ impl<'a> Unit<'a> {
             resolutions: Resolutions::new(&analysis.reads),
             folders: PlanFolders::default(),
             lower_bounds: LowerBounds::default(),
+            result_schema: None,
             steps_with_read_errors: analysis.steps_with_read_errors().collect(),
             optimizations,
             edits: false,

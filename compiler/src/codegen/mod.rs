@@ -96,6 +96,7 @@ fn generate_from(
     }
     for (unit, lower_bounds) in units.iter_mut().zip(LowerBounds::of_plans(analysis)) {
         unit.lower_bounds = lower_bounds;
+        unit.result_schema = (unit.analysis.id != id).then(|| analysis.types().output(unit.analysis.id).outline());
     }
     let parameters = Parameters { input: Slot::INPUT, args: Slot::ARGS };
     let mut generator = Generator::new(&mut asm, &units, id, parameters);

@@ -178,8 +178,9 @@ impl Generator<'_> {
     /// The used plan runs in a fiber of its own, which keeps its names and addresses apart.
     fn use_plan(&mut self, id: StepId, used: &Use, into: Slot) {
         let Some(plan) = used.plan else { return self.clear(into) };
-        let name = self.units[plan.index()].analysis.plan.name.value.clone();
-        self.asm.program.steps[self.asm.origin.step.index()].used_plan = Some(name);
+        let (unit, step) = (&self.units[plan.index()], &mut self.asm.program.steps[self.asm.origin.step.index()]);
+        step.used_plan = Some(unit.analysis.plan.name.value.clone());
+        step.result_schema = unit.result_schema.clone();
         let input = used.input.as_ref().map(|input| self.template(input, Moment::Start(id)));
         let declared = self.units[plan.index()].analysis.plan.args.iter().flatten();
         let mut args: Vec<_> = declared

@@ -61,7 +61,13 @@ impl Script {
         request: &Request,
         validator: &SchemaValidator,
     ) -> Result<Response, ScriptError> {
-        let to_response = if stubs::is_stub(program, request) { stubs::response } else { MockReply::to_response };
+        let to_response = |reply: &MockReply| {
+            if stubs::is_stub(program, request) {
+                stubs::response(reply, program, request, validator)
+            } else {
+                reply.to_response(request, validator)
+            }
+        };
         let is_statement = is_for_statement(request);
         let reply = self.key(program, request).and_then(|key| self.queues.get_mut(&*key)?.next(is_statement));
         if let Action::Facts { .. } = request.action {
@@ -74,7 +80,7 @@ impl Script {
             return reply.to_response(request, validator);
         }
         if let Some(reply) = reply {
-            return to_response(reply, request, validator);
+            return to_response(reply);
         }
         if !is_scripted(&request.action) {
             return MockReply::default().to_response(request, validator);
@@ -82,7 +88,7 @@ impl Script {
         let step = step_name(program, request);
         let no_reply = || ScriptError::NoReply { address: request.address.clone(), step: step.clone() };
         let reply = self.queues.get_mut(WILDCARD).and_then(|queue| queue.next(false)).ok_or_else(no_reply)?;
-        match (to_response(reply, request, validator), &request.action) {
+        match (to_response(reply), &request.action) {
             // A wildcard reply that was written for agents is not one of the question's options.
             (Err(_), Action::Ask(_)) => MockReply::default().to_response(request, validator),
             (response, _) => response,

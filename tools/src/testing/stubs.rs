@@ -58,10 +58,20 @@ pub fn is_stub(program: &Program, request: &Request) -> bool {
 }
 
 /// Returns the response to a stub's request. The plan's result is the reply's `json`, or else its text.
-pub fn response(reply: &MockReply, request: &Request, validator: &SchemaValidator) -> Result<Response, ScriptError> {
+pub fn response(
+    reply: &MockReply,
+    program: &Program,
+    request: &Request,
+    validator: &SchemaValidator,
+) -> Result<Response, ScriptError> {
     let mut response = reply.to_response(request, validator)?;
     if let Outcome::Exit(exit) = &mut response.outcome {
         let result = reply.json.clone().or_else(|| reply.text.clone().map(Value::from)).unwrap_or_default();
+        let schema = program.steps[request.step.index()].result_schema.as_ref();
+        if let Some(schema) = schema.filter(|schema| exit.code == Some(0) && !validator.is_valid(schema, &result)) {
+            let violations = validator.violations(schema, &result).join("; ");
+            return Err(ScriptError::Result { address: request.address.clone(), violations });
+        }
         exit.validation = Some(Validation::Valid(result));
         match exit.code {
             Some(0) => {}

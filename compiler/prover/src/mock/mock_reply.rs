@@ -42,6 +42,8 @@ pub enum ScriptError {
     Action { address: Address, action: Text, offered: String },
     #[error("`{address}` has no field `{field}` that takes `{value}`")]
     Field { address: Address, field: Text, value: String },
+    #[error("the plan that `{address}` uses cannot give this result: {violations}")]
+    Result { address: Address, violations: String },
 }
 
 const DEFAULT_DIFF: &str = "diff --git a/file b/file\n--- a/file\n+++ b/file\n@@ -1 +1 @@\n-before\n+after\n";

@@ -8,6 +8,7 @@ mod free_text;
 mod infer;
 mod lookup;
 mod model;
+mod outline;
 mod query;
 mod range;
 mod schema;
