@@ -165,4 +165,7 @@ pub enum Function {
     LowerBound,
     /// Tests whether a value, or an element of a list, is marked as a lower bound.
     HasLowerBound,
+    /// Works like `LowerBound` for an [upper bound](Value::UPPER_BOUND).
+    UpperBound,
+    HasUpperBound,
 }

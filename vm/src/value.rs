@@ -70,6 +70,8 @@ impl Value {
     /// The annotation of a number that failed steps could have made greater, or of a `false` that they could have made
     /// true.
     pub const LOWER_BOUND: &str = "%lower_bound";
+    /// The annotation of a number that failed steps could have made less.
+    pub const UPPER_BOUND: &str = "%upper_bound";
 
     /// Returns the value of a step that failed. It is null to everything except selectors and `all()`.
     pub(crate) fn failed() -> Self {
@@ -90,13 +92,17 @@ impl Value {
         self.has_failure() && self.is_null()
     }
 
-    /// See [`Self::LOWER_BOUND`].
-    pub(crate) fn is_lower_bound(&self) -> bool {
-        matches!(self.data(), Self::Bool(_) | Self::Number(_)) && self.field(Self::LOWER_BOUND).is_some()
+    /// Returns whether this has the annotation [`Self::LOWER_BOUND`] or [`Self::UPPER_BOUND`], whichever is given.
+    pub(crate) fn is_bound(&self, annotation: &str) -> bool {
+        matches!(self.data(), Self::Bool(_) | Self::Number(_)) && self.field(annotation).is_some()
     }
 
     fn unmarked(&self) -> &Value {
-        if self.has_failure() || self.is_lower_bound() { self.data() } else { self }
+        if self.has_failure() || self.is_bound(Self::LOWER_BOUND) || self.is_bound(Self::UPPER_BOUND) {
+            self.data()
+        } else {
+            self
+        }
     }
 
     pub fn record<K: Into<Text>>(fields: impl IntoIterator<Item = (K, Value)>) -> Self {

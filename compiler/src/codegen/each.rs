@@ -97,7 +97,7 @@ impl Generator<'_> {
     /// A block that ran for fewer items because a step failed has not checked them all, so `all()` must be false.
     fn inherit_failure(&mut self, source: ExprId, items: ExprId) -> ExprId {
         let items = self.asm.apply(Function::InheritFailure, [items, source]);
-        let Some(may_be_more) = self.may_be_greater(source) else { return items };
+        let Some(may_be_more) = self.doubts(source).greater else { return items };
         // A list whose elements are lower bounds has all its items, unlike a count that is one.
         let zero = self.asm.constant(0);
         let is_count = self.asm.apply(Function::LessOrEqual, [zero, source]);

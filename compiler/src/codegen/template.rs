@@ -98,12 +98,12 @@ impl Generator<'_> {
         let built = match data {
             Data::Expr(expr) => {
                 let value = self.expr(expr, moment);
-                return self.mark_if_lower_bound(value);
+                return self.mark_if_bound(value);
             }
             Data::Template(template) => match self.lone_placeholder(template, moment) {
                 Some(only) => {
                     let value = self.placeholder(only, moment, Usage::Value);
-                    return self.mark_if_lower_bound(value);
+                    return self.mark_if_bound(value);
                 }
                 None => return self.template(template, moment),
             },

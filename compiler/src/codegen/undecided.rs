@@ -1,9 +1,10 @@
 //! Keeps a test from holding only because the failed steps are missing from a list.
 //!
-//! `len`, `sum`, `any` and `contains` see what is left of such a list, so their result is only a lower bound. A test of
-//! it is *undecided* if the missing elements could have changed it. Every test is therefore compiled in two forms, one
+//! `len`, `sum`, `any` and `contains` see what is left of such a list, so their result is only a lower bound, and
+//! subtracting it gives an upper bound. A test of a bound
+//! is *undecided* if the missing elements could have changed it. Every test is therefore compiled in two forms, one
 //! that is false in that case and one that is true, and a negation swaps the two. A condition that chooses a route
-//! fails if they differ. A lower bound that is stored gets a mark, by which the tests that read it recognize it.
+//! fails if they differ. A bound that is stored gets a mark, by which the tests that read it recognize it.
 
 use planc_vm::{Access, CauseKind, Expr, ExprId, Function as F, Root, Select, Tolerance, Value};
 
@@ -14,6 +15,20 @@ use super::generator::Generator;
 struct Forms {
     surely: ExprId,
     possibly: ExprId,
+}
+
+/// The tests of whether the failed steps could have changed a value. A test that never holds is left out.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Doubts {
+    /// They could have made a number greater, or a false value true.
+    pub greater: Option<ExprId>,
+    less: Option<ExprId>,
+}
+
+impl Doubts {
+    fn reversed(self) -> Self {
+        Self { greater: self.less, less: self.greater }
+    }
 }
 
 impl Generator<'_> {
@@ -55,15 +70,18 @@ impl Generator<'_> {
         Some(self.and(not_surely, possibly))
     }
 
-    /// Returns an expression that is like `value`, except that it is marked whenever it is only a lower bound.
-    pub(super) fn mark_if_lower_bound(&mut self, value: ExprId) -> ExprId {
+    /// Returns an expression that is like `value`, except that it is marked whenever it is only a bound.
+    pub(super) fn mark_if_bound(&mut self, value: ExprId) -> ExprId {
         let keeps_its_mark = matches!(self.asm.program.exprs[value.index()], Expr::Select(_));
         if keeps_its_mark || !self.plan.rules.selectors_track_failures {
             return value;
         }
-        let Some(doubt) = self.may_be_greater(value) else { return value };
-        let marked = self.asm.apply(F::LowerBound, [value]);
-        self.asm.expr(Expr::If(doubt, marked, value))
+        let Doubts { greater, less } = self.doubts(value);
+        [(greater, F::LowerBound), (less, F::UpperBound)].into_iter().fold(value, |value, (doubt, mark)| {
+            let Some(doubt) = doubt else { return value };
+            let marked = self.asm.apply(mark, [value]);
+            self.asm.expr(Expr::If(doubt, marked, value))
+        })
     }
 
     /// Compiles a selector. Its list counts as having lost a failed step if a filter was undecided for an element.
@@ -111,25 +129,28 @@ impl Generator<'_> {
                 })
             }
             Expr::Apply(F::Less | F::LessOrEqual, operands) => {
-                let [left, right] = [operands[0], operands[1]].map(|side| self.may_be_greater(side));
-                self.forms_of(test, left, right)
+                let [left, right] = [operands[0], operands[1]].map(|side| self.doubts(side));
+                let Doubts { greater, less } = self.combined(left, right.reversed());
+                self.forms_of(test, greater, less)
             }
             Expr::Apply(F::Equal, operands) => {
-                let (mut may_differ, mut may_meet) = (None, None);
-                for (side, other) in [(operands[0], operands[1]), (operands[1], operands[0])] {
-                    let Some(may_grow) = self.may_be_greater(side) else { continue };
+                let [left, right] = [operands[0], operands[1]].map(|side| self.doubts(side));
+                let Doubts { greater, less } = self.combined(left, right.reversed());
+                let mut may_meet = None;
+                for (may_grow, sides) in [(greater, [operands[0], operands[1]]), (less, [operands[1], operands[0]])] {
+                    let Some(may_grow) = may_grow else { continue };
                     // Truth values cannot be compared, but one that may be greater is false.
-                    let is_less = self.asm.apply(F::Less, [side, other]);
+                    let is_less = self.asm.apply(F::Less, sides);
                     let (is_less, yes) = (self.asm.expr(Expr::Try(is_less)), self.asm.constant(true));
                     let is_less = self.asm.expr(Expr::Coalesce(is_less, yes));
                     let may_reach = self.and(may_grow, is_less);
-                    may_differ = self.either(may_differ, Some(may_grow));
                     may_meet = self.either(may_meet, Some(may_reach));
                 }
+                let may_differ = self.either(greater, less);
                 self.forms_of(test, may_differ, may_meet)
             }
             _ => {
-                let may_grow = self.may_be_greater(test);
+                let may_grow = self.doubts(test).greater;
                 self.forms_of(test, None, may_grow)
             }
         }
@@ -142,31 +163,50 @@ impl Generator<'_> {
         Some(Forms { surely, possibly: may_be_true.map_or(test, |doubt| self.or(test, doubt)) })
     }
 
-    /// Returns the test of whether the failed steps could have made a number greater, or a false value true.
-    pub(super) fn may_be_greater(&mut self, value: ExprId) -> Option<ExprId> {
-        let doubt = match self.asm.program.exprs[value.index()].clone() {
-            Expr::Apply(F::Len, operands) => return Some(self.has_failure(operands[0])),
-            Expr::Apply(F::Sum, operands) => return Some(self.has_doubtful_element(operands[0])),
-            Expr::Apply(F::Add | F::Multiply, operands) => {
-                let [left, right] = [operands[0], operands[1]].map(|side| self.may_be_greater(side));
-                return self.either(left, right);
+    pub(super) fn doubts(&mut self, value: ExprId) -> Doubts {
+        match self.asm.program.exprs[value.index()].clone() {
+            Expr::Apply(F::Len, operands) => Doubts { greater: Some(self.has_failure(operands[0])), less: None },
+            Expr::Apply(F::Sum, operands) => Doubts {
+                greater: Some(self.has_doubtful_element(operands[0])),
+                less: self.has_mark(F::HasUpperBound, operands[0]),
+            },
+            Expr::Apply(function @ (F::Add | F::Multiply | F::Divide), operands) => {
+                let [left, right] = [operands[0], operands[1]].map(|side| self.doubts(side));
+                self.combined(left, if function == F::Divide { right.reversed() } else { right })
             }
             Expr::Apply(F::Subtract, operands) => {
-                // The difference of two such numbers is how a plan asks about only the elements that are left.
-                let [left, right] = [operands[0], operands[1]].map(|side| self.may_be_greater(side));
-                let (left, is_exact) = (left?, right.map(|doubt| self.not(doubt)));
-                return Some(is_exact.map_or(left, |is_exact| self.and(left, is_exact)));
-            }
-            Expr::Apply(F::Divide | F::Round, operands) => return self.may_be_greater(operands[0]),
-            Expr::Coalesce(first, default) => {
-                let in_default = self.may_be_greater(default).map(|doubt| {
-                    let is_used = self.asm.is_null(first);
-                    self.and(is_used, doubt)
+                // The difference of two lower bounds is how a plan asks about only the elements that are left.
+                let [left, right] = [operands[0], operands[1]].map(|side| self.doubts(side));
+                let [only_left, only_right] = [(left, right), (right, left)].map(|(own, other)| {
+                    let is_exact = other.greater.map(|doubt| self.not(doubt));
+                    let greater = own.greater.map(|doubt| is_exact.map_or(doubt, |is_exact| self.and(doubt, is_exact)));
+                    Doubts { greater, ..own }
                 });
-                let in_first = self.may_be_greater(first);
-                return self.either(in_first, in_default);
+                self.combined(only_left, only_right.reversed())
             }
-            Expr::Select(_) => return self.has_mark(value),
+            Expr::Apply(F::Round, operands) => self.doubts(operands[0]),
+            Expr::Coalesce(first, default) => {
+                let [in_first, Doubts { greater, less }] = [first, default].map(|side| self.doubts(side));
+                let [greater, less] = [greater, less].map(|doubt| {
+                    let (doubt, is_used) = (doubt?, self.asm.is_null(first));
+                    Some(self.and(is_used, doubt))
+                });
+                self.combined(in_first, Doubts { greater, less })
+            }
+            Expr::Select(_) => {
+                Doubts { greater: self.has_mark(F::HasLowerBound, value), less: self.has_mark(F::HasUpperBound, value) }
+            }
+            _ => Doubts { greater: self.may_become_true(value), less: None },
+        }
+    }
+
+    fn combined(&mut self, one: Doubts, other: Doubts) -> Doubts {
+        Doubts { greater: self.either(one.greater, other.greater), less: self.either(one.less, other.less) }
+    }
+
+    /// Returns the test of whether the failed steps could have made a test true that is false.
+    fn may_become_true(&mut self, value: ExprId) -> Option<ExprId> {
+        let doubt = match self.asm.program.exprs[value.index()].clone() {
             Expr::Apply(F::Any, operands) => self.has_doubtful_element(operands[0]),
             Expr::Apply(F::Contains, operands) if self.undecided.searches.contains(&value) => {
                 let is_null = self.asm.is_null(operands[0]);
@@ -193,9 +233,9 @@ impl Generator<'_> {
         self.not(is_intact)
     }
 
-    /// Returns the test of whether a value or one of its elements is marked as a lower bound, if that is possible.
-    fn has_mark(&mut self, value: ExprId) -> Option<ExprId> {
-        self.undecided.marked.contains(&value).then(|| self.asm.apply(F::HasLowerBound, [value]))
+    /// Returns the test of whether a value or one of its elements is marked as a bound, if that is possible.
+    fn has_mark(&mut self, test: F, value: ExprId) -> Option<ExprId> {
+        self.undecided.marked.contains(&value).then(|| self.asm.apply(test, [value]))
     }
 
     /// Returns the test of whether an element of a list has failed, was left out for that, or is a lower bound.
@@ -208,7 +248,7 @@ impl Generator<'_> {
             span: self.asm.origin.span,
         }));
         let has_failure = self.has_failure(elements);
-        self.has_mark(list).map_or(has_failure, |has_mark| self.or(has_failure, has_mark))
+        self.has_mark(F::HasLowerBound, list).map_or(has_failure, |has_mark| self.or(has_failure, has_mark))
     }
 
     fn not(&mut self, test: ExprId) -> ExprId {

@@ -296,6 +296,9 @@ fn a_doubt_goes_wherever_the_value_goes() {
         ("{ name = 'e', each = 'unique(r[*].blocker)', run = [{ name = 'x', value = 'item' }] }", "!any(e)"),
         ("{ name = 'e', each = 'n + 1', run = [{ name = 'x', value = 'item' }] }", "len(e) == 1"),
         (hunt, "len(h) == 0"),
+        ("{ name = 'e', value = '10' }", "e - len(r[?blocker]) > 8"),
+        ("{ name = 'e', value = { score = '10 - n' } }", "e.score == 10"),
+        ("{ name = 'e', value = 'len(r[?!blocker]) / len(r[*])' }", "e >= 1"),
     ];
     for (steps, test) in routes {
         let gate = format!("{{ name = 'deploy', command = 'touch deployed', if = \"{test}\" }}");

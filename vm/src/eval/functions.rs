@@ -74,7 +74,9 @@ pub(super) fn apply(
             fuel.charge_value(claims)?;
             gather::still_open(list(rows)?, claims)
         }
-        (F::WithFile, [value, file]) => with_field(value, "file", file.as_text().cloned().into()),
+        (F::WithFile, [value, file]) => {
+            annotated(value, Fields::from([("file".into(), file.as_text().cloned().into())]))
+        }
         (F::Overlay, [items, extras]) => deep_list(items)?.iter().zip(deep_list(extras)?).map(overlay).collect(),
         (F::Ranked, [items, trees, ranking]) => {
             fuel.charge_value(ranking)?;
@@ -103,14 +105,10 @@ pub(super) fn apply(
         (F::Arguments, [items, allows_options]) => lists::arguments(items, allows_options.is_true(), fuel)?,
         (F::RejectList, [test]) if test.as_list().is_some() => return Err(EvalError::ListAsTest),
         (F::RejectList, [_]) => "".into(),
-        (F::LowerBound, [value]) => match value.data() {
-            Value::Bool(_) | Value::Number(_) => with_field(value, Value::LOWER_BOUND, true.into()),
-            _ => value.clone(),
-        },
-        (F::HasLowerBound, [value]) => match value.as_list() {
-            Some(_) => list(value)?.iter().any(Value::is_lower_bound).into(),
-            None => value.is_lower_bound().into(),
-        },
+        (F::LowerBound, [value]) => as_bound(value, Value::LOWER_BOUND),
+        (F::UpperBound, [value]) => as_bound(value, Value::UPPER_BOUND),
+        (F::HasLowerBound, [value]) => has_bound(value, Value::LOWER_BOUND, fuel)?.into(),
+        (F::HasUpperBound, [value]) => has_bound(value, Value::UPPER_BOUND, fuel)?.into(),
         // Every function is named, so that rustc points here when one is added.
         (
             F::Not
@@ -159,7 +157,9 @@ pub(super) fn apply(
             | F::Arguments
             | F::RejectList
             | F::LowerBound
-            | F::HasLowerBound,
+            | F::HasLowerBound
+            | F::UpperBound
+            | F::HasUpperBound,
             _,
         ) => return Err(EvalError::Arity { function, count: operands.len() }),
     })
@@ -259,8 +259,22 @@ fn nth(items: &[Value], position: &Value) -> Value {
     index.map_or(Value::Null, |index| items[index as usize].clone())
 }
 
-fn with_field(value: &Value, name: &str, field: Value) -> Value {
-    let fields = Fields::from([(name.into(), field)]);
+fn as_bound(value: &Value, annotation: &str) -> Value {
+    if !matches!(value.data(), Value::Bool(_) | Value::Number(_)) {
+        return value.clone();
+    }
+    let mut fields = if let Value::Annotated(earlier) = value { earlier.fields.clone() } else { Fields::new() };
+    fields.insert(annotation.into(), true.into());
+    annotated(value, fields)
+}
+
+fn has_bound(value: &Value, annotation: &str, fuel: &Fuel) -> Result<bool, EvalError> {
+    let values = value.as_list().unwrap_or(std::slice::from_ref(value));
+    fuel.charge(values.len())?;
+    Ok(values.iter().any(|value| value.is_bound(annotation)))
+}
+
+fn annotated(value: &Value, fields: Fields) -> Value {
     Value::Annotated(Arc::new(Annotated { data: value.data().clone(), text: None, fields, has_failure: false }))
 }
 

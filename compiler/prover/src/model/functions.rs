@@ -16,8 +16,8 @@ fn get(logic: &mut Logic<'_>, whole: Term, key: &Value) -> Limited<Term> {
     logic.choice(has_failed, Term::FAILED, part)
 }
 
-fn is_lower_bound(logic: &mut Logic<'_>, value: Term) -> Limited<Formula> {
-    let mark = logic.field(value, Value::LOWER_BOUND)?;
+fn is_bound(logic: &mut Logic<'_>, value: Term, annotation: &str) -> Limited<Formula> {
+    let mark = logic.field(value, annotation)?;
     let (is_scalar, is_marked) = (logic.is(value, Kinds::BOOLEAN | Kinds::NUMBER)?, logic.truthy(mark)?);
     logic.and(is_scalar, is_marked)
 }
@@ -63,14 +63,16 @@ impl Evaluator<'_, '_> {
                 let (has_failed, items) = (self.logic.and(is_null, has_failure)?, self.inherit_failure(items, source)?);
                 self.logic.choice(has_failed, Term::FAILED, items)
             }
-            (F::LowerBound, &[value], _) => {
+            (F::LowerBound | F::UpperBound, &[value], _) => {
+                let annotation = if function == F::LowerBound { Value::LOWER_BOUND } else { Value::UPPER_BOUND };
                 let is_scalar = self.logic.is(value, Kinds::BOOLEAN | Kinds::NUMBER)?;
-                let marked = self.logic.annotated(value, Value::LOWER_BOUND, Term::TRUE)?;
+                let marked = self.logic.annotated(value, annotation, Term::TRUE)?;
                 self.logic.choice(is_scalar, marked, value)
             }
-            (F::HasLowerBound, &[value], _) => {
-                let in_element = is_lower_bound(self.logic, Term::ELEMENT)?;
-                let ways = [is_lower_bound(self.logic, value)?, self.logic.count(value, in_element, 1)?];
+            (F::HasLowerBound | F::HasUpperBound, &[value], _) => {
+                let annotation = if function == F::HasLowerBound { Value::LOWER_BOUND } else { Value::UPPER_BOUND };
+                let in_element = is_bound(self.logic, Term::ELEMENT, annotation)?;
+                let ways = [is_bound(self.logic, value, annotation)?, self.logic.count(value, in_element, 1)?];
                 let holds = self.logic.any(ways)?;
                 self.logic.boolean(holds)
             }
@@ -116,7 +118,7 @@ impl Evaluator<'_, '_> {
                 ..,
             )
             | (F::Add | F::Subtract | F::Multiply | F::Divide | F::Remainder | F::Sum | F::Round, ..)
-            | (F::LowerBound | F::HasLowerBound, ..)
+            | (F::LowerBound | F::HasLowerBound | F::UpperBound | F::HasUpperBound, ..)
             | (F::Trim | F::Lower | F::Unique | F::JoinWith | F::Split | F::Tail | F::Chunk, ..) => {
                 *succeeds = Formula::FALSE;
                 Ok(Term::NULL)

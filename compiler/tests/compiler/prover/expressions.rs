@@ -17,7 +17,9 @@ use proptest::test_runner::{RngSeed, TestRng};
 use serde_json::{Value as Json, json};
 
 const PATTERNS: [&str; 5] = ["a", "^a", "a|b", "^(a|ab)$", "[ab]b"];
-const UNARY: [F; 16] = [
+const UNARY: [F; 18] = [
+    F::UpperBound,
+    F::HasUpperBound,
     F::LowerBound,
     F::HasLowerBound,
     F::Not,

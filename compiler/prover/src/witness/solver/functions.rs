@@ -161,7 +161,9 @@ impl<'a> Inverter<'a> {
             (F::Append | F::Add, &[first, second], [PathPart::Every | PathPart::Field(_), ..]) => {
                 Alternatives::all_possible([forward(first, path), forward(second, path)])
             }
-            (F::Text | F::LowerBound, &[value], _) | (F::InheritFailure, &[value, _], _) => forward(value, path),
+            (F::Text | F::LowerBound | F::UpperBound, &[value], _) | (F::InheritFailure, &[value, _], _) => {
+                forward(value, path)
+            }
             (F::Number, &[text], []) => {
                 let numbers = self.counts(predicate, 1).filter(|&number| number > 0).take(MAX_TRIALS);
                 let written = numbers.map(|number| self.is(text, number.to_string().into(), true, scope));
