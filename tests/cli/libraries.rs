@@ -90,7 +90,7 @@ fn trust_covers_every_file_that_a_script_of_a_library_can_load() {
     for file in ["__pycache__/util.cpython-312.pyc", "node_modules/util/index.js", "a/b/c/d/e/f/g/h/i/j/util.py"] {
         sandbox.planc(&["trust"]).exits(0);
         assert_eq!(reply(&sandbox, "team/script", &[]), "1");
-        sandbox.write(&format!("vendor/team/{file}"), "new");
+        sandbox.write(format!("vendor/team/{file}"), "new");
         run(&sandbox, "team/script", &[]).exits(2).says("the library `team`");
     }
 }
