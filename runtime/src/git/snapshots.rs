@@ -24,8 +24,7 @@ impl Snapshots {
     /// absolute, and only one value at a time can have it open.
     pub fn open(cwd: &Path, folder: &Path) -> Result<Self> {
         let store = Store::open(Repository::containing(cwd)?, folder.into())?;
-        let mut tree = WorkingTree::of_user(&store, folder.join("index"));
-        tree.is_seeded = true;
+        let tree = WorkingTree::of_user(&store, folder.join("index"));
         Ok(Self { store, tree })
     }
 

@@ -46,10 +46,9 @@ pub struct WorkingTree {
     pub excluded: Paths,
     pub nested: Paths,
     pub bounds: Option<Bounds>,
-    /// Whether snapshots may refer to objects of the user's repository instead of storing them again.
+    /// Whether snapshots may refer to objects of the user's repository instead of storing them again. A missing
+    /// private index then starts from the user's, so that the first snapshot need not read every file.
     pub borrows_objects: bool,
-    /// Whether a missing private index starts from the user's, so that the first snapshot need not read every file.
-    pub is_seeded: bool,
     /// For a worktree, the time that its index had after the checkout.
     ///
     /// Git compares times only to the second. So before it writes an index, it reads each file that is as new as the
@@ -89,7 +88,6 @@ impl WorkingTree {
             nested: Paths::new(),
             bounds: None,
             borrows_objects: false,
-            is_seeded: false,
             checked_out: None,
             may_have_deletions: true,
         }
@@ -114,7 +112,7 @@ impl WorkingTree {
         Ok(())
     }
 
-    /// Deletes the private index, so that the next snapshot reads every file.
+    /// Deletes the private index, so that the next snapshot is like a first one.
     pub fn clear_index(&mut self) -> Result<()> {
         self.indexed = None;
         self.files = None;
@@ -157,7 +155,7 @@ impl WorkingTree {
         let knew_all = self.files.as_ref().is_some_and(|files| !files.has_racy());
         let Survey { mut files, reported, mut hidden } = match self.files.take() {
             Some(files) => self.survey_again(store, files)?,
-            None if self.is_seeded && !self.index.exists() => self.survey_from_seed(store)?,
+            None if self.borrows_objects && !self.index.exists() => self.survey_from_seed(store)?,
             None => self.survey(store)?,
         };
         self.include_tracked()?;

@@ -43,6 +43,18 @@ fn nothing_that_an_agent_does_with_git_reaches_the_users_repository() {
 }
 
 #[test]
+fn a_worktree_has_the_bytes_on_disk_whatever_the_users_index_says() {
+    let project = Project::committed(
+        "git config filter.up.clean 'tr a-z A-Z'; git config core.fileMode false
+        printf 'crlf text\\nfiltered filter=up\\n' >.gitattributes
+        printf 'old\\r\\n' | tee crlf filtered assumed skipped tool same; touch -t 200001010000 *",
+    );
+    project.sh("git update-index --assume-unchanged assumed; git update-index --skip-worktree skipped
+        printf 'new\\r\\n' | tee assumed skipped intended; git add -N intended; chmod +x tool");
+    assert_eq!(files(&open_and_run(&project.run(), "a", "")), project.files());
+}
+
+#[test]
 fn a_repository_needs_no_commit() {
     let project = Project::new("echo 1 >a");
     let run = project.run();
