@@ -40,7 +40,7 @@ def receive(stream: IO[bytes]) -> dict[str, Any]:
 def edit_to_findings(planc: Path, text: str) -> float:
     """Returns the median wall-clock milliseconds from sending an edit of a TOML plan to receiving its findings.
 
-    The edit adds a comment, so the plan stays valid and every check and proof runs.
+    The edit appends a step, so every check and proof runs again.
     """
     uri, pipe = (SCRATCH / "plan.toml").as_uri(), subprocess.PIPE
     with subprocess.Popen([planc, "lsp"], cwd=SCRATCH, env=bench.environment(), stdin=pipe, stdout=pipe) as server:
@@ -52,7 +52,7 @@ def edit_to_findings(planc: Path, text: str) -> float:
         send(server.stdin, {"method": "textDocument/didOpen", "params": {"textDocument": opened}})
         waits = []
         for version in range(1, 16):
-            edit = {"text": f"{text}\n# edit {version}\n"}
+            edit = {"text": f'{text}\n[[steps]]\nname = "added{version}"\ncommand = "true"\n'}
             change = {"textDocument": {"uri": uri, "version": version}, "contentChanges": [edit]}
             began = time.perf_counter()
             send(server.stdin, {"method": "textDocument/didChange", "params": change})

@@ -31,9 +31,7 @@ def report(work: str, name: str, ours: Cost, theirs: Cost) -> None:
 
 def compile_plans(planc: Path) -> None:
     shapes = [("chain", plans.chain, "Octomind"), ("graph", plans.graph, "Octomind"), ("phases", plans.phases, "hotl")]
-    sized = [
-        (f"{shape}, {size:,} steps", make(size), name, 1) for shape, make, name in shapes for size in (1000, 7000)
-    ]
+    sized = [(f"{shape}, {size:,} steps", make(size), name, 1) for shape, make, name in shapes for size in (1000, 7000)]
     everyday = [("everyday `steps` plan", plans.everyday_steps(), "Octomind", 100)]
     everyday += [("everyday `phases` plan", plans.everyday_phases(), "hotl", 100)]
     for work, plan, name, times in sized + everyday:

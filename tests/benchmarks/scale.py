@@ -4,7 +4,6 @@
 Usage: scale.py [WORD]. With a word, it measures only the rows whose names contain it.
 """
 
-import json
 import shutil
 import subprocess
 import sys

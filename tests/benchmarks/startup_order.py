@@ -36,7 +36,7 @@ def main() -> None:
     subprocess.run([*build, "--", "-C", "strip=none"], cwd=ROOT, check=True)
     planc = ROOT / "target" / "release" / "planc"
     bench.reset_scratch()
-    paths = [write("steps.toml", plans.toml(plans.everyday_steps())), ROOT / "examples" / "hello.toml"]
+    paths = [write("steps.toml", plans.toml(plans.everyday_steps())), str(ROOT / "examples" / "hello.toml")]
     paths += [write("steps.yaml", plans.yaml(plans.everyday_steps()))]
     exact = [symbol for path in paths for symbol in functions([planc, "compile", path])]
     LIST.write_text("\n".join([HEADER, *dict.fromkeys([*exact, *map(without_hash, exact)])]) + "\n")
