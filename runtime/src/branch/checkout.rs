@@ -14,7 +14,7 @@ use super::head::read_head;
 use crate::git::command::Git;
 use crate::git::error::WithPath;
 use crate::git::files::{self, name_for};
-use crate::git::{Error, Snapshots};
+use crate::git::{Error, Snapshots, create_ignored};
 use crate::journal::Branch;
 use crate::private::private_folder;
 
@@ -142,7 +142,7 @@ impl BranchCheckout {
         let folder = root.parent().unwrap_or(home);
         private_folder().recursive(true).create(folder).at(folder)?;
         // The home directory may be inside the repository.
-        fs::write(folder.join(".gitignore"), "*\n").at(folder)?;
+        create_ignored(folder).at(folder)?;
         let path = root.with_extension("lock");
         let lock = File::create(&path).at(&path)?;
         match lock.try_lock() {

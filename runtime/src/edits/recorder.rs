@@ -16,7 +16,7 @@ use super::attribution::{Period, remove_files_outside, remove_own_files};
 use super::log::{Edit, EditLog};
 use crate::git::error::{Result, WithPath};
 use crate::git::files::{self, git_path, lock, path_from};
-use crate::git::{Layout, SavedChange, SkippedFile, Snapshot, Snapshots};
+use crate::git::{Layout, SavedChange, SkippedFile, Snapshot, Snapshots, create_ignored};
 use crate::workspace::Workspace;
 
 /// The interval at which the time of the file `alive` is updated.
@@ -213,7 +213,7 @@ impl Recorder {
             Some(snapshots) => snapshots,
             None => {
                 // The run's directory may be inside the tree.
-                files::replace(&self.file(".gitignore"), "*\n")?;
+                create_ignored(&self.log.folder).at(&self.log.folder)?;
                 let mut snapshots = Snapshots::open_bounded(&self.directory, &self.file("snapshots"))?;
                 for edit in self.log.entries()? {
                     snapshots.include(&edit.change.paths());

@@ -19,7 +19,7 @@ use serde::de::DeserializeOwned;
 
 use crate::git::error::{Result, WithPath};
 use crate::git::files;
-use crate::git::repository::hide_from_git;
+use crate::git::hide_from_git;
 use crate::private::private_folder;
 
 /// The name of the pool's directory in planc's home.

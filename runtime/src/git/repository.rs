@@ -36,15 +36,6 @@ pub fn find_git_dir(cwd: &Path) -> Option<PathBuf> {
     })
 }
 
-/// Makes git ignore one of planc's own directories, if it exists and lies in a checkout.
-pub fn hide_from_git(folder: &Path) -> std::io::Result<()> {
-    let rules = folder.join(".gitignore");
-    if folder.is_dir() && !rules.exists() && find_git_dir(folder).is_some() {
-        std::fs::write(rules, "*\n")?;
-    }
-    Ok(())
-}
-
 impl Repository {
     pub fn containing(cwd: &Path) -> Result<Self> {
         let asked = ["--path-format=absolute", "--show-toplevel", "--show-prefix", "--git-common-dir", "--git-dir"];

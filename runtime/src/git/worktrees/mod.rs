@@ -32,6 +32,7 @@ use moves::snapshot_with_moves;
 pub use remote::TreeDescription;
 pub use saved::SavedChange;
 
+use crate::git::create_ignored;
 use crate::git::error::{Error, Result, WithPath};
 use crate::git::files::{self, GitPath, lock};
 use crate::git::lock::CheckoutLock;
@@ -78,7 +79,7 @@ impl Worktrees {
     pub fn new(cwd: &Path, layout: Layout, checkout_lock: Arc<CheckoutLock>, pool: Option<Pool>) -> Result<Self> {
         let repository = Repository::containing(cwd)?;
         // The run directory may be inside the repository, and a new worktree must not contain copies of the others.
-        files::replace(&layout.trees.join(".gitignore"), "*\n")?;
+        create_ignored(&layout.trees).at(&layout.trees)?;
         fs::create_dir_all(layout.states()).at(&layout.states())?;
         let store = Store::open(repository, layout.store())?;
         store.copy_refs()?;
