@@ -1,20 +1,18 @@
 //! Digests the files that a call depends on.
 
 use std::collections::{BTreeSet, HashMap};
-use std::fs::{self, File, Metadata};
+use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash as _, Hasher as _};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, SystemTime};
+use std::sync::Mutex;
 
 use blake3::{Hash, Hasher};
 use planc_vm::Text;
 
 use super::glob::{Unwatchable, files_in, matches};
-
-/// The coarsest resolution of a file's times, which is that of FAT. A younger file can change and keep its times.
-const TIME_RESOLUTION: Duration = Duration::from_secs(2);
+use crate::git::Status;
+use crate::git::files::lock;
 
 /// The files that a call depends on.
 #[derive(Debug)]
@@ -33,36 +31,13 @@ pub struct FileScope {
 pub struct FilesState {
     /// The digest of their names and contents, which is the same in every copy of the tree.
     pub content: Hash,
-    /// The digest of their stamps, which also changes if a file is changed and then changed back.
-    stamps: u64,
-}
-
-/// What the file system tells about a version of a file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-struct Stamp {
-    size: u64,
-    inode: u64,
-    changed: SystemTime,
-}
-
-impl Stamp {
-    #[cfg(unix)]
-    fn of(metadata: &Metadata) -> io::Result<Self> {
-        use std::os::unix::fs::MetadataExt;
-        // Unlike the time of modification, no program can set this one back.
-        let changed = Duration::new(metadata.ctime().unsigned_abs(), metadata.ctime_nsec() as u32);
-        Ok(Self { size: metadata.len(), inode: metadata.ino(), changed: SystemTime::UNIX_EPOCH + changed })
-    }
-
-    #[cfg(not(unix))]
-    fn of(metadata: &Metadata) -> io::Result<Self> {
-        Ok(Self { size: metadata.len(), inode: 0, changed: metadata.modified()? })
-    }
+    /// The digest of their statuses, which also changes if a file is changed and then changed back.
+    statuses: u64,
 }
 
 /// Remembers the digest of each file for the length of a run, because many calls may share a file.
 #[derive(Debug, Default)]
-pub struct FileDigests(Mutex<HashMap<PathBuf, (Stamp, Hash)>>);
+pub struct FileDigests(Mutex<HashMap<PathBuf, (Status, Hash)>>);
 
 impl FileDigests {
     pub fn state(&self, scope: &FileScope) -> Result<FilesState, Unwatchable> {
@@ -75,26 +50,26 @@ impl FileDigests {
         }
         let mut named = Vec::from_iter(files.iter().map(|path| (path.strip_prefix(&root).unwrap_or(path), path)));
         named.sort_unstable();
-        let (mut content, mut stamps) = (Hasher::new(), DefaultHasher::new());
+        let mut content = Hasher::new();
+        let mut statuses = DefaultHasher::new();
         for (name, path) in named {
-            let (stamp, digest) = self.digest(path).map_err(|error| Unwatchable::Unreadable(path.clone(), error))?;
+            let (status, digest) = self.digest(path).map_err(|error| Unwatchable::Unreadable(path.clone(), error))?;
             content.update(name.as_os_str().as_encoded_bytes()).update(&[0]).update(digest.as_bytes());
-            stamp.hash(&mut stamps);
+            status.hash(&mut statuses);
         }
-        Ok(FilesState { content: content.finalize(), stamps: stamps.finish() })
+        Ok(FilesState { content: content.finalize(), statuses: statuses.finish() })
     }
 
-    fn digest(&self, path: &Path) -> io::Result<(Stamp, Hash)> {
-        let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let stamp = Stamp::of(&fs::symlink_metadata(path)?)?;
-        if let Some(&unchanged) = known().get(path).filter(|(earlier, _)| *earlier == stamp) {
+    fn digest(&self, path: &Path) -> io::Result<(Status, Hash)> {
+        let status = Status::of(&fs::symlink_metadata(path)?);
+        if let Some(&unchanged) = lock(&self.0).get(path).filter(|(earlier, _)| *earlier == status) {
             return Ok(unchanged);
         }
-        let is_settled = stamp.changed.elapsed().is_ok_and(|age| age > TIME_RESOLUTION);
+        let is_settled = status.is_settled();
         let digest = Hasher::new().update_reader(File::open(path)?)?.finalize();
         if is_settled {
-            known().insert(path.into(), (stamp, digest));
+            lock(&self.0).insert(path.into(), (status, digest));
         }
-        Ok((stamp, digest))
+        Ok((status, digest))
     }
 }

@@ -13,6 +13,7 @@ use planc_backends::Draft;
 use planc_vm::Text;
 use serde::{Deserialize, Serialize};
 
+use crate::git::files::if_present;
 use crate::private::{private_folder, private_permissions};
 use crate::run_id::RunId;
 
@@ -128,10 +129,7 @@ fn checksum(key: &Hash, json: &str) -> String {
 
 /// Deletes a file, which another run may have done already.
 fn remove(path: &Path) -> io::Result<()> {
-    match fs::remove_file(path) {
-        Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
-        _ => Ok(()),
-    }
+    if_present(fs::remove_file(path)).map(drop)
 }
 
 #[test]

@@ -61,6 +61,10 @@ impl Entry {
     pub fn is_blank(&self) -> bool {
         self.content.trim_ascii().is_empty()
     }
+
+    pub fn is_binary(&self) -> bool {
+        self.content.contains(&0)
+    }
 }
 
 /// Returns the ancestor of `path` that is a file or a symlink rather than a directory, if there is one.

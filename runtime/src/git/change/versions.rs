@@ -18,7 +18,7 @@ impl Change {
         let text = |bytes: &[u8]| clean(&String::from_utf8_lossy(bytes));
         let versions = |file: &FileChange| {
             let contents = [content(&file.before), content(&file.after)];
-            let is_binary = contents.iter().any(|content| content.contains(&0));
+            let is_binary = file.before.iter().chain(&file.after).any(Entry::is_binary);
             FileVersions {
                 path: text(&file.path),
                 from: file.from.as_deref().map(text),

@@ -19,6 +19,7 @@ pub(super) use indexed::IndexedFiles;
 use modes::Modes;
 pub(super) use pristine::Pristine;
 use serde::{Deserialize, Serialize};
+pub(crate) use status::Status;
 pub(super) use store::{Id, Store};
 pub(super) use working_tree::WorkingTree;
 

@@ -3,6 +3,7 @@
 use std::fs::{self, File, Metadata};
 use std::io::{self, Write};
 use std::path::Path;
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +13,7 @@ use crate::git::files::path_from;
 const RESOLUTION: i64 = 2;
 
 /// What `lstat` reports about a file, as far as it shows a change.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Status {
     /// The permissions, if it is a regular file and the platform has them.
     pub mode: Option<u32>,
@@ -41,7 +42,13 @@ impl Status {
         Self { mode: None, size: file.len(), inode: 0, changed, modified: changed }
     }
 
-    /// Returns whether git may take the two for the same. It usually compares times only to the second.
+    /// Returns whether the file is so old that any further change gives it another status, on any file system.
+    pub fn is_settled(&self) -> bool {
+        let Ok(now) = SystemTime::UNIX_EPOCH.elapsed() else { return false };
+        Clock { time: (now.as_secs().cast_signed(), 0), is_exact: false }.has_passed(self)
+    }
+
+    /// Returns whether git may consider the two statuses equal. It usually compares times only to the second.
     pub fn is_same_to_git(&self, other: &Self) -> bool {
         (self.size, self.inode, self.changed.0) == (other.size, other.inode, other.changed.0)
     }

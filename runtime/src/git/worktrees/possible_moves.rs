@@ -62,14 +62,11 @@ fn possible_moves(store: &Store, folder: &WorkingTree, change: &Change) -> Resul
         return Ok(Vec::new());
     }
 
-    let (max_bytes, has_binary) = (MAX_BYTES.max(2 * largest), deleted.iter().any(|(_, entry)| is_binary(entry)));
+    let max_bytes = MAX_BYTES.max(2 * largest);
+    let has_binary = deleted.iter().any(|(_, entry)| entry.is_binary());
     paths.retain(|path| fs::symlink_metadata(folder.root.join(path)).is_ok_and(|file| file.len() <= max_bytes as u64));
     // An ignored file that cannot be read must not prevent saving the worktree's change.
     let entries = paths.iter().filter_map(|path| Some((path, Entry::read(&folder.root, path).ok()??)));
-    let entries = entries.filter(|(_, entry)| !entry.is_blank() && (has_binary || !is_binary(entry)));
+    let entries = entries.filter(|(_, entry)| !entry.is_blank() && (has_binary || !entry.is_binary()));
     Ok(entries.map(|(path, entry)| FileChange::new(&files::git_path(path), None, Some(entry))).collect())
-}
-
-fn is_binary(entry: &Entry) -> bool {
-    entry.content.contains(&0)
 }
