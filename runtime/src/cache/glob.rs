@@ -25,10 +25,10 @@ pub enum Unwatchable {
     Unreadable(PathBuf, io::Error),
 }
 
-/// What lies between two slashes of a glob.
+/// One component of a glob, between two slashes.
 enum Segment {
     Name(String),
-    /// A pattern also matches the name that it is spelled as, so that `[id]` finds a folder of that name.
+    /// A pattern and its literal text, which also matches, so that `[id]` finds a folder of that name.
     Pattern(GlobMatcher, String),
     /// `**`
     AnyDepth,
@@ -90,15 +90,15 @@ fn advance(path: PathBuf, segment: &Segment, next: &mut BTreeSet<PathBuf>) -> Re
         Segment::Name(name) => next.extend([path.join(name)]),
         Segment::Parent => next.extend([path.parent().unwrap_or(&path).to_owned()]),
         Segment::AnyDepth => add_tree(path, next)?,
-        Segment::Pattern(pattern, spelling) => {
-            let is_match = |name: &OsString| pattern.is_match(name) || name == OsStr::new(spelling);
+        Segment::Pattern(pattern, literal) => {
+            let is_match = |name: &OsString| pattern.is_match(name) || name == OsStr::new(literal);
             next.extend(names_in(&path)?.into_iter().filter(is_match).map(|name| path.join(name)));
         }
     }
     Ok(())
 }
 
-/// Adds a path and everything below it, unless the path has been added in that way.
+/// Adds a path and everything below it. A path that `all` already holds is not read again.
 fn add_tree(top: PathBuf, all: &mut BTreeSet<PathBuf>) -> Result<(), Unwatchable> {
     let mut pending = vec![top];
     while let Some(path) = pending.pop() {

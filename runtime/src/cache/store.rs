@@ -20,8 +20,9 @@ use crate::run_id::RunId;
 /// The space that the replies of all projects may take.
 const MAX_BYTES: u64 = 256 << 20;
 
-/// A run makes room for one part in this many at a time. No reply may be larger than such a part.
-const PARTS: u64 = 16;
+/// Eviction frees the space of one batch, so that it need not run for every reply. The whole space holds this many
+/// batches, and no reply may be larger than one.
+const BATCHES: u64 = 16;
 
 /// The least space that a file takes on a disk.
 const BLOCK_BYTES: u64 = 4096;
@@ -38,8 +39,8 @@ pub struct CachedReply {
 pub struct ReplyStore {
     project: PathBuf,
     max_bytes: u64,
-    /// The space that this process may still fill before it has to make room again.
-    room: AtomicU64,
+    /// The space that this process may still fill before it has to evict replies again.
+    free_bytes: AtomicU64,
 }
 
 struct StoredFile {
@@ -52,7 +53,7 @@ impl ReplyStore {
     pub fn new(home: &Path, project_root: &Path) -> Self {
         let project = blake3::hash(project_root.as_os_str().as_encoded_bytes()).to_hex();
         let project = home.join("replies").join(&project[..16]);
-        Self { project, max_bytes: MAX_BYTES, room: AtomicU64::new(0) }
+        Self { project, max_bytes: MAX_BYTES, free_bytes: AtomicU64::new(0) }
     }
 
     pub fn all_projects(&self) -> &Path {
@@ -62,10 +63,10 @@ impl ReplyStore {
     /// Returns `None` if the reply is missing or damaged.
     pub fn get(&self, key: &Hash) -> Option<CachedReply> {
         let path = self.project.join(&*key.to_hex());
-        fs::symlink_metadata(&path).ok().filter(|file| file.is_file() && file.len() <= self.max_bytes / PARTS)?;
+        fs::symlink_metadata(&path).ok().filter(|file| file.is_file() && file.len() <= self.max_bytes / BATCHES)?;
         let content = fs::read_to_string(&path).ok()?;
         let (_, json) = content.split_once('\n').filter(|(sum, json)| *sum == checksum(key, json))?;
-        // Without a new time, the reply is only deleted sooner.
+        // If the time of its last use cannot be updated, the reply is merely evicted sooner.
         let _ = File::options().append(true).open(&path).and_then(|file| file.set_modified(SystemTime::now()));
         serde_json::from_str(json).ok()
     }
@@ -73,15 +74,16 @@ impl ReplyStore {
     pub fn put(&self, key: &Hash, reply: &CachedReply) -> io::Result<()> {
         let json = serde_json::to_string(reply)?;
         let content = format!("{}\n{json}", checksum(key, &json));
-        let (bytes, part) = ((content.len() as u64).next_multiple_of(BLOCK_BYTES), self.max_bytes / PARTS);
-        if bytes > part {
+        let bytes = (content.len() as u64).next_multiple_of(BLOCK_BYTES);
+        let batch = self.max_bytes / BATCHES;
+        if bytes > batch {
             return Err(ErrorKind::FileTooLarge.into());
         }
         private_folder().recursive(true).create(&self.project)?;
-        if self.room.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |room| room.checked_sub(bytes)).is_err() {
-            self.room.store(part - bytes, Ordering::Relaxed);
+        if self.free_bytes.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |free| free.checked_sub(bytes)).is_err() {
+            self.free_bytes.store(batch - bytes, Ordering::Relaxed);
             crate::git::hide_from_git(self.all_projects())?;
-            self.shrink_to(self.max_bytes - part)?;
+            self.shrink_to(self.max_bytes - batch)?;
         }
         let path = self.project.join(&*key.to_hex());
         Draft::beside(&path, content.as_bytes(), private_permissions())?.replace(&path)
@@ -92,10 +94,13 @@ impl ReplyStore {
         let mut files = self.files(true);
         files.sort_unstable_by_key(|file| std::cmp::Reverse(file.used));
         let mut total = 0;
-        files.iter().try_for_each(|file| {
+        for file in files {
             total += file.bytes;
-            if total > limit { remove(&file.path) } else { Ok(()) }
-        })
+            if total > limit {
+                remove(&file.path)?;
+            }
+        }
+        Ok(())
     }
 
     /// Returns the files of the replies that have not been used for `age`.
@@ -135,11 +140,9 @@ fn remove(path: &Path) -> io::Result<()> {
 #[test]
 fn the_replies_that_were_used_least_recently_make_room() -> io::Result<()> {
     let home = tempfile::tempdir()?;
-    let store = ReplyStore { max_bytes: PARTS * BLOCK_BYTES, ..ReplyStore::new(home.path(), Path::new("/project")) };
-    let (key, reply) = (
-        |number: u64| blake3::hash(&number.to_le_bytes()),
-        |text: &str| CachedReply { run: RunId::now(), text: text.into() },
-    );
+    let store = ReplyStore { max_bytes: BATCHES * BLOCK_BYTES, ..ReplyStore::new(home.path(), Path::new("/project")) };
+    let key = |number: u64| blake3::hash(&number.to_le_bytes());
+    let reply = |text: &str| CachedReply { run: RunId::now(), text: text.into() };
     for number in 0..40 {
         store.put(&key(number), &reply("fine"))?;
         let file = File::options().append(true).open(store.project.join(&*key(number).to_hex()))?;

@@ -1,8 +1,8 @@
 //! Keeps clean checkouts between runs, within a limit.
 //!
 //! ```text
-//! pool/KEY.BYTES.UNIQUE/        an entry; KEY stands for its kind and its repository
-//! pool/KEY.BYTES.UNIQUE/record  what its user needs to know about it, with a checksum
+//! pool/KEY.BYTES.UNIQUE/        an entry; KEY identifies its kind and its repository
+//! pool/KEY.BYTES.UNIQUE/record  the entry's metadata, with a checksum
 //! ```
 //!
 //! An entry is put together elsewhere, and enters and leaves the pool by one rename. So it is complete, it has one user
@@ -38,7 +38,7 @@ pub struct Pool {
     folder: PathBuf,
 }
 
-/// Identifies the entries that can stand in for each other.
+/// Identifies the entries that are interchangeable.
 pub(super) struct Key(String);
 
 impl Key {
@@ -69,12 +69,17 @@ impl Pool {
         self.discard(|entry| entry.age >= unused_for)
     }
 
-    /// Returns whether an entry of this size can be kept.
-    pub(super) fn admits(bytes: u64) -> bool {
-        bytes <= MAX_BYTES && boot_id().is_some()
+    /// Returns whether this system can have a pool.
+    pub(super) fn is_supported() -> bool {
+        boot_id().is_some()
     }
 
-    /// Moves the newest sound entry for a key to the path `to`, and returns its record.
+    /// Returns whether an entry of this size can be kept.
+    pub(super) fn admits(bytes: u64) -> bool {
+        bytes <= MAX_BYTES && Self::is_supported()
+    }
+
+    /// Moves the newest undamaged entry for a key to the path `to`, and returns its record.
     pub(super) fn take<T: DeserializeOwned>(&self, key: &Key, to: &Path) -> Option<T> {
         self.entries().into_iter().filter(|entry| entry.key == key.0).find_map(|entry| {
             files::remove(to).ok()?;
@@ -98,8 +103,8 @@ impl Pool {
         hide_from_git(&self.folder).at(&self.folder)?;
         files::rename(from, &self.folder.join(format!("{}.{}.{}", key.0, bytes + own_bytes, unique_name())))?;
 
-        let mut room = Room { bytes: MAX_BYTES, entries: MAX_ENTRIES };
-        self.discard(|entry| entry.age > MAX_AGE || !room.take(entry.bytes))
+        let mut capacity = Capacity { bytes: MAX_BYTES, entries: MAX_ENTRIES };
+        self.discard(|entry| entry.age > MAX_AGE || !capacity.reserve(entry.bytes))
     }
 
     /// Deletes every entry for a key.
@@ -143,14 +148,15 @@ impl Pool {
     }
 }
 
-/// What the limits leave for further entries.
-struct Room {
+/// The bytes and the number of entries that still fit in the pool.
+struct Capacity {
     bytes: u64,
     entries: usize,
 }
 
-impl Room {
-    fn take(&mut self, bytes: u64) -> bool {
+impl Capacity {
+    /// Returns whether an entry of this size fits, and if so subtracts it.
+    fn reserve(&mut self, bytes: u64) -> bool {
         let fits = self.entries > 0 && bytes <= self.bytes;
         if fits {
             self.bytes -= bytes;
@@ -184,7 +190,8 @@ fn plain_files(folder: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-/// Only Linux has this file. Other systems also do not tell which processes use a directory, so they have no pool.
+/// Returns an id that changes when the machine restarts. Only Linux has one. Other systems have no pool, also because
+/// they do not tell which processes use a directory.
 fn boot_id() -> Option<Vec<u8>> {
     fs::read("/proc/sys/kernel/random/boot_id").ok()
 }

@@ -33,7 +33,7 @@ enum NotCached {
 }
 
 impl LiveExecutor<'_> {
-    /// Returns the number of a call among those that ask the same, if the cache applies to the call.
+    /// Returns how many identical calls came before this one in the run, or `None` if the cache does not apply to it.
     pub(super) fn occurrence(&self, request: &Request, call: &Call) -> Option<usize> {
         let settings = &self.config.settings;
         if call.cache.is_none() || call.turn != Turn::Prompt || settings.no_cache || settings.is_mocked() {

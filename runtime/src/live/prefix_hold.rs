@@ -31,7 +31,8 @@ pub(super) struct PrefixUse {
     is_first: bool,
 }
 
-/// Digests what determines the tools and the system prompt, with which every request of a call begins.
+/// Identifies the prefix of a call. It digests the settings that determine the tools and the system prompt, with which
+/// every request to the provider begins.
 pub(super) fn prefix_of(call: &Call) -> blake3::Hash {
     let settings = &call.settings;
     blake3::hash(format!("{:?}", (&settings.agent, &call.model, &settings.schema, settings.subagents)).as_bytes())

@@ -18,7 +18,7 @@ use crate::git::error::Result;
 use crate::git::files::GitPath;
 
 /// The clock of a file system advances at least once in this many milliseconds, unless it counts whole seconds.
-const MAX_TICK: usize = 20;
+const MAX_TICK_MILLIS: usize = 20;
 
 /// A worktree as it was right after its checkout.
 #[derive(Serialize, Deserialize)]
@@ -42,7 +42,7 @@ impl Pristine {
         self.usual_mode == store.usual_mode
     }
 
-    /// Deletes all that has been added to the worktree, and the files that its latest snapshot found to be touched.
+    /// Deletes everything that was added to the worktree, and the files whose status had changed by its latest snapshot.
     pub fn trim(&self, store: &Store, folder: &WorkingTree) -> Result<()> {
         let is_intact = |file: &IndexedFile, entry: &DirEntry| match &folder.files {
             Some(latest) => latest.position(&file.path).is_some_and(|at| latest.as_slice()[at].status == file.status),
@@ -93,7 +93,8 @@ impl Pristine {
         Self::record(store, folder, snapshot, files)
     }
 
-    /// Nothing else writes to a worktree before it is handed out, so a short wait leaves none of its files racy.
+    /// Records the statuses of a finished checkout. Nothing else writes to a worktree before it is handed out, so a
+    /// short wait leaves none of its files racy.
     fn record(store: &Store, folder: &mut WorkingTree, snapshot: &Snapshot, mut files: IndexedFiles) -> Result<Self> {
         wait_until_settled(store, &folder.root, &mut files)?;
         folder.set_indexed(snapshot.clone(), files.clone());
@@ -107,7 +108,7 @@ fn is_untouched(file: &IndexedFile, entry: &DirEntry) -> bool {
 }
 
 fn wait_until_settled(store: &Store, root: &Path, files: &mut IndexedFiles) -> Result<()> {
-    for _ in 0..MAX_TICK {
+    for _ in 0..MAX_TICK_MILLIS {
         let clock = store.clock(root)?;
         files.settle(clock);
         if !files.has_racy() || !clock.is_fine() {

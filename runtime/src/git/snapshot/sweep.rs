@@ -9,8 +9,8 @@ use super::indexed::{IndexedFile, IndexedFiles};
 use crate::git::error::{Result, WithPath};
 use crate::git::files::{self, GitPath};
 
-/// Deletes all under `root` but those of `files` that `is_intact` accepts, and returns for each of `files` whether it
-/// is still there. The directories that remain are like new ones, whose mode is `usual_mode`.
+/// Deletes everything under `root` except those of `files` that `is_intact` accepts, and returns for each of `files`
+/// whether it is still there. The directories that remain are reset to `usual_mode`, the mode of a new directory.
 pub fn sweep(
     root: &Path,
     files: &IndexedFiles,

@@ -194,7 +194,7 @@ impl WorkingTree {
         Ok(self.indexed.insert(Snapshot { id, modes, nested: self.nested.clone() }).clone())
     }
 
-    /// Asks git for all that there is to know.
+    /// Asks git for the indexed, the modified and the new files.
     fn survey(&self, store: &Store) -> Result<Survey> {
         if let Some(time) = self.checked_out.filter(|_| self.index.exists()) {
             files::set_modified(&self.index, time)?;

@@ -80,7 +80,7 @@ impl Worktrees {
     }
 
     fn save_base(&self, pool: &Pool, index: &Path, base: &Base) -> Result<()> {
-        if !Pool::admits(0) {
+        if !Pool::is_supported() {
             return Ok(());
         }
         let scratch = self.store.scratch()?;
