@@ -41,17 +41,6 @@ impl Backend {
         self.adapter.capabilities()
     }
 
-    /// Returns whether the back end is given a budget for each call, stops at it and always reports the cost.
-    pub fn takes_cap(&self) -> bool {
-        self.kind == BackendKind::Claude
-    }
-
-    /// Returns whether the back end can report [`Activity::Answering`](crate::Activity::Answering), and its provider
-    /// caches the prefix of a prompt from then on.
-    pub fn caches_prefix(&self) -> bool {
-        self.kind == BackendKind::Claude
-    }
-
     /// Checks for what every call needs: the back end's program, URL or API key.
     pub fn missing_requirement(&self) -> Option<MissingRequirement> {
         self.adapter.missing_requirement(&self.settings)

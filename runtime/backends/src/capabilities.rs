@@ -15,6 +15,11 @@ pub struct Capabilities {
     pub schema: bool,
     /// Whether the back end loads skills and applies Octomind's pipes itself, in which case the caller must not.
     pub applies_skills_and_pipes: bool,
+    /// Whether the back end is given a budget for each call, stops at it and always reports the cost.
+    pub enforces_budget: bool,
+    /// Whether the back end can report [`Activity::Answering`](crate::Activity::Answering), and its provider caches the
+    /// prefix of a prompt from then on.
+    pub caches_prefix: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

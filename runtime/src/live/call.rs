@@ -95,7 +95,7 @@ impl LiveExecutor<'_> {
             return Ok(hit);
         }
         let tools = AtomicU64::new(0);
-        let prefix = match chosen.filter(|backend| backend.caches_prefix()) {
+        let prefix = match chosen.filter(|backend| backend.capabilities().caches_prefix) {
             Some(_) => Some(self.prefixes.enter(prefix_of(&ready), handle.cancel()).await),
             None => None,
         };

@@ -1,6 +1,6 @@
 //! Finds the problems that would stop a run halfway, before anything is spent.
 
-use planc_backends::{Backend, CallSite};
+use planc_backends::CallSite;
 use planc_compiler::Needs;
 use planc_vm::{Instruction, Metering, Program, Text};
 
@@ -84,14 +84,15 @@ impl LiveConfig {
     pub fn metering(&self, plan: &CompiledPlan) -> Metering {
         let is_lenient =
             plan.compilation().plans[0].rules.own_budget_allows_unknown_cost && self.settings.max_cost.is_none();
-        let takes_cap = |agent| self.registry.backend_for(agent).is_ok_and(Backend::takes_cap);
+        let enforces_budget =
+            |agent| self.registry.backend_for(agent).is_ok_and(|backend| backend.capabilities().enforces_budget);
         match self.settings.agents {
             _ if self.limits.max_cost.is_none() => Metering::Optional,
             Agents::Simulated | Agents::Replies(_) => Metering::Optional,
             Agents::Temporal(_) if is_lenient => Metering::Optional,
             // Only the workers know their back ends.
             Agents::Temporal(_) => Metering::Required,
-            _ if plan.needs().calls.iter().all(|call| takes_cap(&call.agent)) => Metering::Capped,
+            _ if plan.needs().calls.iter().all(|call| enforces_budget(&call.agent)) => Metering::Capped,
             _ if is_lenient => Metering::Optional,
             _ => Metering::Required,
         }

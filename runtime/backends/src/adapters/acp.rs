@@ -40,6 +40,8 @@ impl Adapter for Acp {
             max_turns: false,
             schema: false,
             applies_skills_and_pipes: false,
+            enforces_budget: false,
+            caches_prefix: false,
         }
     }
 

@@ -85,6 +85,8 @@ impl Adapter for Command {
             max_turns: false,
             schema: false,
             applies_skills_and_pipes: false,
+            enforces_budget: false,
+            caches_prefix: false,
         }
     }
 

@@ -39,6 +39,8 @@ impl Cli for Hotl {
         max_turns: true,
         schema: false,
         applies_skills_and_pipes: false,
+        enforces_budget: false,
+        caches_prefix: false,
     };
 
     fn model(name: &str) -> Result<String, ModelError> {

@@ -35,6 +35,8 @@ impl Cli for Octomind {
         max_turns: false,
         schema: false,
         applies_skills_and_pipes: true,
+        enforces_budget: false,
+        caches_prefix: false,
     };
 
     fn model(name: &str) -> Result<String, ModelError> {

@@ -40,6 +40,8 @@ impl Adapter for Openai {
             max_turns: false,
             schema: true,
             applies_skills_and_pipes: false,
+            enforces_budget: false,
+            caches_prefix: false,
         }
     }
 

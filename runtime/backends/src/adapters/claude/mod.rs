@@ -42,6 +42,8 @@ impl Cli for Claude {
         max_turns: true,
         schema: true,
         applies_skills_and_pipes: false,
+        enforces_budget: true,
+        caches_prefix: true,
     };
 
     fn model(name: &str) -> Result<String, ModelError> {

@@ -42,6 +42,8 @@ impl Cli for Codex {
         max_turns: false,
         schema: true,
         applies_skills_and_pipes: false,
+        enforces_budget: false,
+        caches_prefix: false,
     };
 
     fn model(name: &str) -> Result<String, ModelError> {
