@@ -109,6 +109,26 @@ pub struct CallSettings {
     pub takes_turns: bool,
 }
 
+impl CallSettings {
+    /// Returns the settings of a call that has only an agent: no schema, limit, skill or permission.
+    pub fn new(agent: Arc<Agent>) -> Self {
+        Self {
+            agent,
+            schema: None,
+            property_order: PropertyOrder::default(),
+            timeout_secs: None,
+            idle_timeout: None,
+            workdir: None,
+            skills: Vec::new(),
+            capabilities: Vec::new(),
+            expands_context: false,
+            expands_context_in_input: false,
+            subagents: false,
+            takes_turns: false,
+        }
+    }
+}
+
 /// What a call says to the agent.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Turn {

@@ -81,20 +81,8 @@ mod tests {
     use super::*;
 
     fn call(turn: Turn, todo: &[(u64, &str)], typed: bool) -> Call {
-        let settings = CallSettings {
-            agent: Arc::new(Agent::undefined("any")),
-            schema: typed.then(|| Value::record([("type", "object".into())])),
-            property_order: Default::default(),
-            timeout_secs: None,
-            idle_timeout: None,
-            workdir: None,
-            skills: Vec::new(),
-            capabilities: Vec::new(),
-            expands_context: false,
-            expands_context_in_input: false,
-            takes_turns: false,
-            subagents: true,
-        };
+        let schema = typed.then(|| Value::record([("type", "object".into())]));
+        let settings = CallSettings { schema, subagents: true, ..CallSettings::new(Arc::new(Agent::undefined("any"))) };
         Call {
             settings: Arc::new(settings),
             label: "build".into(),

@@ -52,20 +52,8 @@ impl Builder {
 
     /// Returns a call that stores its reply in [`RESULT`].
     pub fn call_site(&mut self, tools: Tools) -> CallSite {
-        let settings = CallSettings {
-            agent: Arc::new(Agent::new("agent", tools)),
-            schema: None,
-            property_order: Default::default(),
-            timeout_secs: None,
-            idle_timeout: None,
-            workdir: None,
-            skills: Vec::new(),
-            capabilities: Vec::new(),
-            expands_context: false,
-            expands_context_in_input: false,
-            takes_turns: !tools.read_only(),
-            subagents: false,
-        };
+        let agent = Arc::new(Agent::new("agent", tools));
+        let settings = CallSettings { takes_turns: !tools.read_only(), ..CallSettings::new(agent) };
         let prompt = self.constant("prompt");
         CallSite {
             settings: Arc::new(settings),

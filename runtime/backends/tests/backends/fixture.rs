@@ -49,20 +49,8 @@ impl Fixture {
 
     /// Returns the first turn of a read-only agent.
     pub fn call(&self, message: &str) -> Call {
-        let settings = CallSettings {
-            agent: Arc::new(Agent::new("explore", Tools::READER)),
-            schema: None,
-            property_order: Default::default(),
-            timeout_secs: None,
-            idle_timeout: None,
-            workdir: None,
-            skills: Vec::new(),
-            capabilities: Vec::new(),
-            expands_context: false,
-            expands_context_in_input: false,
-            takes_turns: false,
-            subagents: true,
-        };
+        let settings =
+            CallSettings { subagents: true, ..CallSettings::new(Arc::new(Agent::new("explore", Tools::READER))) };
         let call = Call::new(Arc::new(settings), message.into(), self.folder.path().into());
         Call {
             run: "run".into(),
