@@ -1,7 +1,7 @@
 //! The cost of calls, and the limits on a run.
 
 use std::fmt;
-use std::ops::AddAssign;
+use std::ops::{Add, AddAssign};
 
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +17,15 @@ impl Money {
 
     pub fn dollars(self) -> f64 {
         self.0 as f64 / 1e6
+    }
+}
+
+/// A sum saturates, because back ends report the amounts.
+impl Add for Money {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self(self.0.saturating_add(other.0))
     }
 }
 
@@ -77,7 +86,7 @@ impl Usage {
 impl AddAssign for Usage {
     fn add_assign(&mut self, other: Self) {
         let sum = |one: Option<Money>, two: Option<Money>| match (one, two) {
-            (Some(one), Some(two)) => Some(Money(one.0.saturating_add(two.0))),
+            (Some(one), Some(two)) => Some(one + two),
             (one, two) => one.or(two),
         };
         self.cost = sum(self.cost, other.cost);

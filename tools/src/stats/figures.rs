@@ -1,16 +1,14 @@
-//! Adds up runs and the executions of their steps. The serialized form is that of `planc stats --format json`.
+//! Adds up runs and the executions of their steps.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use planc_runtime::journal::State;
 use planc_runtime::{Replay, RunId, plan_file};
-use planc_vm::{Address, Money, Text};
-use serde::Serialize;
-use serde_json::{Value as Json, json};
+use planc_vm::{Address, Text};
 
 use super::tally::{Execution, ExecutionResult, Executions};
-use super::{Grouping, version};
+use super::{Grouping, Payment, Samples, version};
 
 /// The figures of one plan.
 #[derive(Debug)]
@@ -40,8 +38,7 @@ pub struct Group {
     pub millis: Samples,
     /// The cost of each run that is done and took nothing from the cache. It includes what a fork reused.
     pub costs: Samples,
-    pub paid: Money,
-    pub unpriced_calls: u64,
+    pub paid: Payment,
     steps: BTreeMap<usize, StepStats>,
 }
 
@@ -60,41 +57,7 @@ pub struct StepStats {
     pub unfinished: u64,
     pub millis: Samples,
     pub costs: Samples,
-    pub paid: Money,
-    pub unpriced_calls: u64,
-}
-
-/// Measurements in milliseconds or in millionths of a dollar.
-#[derive(Debug, Default)]
-pub struct Samples {
-    known: Vec<u64>,
-    /// The number of measurements that are missing.
-    pub unknown: u64,
-}
-
-impl Samples {
-    fn add(&mut self, sample: Option<u64>) {
-        self.known.extend(sample);
-        self.unknown += u64::from(sample.is_none());
-    }
-
-    /// Returns the middle measurement, or the mean of the two in the middle.
-    pub fn median(&self) -> Option<u64> {
-        let mut samples = self.known.clone();
-        let (middle, is_even) = (samples.len() / 2, samples.len().is_multiple_of(2));
-        let (lower, &mut upper, _) = (!samples.is_empty()).then(|| samples.select_nth_unstable(middle))?;
-        Some(lower.iter().max().filter(|_| is_even).map_or(upper, |lower| lower.midpoint(upper)))
-    }
-
-    pub fn max(&self) -> Option<u64> {
-        self.known.iter().max().copied()
-    }
-
-    fn json(&self, per_unit: f64) -> impl Serialize {
-        let scaled = |sample: Option<u64>| sample.map(|sample| sample as f64 / per_unit);
-        let (median, max) = (scaled(self.median()), scaled(self.max()));
-        json!({ "median": median, "max": max, "known": self.known.len(), "unknown": self.unknown })
-    }
+    pub paid: Payment,
 }
 
 impl PlanStats {
@@ -102,8 +65,8 @@ impl PlanStats {
         Self { name, groups: Vec::new(), group_indices: BTreeMap::new(), step_order: BTreeMap::new() }
     }
 
-    /// Adds a run. By model, a run belongs to every model that it called: if it belonged to the set of them, a run
-    /// that failed early would fall into another group than those that went on to call further models.
+    /// Adds a run. When runs are grouped by model, a run counts for each model that it called. With one group for each
+    /// set of models, a run that failed early would be in another group than those that called further models.
     pub(super) fn add(&mut self, replay: &Replay, state: State, executions: &Executions, by: Option<Grouping>) {
         let mut names: BTreeSet<_> = match by {
             None => BTreeSet::new(),
@@ -133,7 +96,9 @@ impl PlanStats {
                 }
                 group.add_execution(position, execution);
             } else {
-                names.iter().for_each(|name| self.group(name).add_execution(position, execution));
+                for name in &names {
+                    self.group(name).add_execution(position, execution);
+                }
             }
         }
     }
@@ -155,21 +120,6 @@ impl PlanStats {
         rows.sort_by_key(|(position, _)| *position);
         rows.into_iter().map(|(_, row)| row).collect()
     }
-
-    /// Returns one line of JSON for each alternative.
-    pub fn json_lines(&self, by: Option<Grouping>) -> String {
-        let line = |group: &Group| {
-            let mut json = group.json();
-            json["plan"] = json!(self.name);
-            match by {
-                Some(Grouping::Model) => json["model"] = json!(group.name),
-                Some(Grouping::Version) => json["version"] = json!(group.name),
-                None => {}
-            }
-            format!("{json}\n")
-        };
-        self.groups.iter().map(line).collect()
-    }
 }
 
 impl Group {
@@ -189,14 +139,14 @@ impl Group {
     fn add_run(&mut self, replay: &Replay, state: State) {
         self.latest_run = Some(replay.header().id.clone());
         self.file = plan_file(replay.header());
-        *match state {
-            State::Done => &mut self.done,
-            State::Failed => &mut self.failed,
-            State::Blocked => &mut self.blocked,
+        match state {
+            State::Done => self.done += 1,
+            State::Failed => self.failed += 1,
+            State::Blocked => self.blocked += 1,
             State::Running | State::Waiting | State::Stopped | State::Interrupted | State::Damaged => {
-                &mut self.unfinished
+                self.unfinished += 1
             }
-        } += 1;
+        }
         // A run that ended early, or that the cache answered, would make its alternative look quick and cheap.
         let totals = replay.machine.totals();
         if state == State::Done && totals.usage.cached == 0 {
@@ -208,34 +158,15 @@ impl Group {
     }
 
     fn add_execution(&mut self, position: usize, execution: &Execution) {
-        self.paid = Money(self.paid.0.saturating_add(execution.paid.0));
-        self.unpriced_calls += execution.unpriced_calls;
+        self.paid += execution.paid;
         let new = || StepStats { step: execution.step.clone(), is_plumbing: true, ..StepStats::default() };
         self.steps.entry(position).or_insert_with(new).add(execution);
     }
 
     /// Returns the steps with their positions. The work that planc does for a plan is left out unless it failed.
-    fn shown_steps(&self) -> impl Iterator<Item = (usize, &StepStats)> {
+    pub(super) fn shown_steps(&self) -> impl Iterator<Item = (usize, &StepStats)> {
         let steps = self.steps.iter().map(|(position, step)| (*position, step));
         steps.filter(|(_, step)| !step.is_plumbing || step.failed > 0)
-    }
-
-    fn json(&self) -> Json {
-        json!({
-            "file": self.file.to_string_lossy(),
-            "latest_run": self.latest_run,
-            "runs": self.runs(),
-            "done": self.done,
-            "failed": self.failed,
-            "blocked": self.blocked,
-            "unfinished": self.unfinished,
-            "done_share": self.done_share(),
-            "seconds": self.millis.json(1e3),
-            "cost": self.costs.json(1e6),
-            "paid_cost": paid_dollars(self.paid, self.unpriced_calls),
-            "unpriced_calls": self.unpriced_calls,
-            "steps": self.shown_steps().map(|(_, step)| step.json()).collect::<Vec<_>>(),
-        })
     }
 }
 
@@ -244,8 +175,7 @@ impl StepStats {
         self.is_plumbing &= execution.is_plumbing;
         self.has_calls |= execution.has_calls;
         self.asked_again += execution.further_attempts;
-        self.paid = Money(self.paid.0.saturating_add(execution.paid.0));
-        self.unpriced_calls += execution.unpriced_calls;
+        self.paid += execution.paid;
         match execution {
             Execution { result: ExecutionResult::Unfinished, .. } => self.unfinished += 1,
             Execution { is_executed: false, is_cached: true, .. } => self.cached += 1,
@@ -260,32 +190,4 @@ impl StepStats {
             }
         }
     }
-
-    fn json(&self) -> Json {
-        json!({
-            "step": self.step,
-            "ran": self.ran,
-            "failed": self.failed,
-            "asked_again": self.asked_again,
-            "reused": self.reused,
-            "cached": self.cached,
-            "unfinished": self.unfinished,
-            "seconds": self.millis.json(1e3),
-            "cost": self.costs.json(1e6),
-            "paid_cost": paid_dollars(self.paid, self.unpriced_calls),
-            "unpriced_calls": self.unpriced_calls,
-        })
-    }
-}
-
-/// Returns `None` if all that was paid is unknown.
-fn paid_dollars(paid: Money, unpriced_calls: u64) -> Option<f64> {
-    (paid.0 > 0 || unpriced_calls == 0).then(|| paid.dollars())
-}
-
-#[test]
-fn the_median_is_the_middle_of_the_known_samples() {
-    let median = |known: &[u64]| Samples { known: known.into(), unknown: 5 }.median();
-    assert_eq!([median(&[]), median(&[7]), median(&[9, 1, 4])], [None, Some(7), Some(4)]);
-    assert_eq!([median(&[100, 2, 1, 6]), median(&[u64::MAX; 2])], [Some(4), Some(u64::MAX)]);
 }

@@ -4,6 +4,9 @@
 //! up. Only one time and one cost are kept for each execution.
 
 mod figures;
+mod json;
+mod payment;
+mod samples;
 mod table;
 mod tally;
 mod version;
@@ -18,7 +21,10 @@ use planc_runtime::{
 };
 use planc_vm::Text;
 
-pub use figures::{Group, PlanStats, Samples, StepStats};
+pub use figures::{Group, PlanStats, StepStats};
+pub use json::json_lines;
+pub use payment::Payment;
+pub use samples::Samples;
 pub use table::table;
 use tally::Tally;
 pub use version::version;
@@ -42,7 +48,8 @@ pub enum Grouping {
 
 #[derive(Debug, Default)]
 pub struct Stats {
-    /// The plans by their name and their file. Versions are compared across files, since they are never merged.
+    /// The plans by their name and their file. When runs are grouped by version, the file is left out, because plans
+    /// that differ already have separate groups.
     plans: BTreeMap<(Text, Option<PathBuf>), PlanStats>,
     /// The number of runs that are left out because of [`Query::mocked`].
     pub left_out: u64,

@@ -7,7 +7,7 @@ use planc_compiler::display::phrase::{number, one_line};
 use planc_compiler::display::table as columns;
 use planc_vm::Money;
 
-use super::{Group, Grouping, PlanStats, Samples, StepStats};
+use super::{Group, Grouping, Payment, PlanStats, Samples, StepStats};
 use crate::display::HumanDuration;
 
 const NOTHING: &str = "-";
@@ -58,14 +58,14 @@ fn run_row(name: String, group: &Group) -> [String; 10] {
     let ([time, max_time], [cost, max_cost]) = (times(&group.millis), costs(&group.costs));
     let latest = group.latest_run.as_ref().map_or(NOTHING.into(), ToString::to_string);
     let (runs, unfinished) = (number(group.runs()), number(group.unfinished));
-    let paid = paid(group.paid, group.unpriced_calls);
+    let paid = paid(group.paid);
     [name, runs, done, unfinished, time, max_time, cost, max_cost, paid, latest]
 }
 
 fn step_row((group, step): (&Group, &StepStats)) -> [String; 11] {
     let [ran, failed, again, reused] = [step.ran, step.failed, step.asked_again, step.reused + step.cached].map(number);
     let ([time, max_time], [cost, max_cost]) = (times(&step.millis), costs(&step.costs));
-    let paid = if step.has_calls { paid(step.paid, step.unpriced_calls) } else { NOTHING.into() };
+    let paid = if step.has_calls { paid(step.paid) } else { NOTHING.into() };
     [one_line(step.step.as_str()), group_name(group), ran, failed, again, reused, time, max_time, cost, max_cost, paid]
 }
 
@@ -83,10 +83,10 @@ fn costs(costs: &Samples) -> [String; 2] {
     [costs.median(), costs.max()].map(|cost| cost.map_or(missing.into(), |cost| Money(cost).to_string()))
 }
 
-fn paid(paid: Money, unpriced_calls: u64) -> String {
-    match (paid, unpriced_calls) {
-        (paid, 0) => paid.to_string(),
-        (Money(0), _) => "unknown".into(),
-        (paid, calls) => format!("{paid} + {} unknown", number(calls)),
+fn paid(paid: Payment) -> String {
+    match (paid.amount(), paid.unpriced_calls) {
+        (None, _) => "unknown".into(),
+        (Some(amount), 0) => amount.to_string(),
+        (Some(amount), calls) => format!("{amount} + {} unknown", number(calls)),
     }
 }

@@ -6,6 +6,7 @@ use planc_runtime::journal::{Finish, State};
 use planc_runtime::{Observer, RunEvent, Time, is_failure};
 use planc_vm::{Action, Address, Money, Operation, Outcome, Part, Request, Status, Text, Verified};
 
+use super::Payment;
 use crate::display::is_plumbing;
 
 /// One visit of a step, for one item or copy, with all of its attempts.
@@ -28,10 +29,8 @@ pub struct Execution {
     /// The known cost of all attempts, whichever run paid for them.
     pub cost: Money,
     pub is_unpriced: bool,
-    /// The known cost that this run paid.
-    pub paid: Money,
-    /// The calls of unknown cost that this run made.
-    pub unpriced_calls: u64,
+    /// What this run paid itself.
+    pub paid: Payment,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -133,12 +132,10 @@ impl Execution {
         if let Some(call) = &finish.call {
             self.model = Some(call.model.clone().unwrap_or_else(|| format!("default of {}", call.backend).into()));
         }
-        let cost = finish.usage.cost.unwrap_or_default();
-        self.cost = Money(self.cost.0.saturating_add(cost.0));
+        self.cost = self.cost + finish.usage.cost.unwrap_or_default();
         self.is_unpriced |= finish.usage.cost.is_none();
         if is_executed {
-            self.paid = Money(self.paid.0.saturating_add(cost.0));
-            self.unpriced_calls += u64::from(finish.usage.cost.is_none());
+            self.paid += Payment::of_call(finish.usage.cost);
         }
     }
 }

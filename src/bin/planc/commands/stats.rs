@@ -2,7 +2,7 @@
 
 use planc_compiler::display::phrase::{counted, one_line};
 use planc_runtime::RunOptions;
-use planc_tools::stats::{Grouping, Query, Stats, table};
+use planc_tools::stats::{Grouping, Query, Stats, json_lines, table};
 
 use super::runs::RunSelection;
 use crate::exit::{CliError, Exit};
@@ -54,7 +54,7 @@ pub fn run(args: Args) -> Result<Exit, CliError> {
         Format::Human => {
             output::human(&stats.plans().map(|plan| table(plan, by, &directory)).collect::<Vec<_>>().join("\n"))
         }
-        Format::Json => output::json(&stats.plans().map(|plan| plan.json_lines(by)).collect::<String>()),
+        Format::Json => output::json(&stats.plans().map(|plan| json_lines(plan, by)).collect::<String>()),
     }?;
     for (id, error) in &stats.damaged {
         output::say(format_args!("warning: run {id} is left out: {}", one_line(&error.to_string())));
