@@ -23,7 +23,9 @@ pub fn with_requests(run: &Run, replay: &mut Replay) -> Result<String, ReplayErr
     let mut log = RequestLog { program: replay.program.clone(), rows: Vec::new(), in_flight: BTreeMap::new() };
     let summary = RunSummary::play(run, replay, &mut log)?;
     if summary.state == State::Running {
-        log.in_flight.values().for_each(|&index| log.rows[index].outcome = "running");
+        for &index in log.in_flight.values() {
+            log.rows[index].outcome = RowOutcome::Running;
+        }
     }
     let header = replay.header();
     let json = RunJson {
@@ -102,7 +104,7 @@ struct Row {
     agent: Option<Text>,
     backend: Option<Text>,
     model: Option<Text>,
-    outcome: &'static str,
+    outcome: RowOutcome,
     error: Option<String>,
     exit_code: Option<i32>,
     action: Option<Text>,
@@ -114,6 +116,19 @@ struct Row {
     cost: Option<f64>,
     reused_from: Option<RunId>,
     cached_from: Option<RunId>,
+}
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum RowOutcome {
+    Ok,
+    Failed,
+    Invalid,
+    TimedOut,
+    Unanswered,
+    Running,
+    #[default]
+    CutOff,
 }
 
 struct RequestLog {
@@ -148,7 +163,6 @@ impl Row {
             item: Name::of(program, request).item().map(Into::into),
             kind: kind(&request.action),
             agent: call.map(|call| call.settings.agent.name.clone()),
-            outcome: "cut_off",
             started: started.timestamp().to_string(),
             cost: call.is_none().then_some(0.0),
             ..Self::default()
@@ -156,18 +170,23 @@ impl Row {
     }
 
     fn finish(&mut self, request: &Request, finish: &Finish) {
-        self.outcome = if is_failure(request, &finish.outcome) { "failed" } else { "ok" };
+        self.outcome = match &finish.outcome {
+            Outcome::Reply(Reply { validation: Some(Validation::Invalid(_)), .. }) => RowOutcome::Invalid,
+            Outcome::Answer(answer) if answer.action.is_none() => RowOutcome::TimedOut,
+            Outcome::Cut(_) => RowOutcome::CutOff,
+            Outcome::Deferred => RowOutcome::Unanswered,
+            outcome if is_failure(request, outcome) => RowOutcome::Failed,
+            _ => RowOutcome::Ok,
+        };
         match &finish.outcome {
             Outcome::Reply(Reply { validation: Some(Validation::Invalid(violations)), .. }) => {
-                (self.outcome, self.error) = ("invalid", Some(violations.join("; ")));
+                self.error = Some(violations.join("; "));
             }
             Outcome::Exit(exit) => self.exit_code = exit.code,
-            Outcome::Answer(answer) if answer.action.is_none() => self.outcome = "timed_out",
             Outcome::Answer(answer) => self.action = answer.action.clone(),
             Outcome::Failed(why) => self.error = Some(why.to_string()),
-            Outcome::Cut(why) => (self.outcome, self.error) = ("cut_off", Some(why.to_string())),
-            Outcome::Deferred => self.outcome = "unanswered",
-            Outcome::Reply(_) | Outcome::Done(_) => {}
+            Outcome::Cut(why) => self.error = Some(why.to_string()),
+            Outcome::Reply(_) | Outcome::Done(_) | Outcome::Deferred => {}
         }
         self.error = self.error.as_deref().map(|error| shortened(error, MAX_ERROR_CHARS));
         self.finished = Some(finish.at.timestamp().to_string());
