@@ -185,6 +185,13 @@ pub fn listed<W: Display>(words: impl IntoIterator<Item = W>, conjunction: &str)
     }
 }
 
+/// Formats at most `most` items and counts the others, as in `a, b and 3 more`.
+pub fn first_few<T: Display>(items: impl ExactSizeIterator<Item = T>, most: usize) -> String {
+    let more = items.len().saturating_sub(most);
+    let shown = items.take(most).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
+    if more > 0 { format!("{shown} and {} more", number(more as u64)) } else { shown }
+}
+
 /// Joins names with arrows. A long route is shortened to its two ends.
 pub(crate) fn route(names: &[&str]) -> String {
     match names.len() {

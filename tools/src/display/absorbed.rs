@@ -1,12 +1,12 @@
 //! Names what a run absorbed, without the messages, which may quote an agent.
 
-use planc_compiler::display::phrase::{counted, one_line};
+use planc_compiler::display::phrase::{counted, first_few, one_line};
 use planc_vm::Absorbed;
 
 use super::label::Labelled;
 
 /// Returns a phrase for the absorbed failures and one for the exhausted loops, each with at most `most` addresses.
-/// A label may quote an agent too, so text that another agent trusts must not be `with_labels`.
+/// A label may quote an agent, so `with_labels` must be false for text that another agent trusts.
 pub fn absorbed_phrases(absorbed: &Absorbed, most: usize, with_labels: bool) -> impl Iterator<Item = String> {
     let failures =
         absorbed.failures.iter().map(|it| Labelled(&it.address, if with_labels { &it.label } else { &None }));
@@ -16,7 +16,5 @@ pub fn absorbed_phrases(absorbed: &Absorbed, most: usize, with_labels: bool) -> 
 
 fn phrase<'a>(noun: &str, addresses: impl ExactSizeIterator<Item = Labelled<'a>>, most: usize) -> Option<String> {
     let count = addresses.len();
-    let shown: Vec<_> = addresses.take(most).map(|address| one_line(&address.to_string())).collect();
-    let more = if count > most { format!(" and {} more", count - most) } else { String::new() };
-    (count > 0).then(|| format!("{}: {}{more}", counted(count as u64, noun), shown.join(", ")))
+    (count > 0).then(|| format!("{}: {}", counted(count as u64, noun), one_line(&first_few(addresses, most))))
 }

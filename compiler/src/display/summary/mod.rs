@@ -13,7 +13,7 @@ pub use steps::what;
 use crate::analysis::flow::{Flow, LinkKind};
 use crate::analysis::needs::{CallNeed, CommandNeed};
 use crate::analysis::{PlanAnalysis, Plans};
-use crate::display::phrase::{self, counted, one_line};
+use crate::display::phrase::{self, counted, first_few, one_line};
 use crate::display::table::table_with_max_width;
 use crate::ir::{CommandLine, Plan, PlanId, StepKind};
 use crate::{Map, Needs, WorstCase};
@@ -105,9 +105,7 @@ pub fn worst_case(plans: &Plans) -> String {
 }
 
 fn first_names<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> String {
-    let more = names.len().saturating_sub(6);
-    let shown = names.take(6).collect::<Vec<_>>().join(", ");
-    if more > 0 { format!("{shown} and {more} more") } else { shown }
+    first_few(names, 6)
 }
 
 pub(crate) fn section(text: &mut String, title: &str, rows: impl IntoIterator<Item = (String, String)>) {

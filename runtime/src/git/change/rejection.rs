@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use planc_compiler::display::phrase::first_few;
+
 use crate::git::error::Error;
 
 /// The maximum number of files that a conflict message lists.
@@ -17,9 +19,5 @@ pub enum Rejection {
 }
 
 fn listed(paths: &[PathBuf]) -> String {
-    let named: Vec<_> = paths.iter().take(MAX_LISTED_CONFLICTS).map(|path| path.to_string_lossy()).collect();
-    match paths.len() - named.len() {
-        0 => named.join(", "),
-        more => format!("{} and {more} more", named.join(", ")),
-    }
+    first_few(paths.iter().map(|path| path.display()), MAX_LISTED_CONFLICTS)
 }

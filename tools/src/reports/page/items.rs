@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use planc_compiler::display::phrase::{number, one_line, shortened};
+use planc_compiler::display::phrase::{first_few, number, one_line, shortened};
 use planc_runtime::Entry;
 use planc_runtime::journal::State;
 use planc_vm::{Action, Address, ItemState, ItemTry, Note, Outcome, Part};
@@ -245,10 +245,7 @@ fn summary(items: &[Item], unstarted: u64) -> Vec<(Tone, String)> {
         let retried = items.iter().filter(|item| item.tone == Tone::Retried).count() as u64;
         text.extend((retried > 0).then(|| format!(" ({} on a retry)", number(retried))));
         if matches!(tone, Tone::Bad | Tone::Open) {
-            let names: Vec<_> = items.iter().take(MAX_NAMED).map(|item| &*item.name).collect();
-            text += &format!(": {}", names.join(", "));
-            let more = (items.len() - names.len()) as u64;
-            text.extend((more > 0).then(|| format!(" and {} more", number(more))));
+            text += &format!(": {}", first_few(items.iter().map(|item| &item.name), MAX_NAMED));
         }
         (tone, text)
     };
