@@ -11,5 +11,5 @@ mod text_pool;
 mod timeline;
 
 pub use otlp::otlp;
-pub use page::{Supplement, WaitingQuestion, html};
+pub use page::{NextStep, Supplement, WaitingQuestion, html};
 pub use run_report::{Parts, RequestRow, RunReport};

@@ -10,7 +10,7 @@ use planc_runtime::journal::State;
 use planc_runtime::{RunOutcome, Store, WaitingQuestions};
 use planc_vm::{Address, CauseKind, End, Halt, Question, Status, Value};
 
-use super::format::{choices, for_shell, question_text, quote, totals_text};
+use super::format::{for_shell, question_with_choices, quote, totals_text};
 use crate::exit::{CliError, Exit};
 use crate::output;
 use planc_tools::display::{HumanDuration, Labelled, absorbed_phrases};
@@ -30,7 +30,7 @@ pub fn describe_questions(waiting: &WaitingQuestions, resume: &str, most: usize)
     for (request, question) in waiting.questions().into_iter().take(most) {
         let address = &request.address;
         text += &format!("\n{} asks:\n", one_line(&Labelled(address, &request.label).to_string()));
-        quote(&mut text, &format!("{}\n{}", question_text(&question), choices(&question)));
+        quote(&mut text, &question_with_choices(&question));
         text += &format!("  {}\n", answer_command(address, &question, resume));
     }
     text
@@ -154,7 +154,7 @@ impl<'a> FinalReport<'a> {
         text.extend(self.warnings());
         text += &list_diffs("diff of a discarded try", &self.outcome.discarded_diffs, most);
         text += &list_diffs("unmerged diff", &self.outcome.diffs, most);
-        text.extend(self.next_steps().iter().map(|(purpose, command)| format!("{purpose}: {command}\n")));
+        text.extend(self.next_steps().iter().map(|step| format!("{}: {}\n", step.purpose, step.command)));
         text
     }
 
@@ -175,61 +175,6 @@ impl<'a> FinalReport<'a> {
         (is_uncounted && plan.program().reserves_cost && !simulated).then(|| {
             format!("warning: `max_cost` did not count {} of unknown cost\n", counted(end.totals.unpriced, "call"))
         })
-    }
-
-    /// Returns the commands that take the run further, each after its purpose.
-    pub fn next_steps(&self) -> Vec<(String, String)> {
-        let RunOutcome { id, end, diffs, .. } = self.outcome;
-        let resume = &self.resume;
-        if let Some(command) = &end.cleanup_command {
-            let purpose =
-                format!("`{}` may have undone what the plan set up; to repeat that", one_line(command.as_str()));
-            let redo = (purpose, format!("{resume} --from STEP"));
-            return [vec![redo], self.ways_to_continue(&format!("{resume} --force"))].concat();
-        }
-        let mut steps = self.ways_to_continue(resume);
-        if steps.is_empty() && !diffs.is_empty() {
-            let item = if diffs.len() > 1 { " ITEM" } else { "" };
-            steps.push(("to merge a diff".into(), format!("planc apply {id}{item}")));
-        }
-        steps
-    }
-
-    fn ways_to_continue(&self, resume: &str) -> Vec<(String, String)> {
-        let way = |purpose: &str, flags: &str| (purpose.to_owned(), format!("{resume}{flags}"));
-        match (&self.outcome.end.status, self.outcome.end.cause.as_ref().map(|cause| cause.kind)) {
-            (Status::Failed, _)
-                if self.outcome.plan.program().requires_reply && self.outcome.end.totals.all_failed() =>
-            {
-                vec![way("to try every call again", "")]
-            }
-            (Status::Failed, Some(CauseKind::Step)) => vec![way("to try again from there", "")],
-            (
-                Status::Failed,
-                Some(CauseKind::Error | CauseKind::Unavailable | CauseKind::Bound | CauseKind::Statement),
-            ) => vec![way("to continue with an edited plan", " --plan FILE"), way("to repeat a step", " --from STEP")],
-            (Status::Stopped(Halt::Budget { spent, limit }), _) => {
-                let budget = (spent.max(limit).dollars() * 200.0).ceil().max(1.0) / 100.0;
-                vec![way("to continue", &format!(" --max-cost {budget}"))]
-            }
-            (Status::Stopped(Halt::UnknownCost { .. }), _) => {
-                vec![way("to continue without a budget", " --max-cost none")]
-            }
-            (Status::Stopped(Halt::Agents { needed, limit }), _) => {
-                vec![way("to continue", &format!(" --max-agents {}", (*needed).max(limit.saturating_mul(2))))]
-            }
-            (Status::Stopped(_), _) => vec![way("to continue", "")],
-            (Status::Done, _) if self.has_more_to_retry_than_commands() => {
-                vec![way("to try what failed again", " --retry-failed")]
-            }
-            _ => Vec::new(),
-        }
-    }
-
-    /// A command that does not pass is often how a plan finds something out, so it alone does not call for a retry.
-    fn has_more_to_retry_than_commands(&self) -> bool {
-        let End { absorbed, totals, .. } = &self.outcome.end;
-        !absorbed.failures.is_empty() && (totals.failed > 0 || totals.unmerged > 0)
     }
 
     fn total(&self) -> String {

@@ -70,7 +70,7 @@ pub fn request_text(request: &Request) -> String {
             let stdin = command.stdin.as_ref().map(|stdin| format!("\n\nwith this on stdin:\n{stdin}"));
             format!("{}{line}{}", env.collect::<String>(), stdin.unwrap_or_default())
         }
-        Action::Ask(question) => format!("{}\n{}", question_text(question), choices(question)),
+        Action::Ask(question) => question_with_choices(question),
         Action::Facts { names, .. } => format!("read {}", names.join(", ")),
         Action::Open => "open a worktree".into(),
         Action::Diff => "read the worktree's diff".into(),
@@ -90,6 +90,11 @@ pub fn question_text(question: &Question) -> String {
         QuestionKind::Approve => format!("{}\n\nGo on with this?", question.prompt.trim_end()).trim_start().into(),
         QuestionKind::Pick => "Which one should be applied?".into(),
     }
+}
+
+/// Returns the text of a question, followed by its choices.
+pub fn question_with_choices(question: &Question) -> String {
+    format!("{}\n{}", question_text(question), choices(question))
 }
 
 /// Returns whether any label is a number, in which case numbering the labels would be misleading.

@@ -1,4 +1,4 @@
-//! Lists the items of each block by name, with what became of them.
+//! Lists the items of each block by name, with their outcomes.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -31,8 +31,9 @@ pub struct Block {
 struct Item {
     name: String,
     #[serde(skip)]
-    fate: Fate,
-    outcome: String,
+    outcome: ItemOutcome,
+    #[serde(rename = "outcome")]
+    outcome_text: String,
     tone: Tone,
     /// Why the item, or an earlier try of it, did not succeed.
     note: String,
@@ -53,9 +54,9 @@ enum Tone {
     Quiet,
 }
 
-/// What became of an item, in the order of a summary.
+/// How an item ended. A summary lists the outcomes in this order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Fate {
+enum ItemOutcome {
     Merged,
     Done,
     Skipped,
@@ -69,7 +70,7 @@ enum Fate {
     NotStarted,
 }
 
-impl Fate {
+impl ItemOutcome {
     fn describe(self) -> (Tone, &'static str) {
         match self {
             Self::Merged => (Tone::Good, "merged"),
@@ -181,22 +182,22 @@ impl<'a> Page<'a> {
     ) -> Option<Item> {
         let &(last_address, last) = history.tries.values().next_back()?;
         let worktree = worktrees.get(last_address);
-        let (fate, reason) = self.fate(&last.state, worktree.map(|(_, entry)| *entry), history.is_waiting);
-        let (tone, word) = fate.describe();
+        let (outcome, reason) = self.outcome_of_try(&last.state, worktree.map(|(_, entry)| *entry), history.is_waiting);
+        let (tone, word) = outcome.describe();
         let was_retried = history.tries.len() > 1 || history.rows.iter().any(|&row| rows[row].retried);
-        let is_late_success = tone == Tone::Good && was_retried;
+        let succeeded_on_retry = tone == Tone::Good && was_retried;
         let discarded = history.tries.iter().rev().find_map(|(number, (_, one_try))| match &one_try.state {
             ItemState::Discarded(reason) => Some(format!("Try {number}: {reason}")),
             _ => None,
         });
         let failed_row = history.rows.iter().rev().find(|&&row| rows[row].failed).map(|&row| &self.report.rows[row]);
         let failed_row = failed_row.map(|row| format!("{}: {}", row.entry.request.address, row.verdict));
-        let note = reason.or(discarded.filter(|_| is_late_success)).or(failed_row).unwrap_or_default();
+        let note = reason.or(discarded.filter(|_| succeeded_on_retry)).or(failed_row).unwrap_or_default();
         Some(Item {
             name: one_line(last.label.as_deref().unwrap_or(address.as_str())),
-            fate,
-            outcome: if is_late_success { format!("{word} on a retry") } else { word.into() },
-            tone: if is_late_success { Tone::Retried } else { tone },
+            outcome,
+            outcome_text: if succeeded_on_retry { format!("{word} on a retry") } else { word.into() },
+            tone: if succeeded_on_retry { Tone::Retried } else { tone },
             note: shortened(&one_line(&note), MAX_NOTE_CHARS),
             spending: self.spending(history.rows.iter().copied()),
             diff: worktree.map(|(tree, _)| self.worktree_diff(tree, texts)).unwrap_or_default(),
@@ -204,29 +205,36 @@ impl<'a> Page<'a> {
         })
     }
 
-    /// Returns what became of a try, with the reason if it failed.
-    fn fate(&self, state: &ItemState, tree_request: Option<&Entry>, is_waiting: bool) -> (Fate, Option<String>) {
+    /// Returns the outcome of a try, with the reason if it failed.
+    fn outcome_of_try(
+        &self,
+        state: &ItemState,
+        tree_request: Option<&Entry>,
+        is_waiting: bool,
+    ) -> (ItemOutcome, Option<String>) {
         let tree_request =
             tree_request.and_then(|entry| Some((&entry.request.action, &entry.finish.as_ref()?.outcome)));
-        let fate = match (state, tree_request) {
+        let outcome = match (state, tree_request) {
             (ItemState::Failed(reason), _) | (_, Some((Action::Merge { .. }, Outcome::Failed(reason)))) => {
-                return (Fate::Failed, Some(reason.to_string()));
+                return (ItemOutcome::Failed, Some(reason.to_string()));
             }
-            (ItemState::NotStarted(reason), _) => return (Fate::NotStarted, Some(reason.to_string())),
-            (ItemState::Skipped, _) => Fate::Skipped,
+            (ItemState::NotStarted(reason), _) => return (ItemOutcome::NotStarted, Some(reason.to_string())),
+            (ItemState::Skipped, _) => ItemOutcome::Skipped,
             (ItemState::NotPassed, Some((Action::Merge { .. }, _))) => {
-                return (Fate::NotPassed, Some("Its change was merged all the same.".into()));
+                return (ItemOutcome::NotPassed, Some("Its change was merged all the same.".into()));
             }
-            (_, Some((Action::Merge { .. }, Outcome::Done(_)))) => Fate::Merged,
-            (ItemState::Open | ItemState::Discarded(_), _) if is_waiting => Fate::Waiting,
-            (ItemState::Open | ItemState::Discarded(_), _) if self.report.state == State::Running => Fate::Running,
-            (ItemState::Open | ItemState::Discarded(_), _) => Fate::Unfinished,
-            (ItemState::Stopped, _) => Fate::Stopped,
-            (ItemState::NotMerged, _) | (_, Some((Action::Keep | Action::Open, _))) => Fate::NotMerged,
-            (ItemState::NotPassed, _) => Fate::NotPassed,
-            (ItemState::Succeeded, _) => Fate::Done,
+            (_, Some((Action::Merge { .. }, Outcome::Done(_)))) => ItemOutcome::Merged,
+            (ItemState::Open | ItemState::Discarded(_), _) if is_waiting => ItemOutcome::Waiting,
+            (ItemState::Open | ItemState::Discarded(_), _) if self.report.state == State::Running => {
+                ItemOutcome::Running
+            }
+            (ItemState::Open | ItemState::Discarded(_), _) => ItemOutcome::Unfinished,
+            (ItemState::Stopped, _) => ItemOutcome::Stopped,
+            (ItemState::NotMerged, _) | (_, Some((Action::Keep | Action::Open, _))) => ItemOutcome::NotMerged,
+            (ItemState::NotPassed, _) => ItemOutcome::NotPassed,
+            (ItemState::Succeeded, _) => ItemOutcome::Done,
         };
-        (fate, None)
+        (outcome, None)
     }
 }
 
@@ -235,12 +243,12 @@ fn item_numbers(address: &Address) -> Vec<u64> {
 }
 
 fn summary(items: &[Item], unstarted: u64) -> Vec<(Tone, String)> {
-    let mut by_fate = BTreeMap::<Fate, Vec<&Item>>::new();
+    let mut by_outcome = BTreeMap::<ItemOutcome, Vec<&Item>>::new();
     for item in items {
-        by_fate.entry(item.fate).or_default().push(item);
+        by_outcome.entry(item.outcome).or_default().push(item);
     }
-    let phrase = |(fate, items): (Fate, Vec<&Item>)| {
-        let (tone, word) = fate.describe();
+    let phrase = |(outcome, items): (ItemOutcome, Vec<&Item>)| {
+        let (tone, word) = outcome.describe();
         let mut text = format!("{} {word}", number(items.len() as u64));
         let retried = items.iter().filter(|item| item.tone == Tone::Retried).count() as u64;
         text.extend((retried > 0).then(|| format!(" ({} on a retry)", number(retried))));
@@ -250,5 +258,5 @@ fn summary(items: &[Item], unstarted: u64) -> Vec<(Tone, String)> {
         (tone, text)
     };
     let unstarted = (unstarted > 0).then(|| (Tone::Quiet, format!("{} not reached", number(unstarted))));
-    by_fate.into_iter().map(phrase).chain(unstarted).collect()
+    by_outcome.into_iter().map(phrase).chain(unstarted).collect()
 }

@@ -24,7 +24,7 @@ use self::diff::FileDiff;
 use self::items::Block;
 use self::outcome::Problem;
 use self::requests::Request;
-pub use self::supplement::{Supplement, WaitingQuestion};
+pub use self::supplement::{NextStep, Supplement, WaitingQuestion};
 use crate::reports::route::{DiagramSteps, route};
 use crate::reports::run_report::RunReport;
 use crate::reports::text_pool::TextPool;
@@ -62,7 +62,7 @@ struct PageData<'a> {
     simulated: bool,
     figures: Vec<(&'static str, String)>,
     problems: &'a [Problem],
-    next_steps: &'a [(String, String)],
+    next_steps: &'a [NextStep],
     warnings: &'a [String],
     result: Option<usize>,
     blocks: Vec<Block>,

@@ -26,12 +26,12 @@ pub struct Problem {
     command: String,
     row: Option<usize>,
     /// The id of its step in the diagram.
-    figure: Option<u32>,
+    node: Option<u32>,
 }
 
 impl Problem {
     pub fn step(&self) -> Option<ir::StepId> {
-        self.figure.map(ir::StepId)
+        self.node.map(ir::StepId)
     }
 }
 
@@ -77,7 +77,7 @@ impl Page<'_> {
                 text: Some(texts.add(&question.text)),
                 command: question.command.clone(),
                 row,
-                figure: request.and_then(|request| self.figure(request.step)),
+                node: request.and_then(|request| self.node(request.step)),
             }
         });
         ending.into_iter().chain(questions).collect()
@@ -97,7 +97,7 @@ impl Page<'_> {
             text: Some(texts.add(&cause.message)),
             command: String::new(),
             row,
-            figure: step.and_then(|step| self.figure(step)),
+            node: step.and_then(|step| self.node(step)),
         }
     }
 
@@ -108,7 +108,7 @@ impl Page<'_> {
         steps.min_by_key(|(_, step)| step.span.start.abs_diff(cause.span.start)).map(|(id, _)| StepId(id))
     }
 
-    fn figure(&self, step: StepId) -> Option<u32> {
+    fn node(&self, step: StepId) -> Option<u32> {
         self.diagram_steps.enclosing(step).map(|id| id.0)
     }
 

@@ -23,7 +23,7 @@ pub struct Request {
     /// The label of the request's item, or empty.
     label: String,
     /// The ids of the request's step in the diagram and of the blocks that enclose it.
-    figures: Vec<u32>,
+    nodes: Vec<u32>,
     kind: &'static str,
     verdict: String,
     pub failed: bool,
@@ -51,14 +51,14 @@ impl Page<'_> {
         let (spans, replaced) = (timeline.active_spans(), self.replaced_rows());
         let describe = |(position, row): (usize, &RequestRow<'_>)| {
             let request = &row.entry.request;
-            let figures = std::iter::successors(self.diagram_steps.enclosing(request.step), |&id| plan[id].parent);
+            let nodes = std::iter::successors(self.diagram_steps.enclosing(request.step), |&id| plan[id].parent);
             let name = Name::of(program, request);
             let (start, end) = spans[row.index];
             Request {
                 address: one_line(request.address.as_str()),
                 label: one_line(name.item().unwrap_or_default()),
                 name: one_line(&name.without_item().to_string()),
-                figures: figures.map(|id| id.0).collect(),
+                nodes: nodes.map(|id| id.0).collect(),
                 kind: row.kind(),
                 verdict: one_line(&row.verdict),
                 failed: row.is_failure(),

@@ -2,10 +2,10 @@
 
 use planc_runtime::SharedChange;
 use planc_vm::{Address, Totals};
+use serde::Serialize;
 
 pub struct Supplement {
-    /// The commands that take the run further, each after its purpose.
-    pub next_steps: Vec<(String, String)>,
+    pub next_steps: Vec<NextStep>,
     pub questions: Vec<WaitingQuestion>,
     pub warnings: Vec<String>,
     /// This is `None` if the change cannot be read.
@@ -16,6 +16,14 @@ pub struct Supplement {
     pub unmerged_diffs: Vec<String>,
     /// Formats a cost as the terminal does.
     pub format_cost: fn(&Totals) -> String,
+}
+
+/// A command that the user can type to take the run further.
+#[derive(Serialize)]
+pub struct NextStep {
+    /// A phrase such as `to continue`.
+    pub purpose: String,
+    pub command: String,
 }
 
 pub struct WaitingQuestion {

@@ -7,7 +7,7 @@ use planc_runtime::{Replay, Run, RunOutcome, Session, SharedChange};
 use planc_tools::reports::{RunReport, Supplement, WaitingQuestion};
 
 use crate::exit::CliError;
-use crate::watch::format::{choices, cost, question_text};
+use crate::watch::format::{cost, question_with_choices};
 use crate::watch::{FinalReport, answer_command};
 
 pub fn html(run: &Run, report: RunReport<'_>) -> Result<String, CliError> {
@@ -15,7 +15,7 @@ pub fn html(run: &Run, report: RunReport<'_>) -> Result<String, CliError> {
     let ending = FinalReport::new(&outcome);
     let questions = report.replay.waiting.questions().into_iter().map(|(request, question)| WaitingQuestion {
         address: request.address.clone(),
-        text: format!("{}\n{}", question_text(&question), choices(&question)),
+        text: question_with_choices(&question),
         command: answer_command(&request.address, &question, &ending.resume),
     });
     let (change, change_notes) = change(run, report.replay);

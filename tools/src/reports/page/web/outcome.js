@@ -94,7 +94,7 @@ function drawHeader() {
 
 export function drawOutcome() {
   drawHeader();
-  const commands = run.next_steps.map(([purpose, command]) => commandLine(purpose, command));
+  const commands = run.next_steps.map(({ purpose, command }) => commandLine(purpose, command));
   const warnings = run.warnings.map((warning) => element("p", "open", warning));
   if (run.problems.length > 0) {
     const list = element("div", "");

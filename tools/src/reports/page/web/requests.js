@@ -147,7 +147,7 @@ function redrawRequests() {
 }
 
 export function drawRequests() {
-  const [problem] = run.problems.filter((it) => it.row !== null || it.figure !== null);
+  const [problem] = run.problems.filter((it) => it.row !== null || it.node !== null);
   const start = problem ? run.rows[problem.row ?? run.rows.length - 1] : run.rows.find((row) => !row.plumbing);
   byId("panes").style.setProperty("--all", String(run.rows.length));
   applyFilters(start);

@@ -14,7 +14,7 @@
  * @property {number | null} text
  * @property {string} command
  * @property {number | null} row
- * @property {number | null} figure
+ * @property {number | null} node
  */
 
 /**
@@ -22,7 +22,7 @@
  * @property {string} address
  * @property {string} name
  * @property {string} label
- * @property {number[]} figures
+ * @property {number[]} nodes
  * @property {string} kind
  * @property {string} verdict
  * @property {boolean} failed
@@ -46,7 +46,7 @@
  * @property {boolean} simulated
  * @property {[string, string][]} figures
  * @property {Problem[]} problems
- * @property {[string, string][]} next_steps
+ * @property {{ purpose: string, command: string }[]} next_steps
  * @property {string[]} warnings
  * @property {number | null} result
  * @property {Block[]} blocks

@@ -1,0 +1,68 @@
+//! Suggests the commands that take a run further after it has ended.
+
+use planc_compiler::display::phrase::one_line;
+use planc_runtime::RunOutcome;
+use planc_tools::reports::NextStep;
+use planc_vm::{CauseKind, End, Halt, Status};
+
+use super::FinalReport;
+
+impl FinalReport<'_> {
+    /// Returns the commands that take the run further.
+    pub fn next_steps(&self) -> Vec<NextStep> {
+        let RunOutcome { id, end, diffs, .. } = self.outcome;
+        let resume = &self.resume;
+        if let Some(command) = &end.cleanup_command {
+            let purpose =
+                format!("`{}` may have undone what the plan set up; to repeat that", one_line(command.as_str()));
+            let mut steps = vec![NextStep { purpose, command: format!("{resume} --from STEP") }];
+            steps.extend(self.ways_to_continue(&format!("{resume} --force")));
+            return steps;
+        }
+        let mut steps = self.ways_to_continue(resume);
+        if steps.is_empty() && !diffs.is_empty() {
+            let item = if diffs.len() > 1 { " ITEM" } else { "" };
+            steps.push(NextStep { purpose: "to merge a diff".into(), command: format!("planc apply {id}{item}") });
+        }
+        steps
+    }
+
+    fn ways_to_continue(&self, resume: &str) -> Vec<NextStep> {
+        let way =
+            |purpose: &str, flags: &str| NextStep { purpose: purpose.into(), command: format!("{resume}{flags}") };
+        match (&self.outcome.end.status, self.outcome.end.cause.as_ref().map(|cause| cause.kind)) {
+            (Status::Failed, _)
+                if self.outcome.plan.program().requires_reply && self.outcome.end.totals.all_failed() =>
+            {
+                vec![way("to try every call again", "")]
+            }
+            (Status::Failed, Some(CauseKind::Step)) => vec![way("to try again from there", "")],
+            (
+                Status::Failed,
+                Some(CauseKind::Error | CauseKind::Unavailable | CauseKind::Bound | CauseKind::Statement),
+            ) => vec![way("to continue with an edited plan", " --plan FILE"), way("to repeat a step", " --from STEP")],
+            (Status::Stopped(Halt::Budget { spent, limit }), _) => {
+                // This is twice the amount, rounded up to a whole cent.
+                let budget = (spent.max(limit).dollars() * 200.0).ceil().max(1.0) / 100.0;
+                vec![way("to continue", &format!(" --max-cost {budget}"))]
+            }
+            (Status::Stopped(Halt::UnknownCost { .. }), _) => {
+                vec![way("to continue without a budget", " --max-cost none")]
+            }
+            (Status::Stopped(Halt::Agents { needed, limit }), _) => {
+                vec![way("to continue", &format!(" --max-agents {}", (*needed).max(limit.saturating_mul(2))))]
+            }
+            (Status::Stopped(_), _) => vec![way("to continue", "")],
+            (Status::Done, _) if self.has_more_to_retry_than_commands() => {
+                vec![way("to try what failed again", " --retry-failed")]
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// A command that does not pass is often how a plan finds something out, so it alone does not call for a retry.
+    fn has_more_to_retry_than_commands(&self) -> bool {
+        let End { absorbed, totals, .. } = &self.outcome.end;
+        !absorbed.failures.is_empty() && (totals.failed > 0 || totals.unmerged > 0)
+    }
+}
