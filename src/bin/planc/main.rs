@@ -15,6 +15,6 @@ mod watch;
 mod workflow_commands;
 
 fn main() -> std::process::ExitCode {
-    watch::serve_if_asked();
+    watch::run_if_line_editor();
     exit::finish(cli::run())
 }

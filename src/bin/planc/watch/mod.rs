@@ -12,5 +12,5 @@ mod used_plans;
 mod view;
 
 pub use final_report::{FinalReport, answer_command, at_place, describe_questions};
-pub use terminal::serve_if_asked;
+pub use terminal::run_if_line_editor;
 pub use view::{OutputFlags, RunView};

@@ -1,4 +1,4 @@
-//! Lends the terminal to a child process, and restores it however that ends.
+//! Runs a child process on the terminal, and restores the terminal however the child ends.
 
 use std::fs::File;
 use std::io;
@@ -28,7 +28,7 @@ impl Tty {
         command.stdin(stdin).stdout(self.output.try_clone()?).stderr(self.output.try_clone()?).kill_on_drop(true);
         // What was typed or pasted before a prompt appeared must not answer it.
         self.discard_input();
-        Loan::start(self, command)?.child.wait().await
+        ForegroundChild::start(self, command)?.child.wait().await
     }
 
     #[cfg(unix)]
@@ -47,8 +47,8 @@ impl Tty {
     }
 }
 
-/// A child that has the terminal, and the modes that the terminal had before.
-struct Loan<'a> {
+/// A child that uses the terminal, and the modes that the terminal had before.
+struct ForegroundChild<'a> {
     child: Child,
     #[cfg_attr(not(unix), expect(dead_code))]
     tty: &'a Tty,
@@ -56,7 +56,7 @@ struct Loan<'a> {
     modes: rustix::termios::Termios,
 }
 
-impl<'a> Loan<'a> {
+impl<'a> ForegroundChild<'a> {
     fn start(tty: &'a Tty, command: &mut Command) -> io::Result<Self> {
         Ok(Self {
             #[cfg(unix)]
@@ -68,7 +68,7 @@ impl<'a> Loan<'a> {
 }
 
 #[cfg(unix)]
-impl Loan<'_> {
+impl ForegroundChild<'_> {
     /// Asks the child to end, so that an editor or a pager can leave its screen, and kills it after a second.
     fn end_child(&mut self) {
         use rustix::process::{Pid, Signal, kill_process};
@@ -86,7 +86,7 @@ impl Loan<'_> {
 }
 
 #[cfg(unix)]
-impl Drop for Loan<'_> {
+impl Drop for ForegroundChild<'_> {
     fn drop(&mut self) {
         use std::io::Write;
 

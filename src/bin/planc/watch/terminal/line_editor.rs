@@ -18,12 +18,13 @@ use rustyline::{
 };
 use tokio::process::Command;
 
-/// A terminal that does not mark a paste sends its line breaks as Enter. Only a paste continues within this time.
+/// A terminal without bracketed paste sends the line breaks of a paste as Enter. If another key follows an Enter within
+/// this time, the Enter is treated as part of a paste.
 const PASTE_GAP: Duration = Duration::from_millis(120);
 
 pub const KEYS: &str = "Enter ends a text, Alt-Enter starts a new line, and Ctrl-G opens your editor.";
 
-/// What is read.
+/// The kind of answer to read.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     Line,
@@ -43,18 +44,18 @@ impl Kind {
 
 /// How a read ended, which is the exit code of the child.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Ending {
+pub enum ReadOutcome {
     Entered = 0,
     /// The person pressed Ctrl-D, or the terminal is gone.
-    Left = 3,
+    Closed = 3,
     WantsEditor = 10,
     Interrupted = 130,
 }
 
-impl From<ExitStatus> for Ending {
+impl From<ExitStatus> for ReadOutcome {
     fn from(status: ExitStatus) -> Self {
-        let endings = [Self::Entered, Self::WantsEditor, Self::Interrupted];
-        endings.into_iter().find(|&ending| Some(ending as i32) == status.code()).unwrap_or(Self::Left)
+        let outcomes = [Self::Entered, Self::WantsEditor, Self::Interrupted];
+        outcomes.into_iter().find(|&outcome| Some(outcome as i32) == status.code()).unwrap_or(Self::Closed)
     }
 }
 
@@ -67,24 +68,25 @@ pub fn command(kind: Kind, prompt: &str, file: &Path) -> io::Result<Command> {
     Ok(command)
 }
 
-/// Reads the answer and exits, if this process is such a child.
-pub fn serve_if_asked() {
+/// Reads the answer and exits, if [`command`] has started this process.
+pub fn run_if_line_editor() {
     let mut args = std::env::args_os().skip(1);
     let kind = args.next().and_then(|flag| [Kind::Line, Kind::Text].into_iter().find(|kind| flag == kind.flag()));
     let (Some(kind), Some(prompt), Some(file)) = (kind, args.next(), args.next().map(PathBuf::from)) else { return };
     match read(kind, &prompt.to_string_lossy(), &file) {
-        Ok((text, ending)) => exit_with(&text, &file, ending),
-        Err(ReadlineError::Interrupted) => std::process::exit(Ending::Interrupted as i32),
-        Err(_) => std::process::exit(Ending::Left as i32),
+        Ok((text, outcome)) => exit_with(&text, &file, outcome),
+        Err(ReadlineError::Interrupted) => std::process::exit(ReadOutcome::Interrupted as i32),
+        Err(_) => std::process::exit(ReadOutcome::Closed as i32),
     }
 }
 
-fn exit_with(text: &str, file: &Path, ending: Ending) -> ! {
-    std::process::exit(std::fs::write(file, text).map_or(Ending::Left, |()| ending) as i32)
+fn exit_with(text: &str, file: &Path, outcome: ReadOutcome) -> ! {
+    std::process::exit(std::fs::write(file, text).map_or(ReadOutcome::Closed, |()| outcome) as i32)
 }
 
-fn read(kind: Kind, prompt: &str, file: &Path) -> rustyline::Result<(String, Ending)> {
-    let (mut editor, wants_editor) = (DefaultEditor::new()?, Arc::<AtomicBool>::default());
+fn read(kind: Kind, prompt: &str, file: &Path) -> rustyline::Result<(String, ReadOutcome)> {
+    let mut editor = DefaultEditor::new()?;
+    let wants_editor = Arc::<AtomicBool>::default();
     if kind == Kind::Text {
         let (candidates, received) = mpsc::channel();
         let file = file.to_owned();
@@ -94,13 +96,13 @@ fn read(kind: Kind, prompt: &str, file: &Path) -> rustyline::Result<(String, End
     }
     let mut text = editor.readline_with_initial(prompt, (&std::fs::read_to_string(file)?, ""))?;
     if wants_editor.load(Ordering::Relaxed) {
-        return Ok((text, Ending::WantsEditor));
+        return Ok((text, ReadOutcome::WantsEditor));
     }
     // On a terminal without line editing, the further lines of a paste are still waiting.
     while kind == Kind::Text && has_whole_line() {
         text = format!("{text}\n{}", editor.readline("")?);
     }
-    Ok((text, Ending::Entered))
+    Ok((text, ReadOutcome::Entered))
 }
 
 fn has_whole_line() -> bool {
@@ -115,12 +117,13 @@ fn has_whole_line() -> bool {
 fn accept_after_pause(candidates: &Receiver<Option<String>>, file: &Path) {
     while let Ok(mut candidate) = candidates.recv() {
         while let Some(text) = candidate {
-            candidate = candidates.recv_timeout(PASTE_GAP).unwrap_or_else(|_| exit_with(&text, file, Ending::Entered));
+            candidate =
+                candidates.recv_timeout(PASTE_GAP).unwrap_or_else(|_| exit_with(&text, file, ReadOutcome::Entered));
         }
     }
 }
 
-/// The keys that differ in a text.
+/// Handles the keys that have another meaning when the answer may have several lines.
 struct TextKeys {
     /// This gets the text at each Enter, and `None` for every other key.
     candidates: Sender<Option<String>>,

@@ -17,8 +17,8 @@ use planc_vm::{Answer, Fields, Question, Request, Text};
 use tokio::sync::Mutex;
 
 use self::foreground::Tty;
-pub use self::line_editor::serve_if_asked;
-use self::line_editor::{Ending, Kind};
+pub use self::line_editor::run_if_line_editor;
+use self::line_editor::{Kind, ReadOutcome};
 use super::format::{choices, has_numbers, question_text, quote};
 use super::screen::Screen;
 
@@ -33,7 +33,7 @@ pub struct Terminal {
 
 /// Why a question got no answer. It is then left for a resume.
 enum Unanswered {
-    Left,
+    Closed,
     Error(io::Error),
 }
 
@@ -97,7 +97,7 @@ async fn present(tty: &Tty, request: &Request, question: &Question) -> io::Resul
     }
     let fields = &question.settings.fields;
     if !fields.is_empty() {
-        body += &format!("Fill in the form, and then choose: {}\n", one_line(&offered(&labels(question))));
+        body += &format!("Fill in the form, and then choose: {}\n", one_line(&choice_list(&labels(question))));
     }
     if fields.iter().any(|field| field.options.is_empty()) {
         body += &format!("{}\n", line_editor::KEYS);
@@ -106,7 +106,7 @@ async fn present(tty: &Tty, request: &Request, question: &Question) -> io::Resul
 }
 
 /// Lists labels, as in `1 Ship, 2 Hold`.
-fn offered(labels: &[Text]) -> String {
+fn choice_list(labels: &[Text]) -> String {
     if has_numbers(labels) {
         return labels.join(", ");
     }
@@ -115,9 +115,9 @@ fn offered(labels: &[Text]) -> String {
 
 /// Asks until one of the labels is chosen. There is no default, so that a stray Enter approves nothing.
 async fn choose(tty: &Tty, what: &str, labels: &[Text]) -> Result<Text, Unanswered> {
-    let prompt = format!("{what} [{}]", offered(labels));
+    let prompt = format!("{what} [{}]", choice_list(labels));
     loop {
-        if let Some(label) = meant(&read(tty, Kind::Line, &prompt).await?, labels, !has_numbers(labels)) {
+        if let Some(label) = matching_label(&read(tty, Kind::Line, &prompt).await?, labels, !has_numbers(labels)) {
             return Ok(label.clone());
         }
     }
@@ -128,8 +128,8 @@ async fn read(tty: &Tty, kind: Kind, prompt: &str) -> Result<String, Unanswered>
     let prompt = format!("{}: ", one_line(prompt));
     loop {
         match tty.run(&mut line_editor::command(kind, &prompt, &file)?, None).await?.into() {
-            Ending::Entered => return Ok(text_of(&file)?),
-            Ending::WantsEditor => match programs::edit(tty, &file).await {
+            ReadOutcome::Entered => return Ok(text_of(&file)?),
+            ReadOutcome::WantsEditor => match programs::edit(tty, &file).await {
                 Ok(()) => {
                     let (text, mut shown) = (text_of(&file)?, String::new());
                     quote(&mut shown, &text);
@@ -138,8 +138,8 @@ async fn read(tty: &Tty, kind: Kind, prompt: &str) -> Result<String, Unanswered>
                 }
                 Err(error) => writeln!(&tty.output, "{}", one_line(&error.to_string()))?,
             },
-            Ending::Interrupted => return Err(interrupt().await),
-            Ending::Left => return Err(Unanswered::Left),
+            ReadOutcome::Interrupted => return Err(interrupt().await),
+            ReadOutcome::Closed => return Err(Unanswered::Closed),
         }
     }
 }
@@ -155,11 +155,11 @@ async fn interrupt() -> Unanswered {
     if rustix::process::kill_current_process_group(rustix::process::Signal::INT).is_ok() {
         std::future::pending::<()>().await;
     }
-    Unanswered::Left
+    Unanswered::Closed
 }
 
 /// Returns the label that was typed in any letter case, by its number, or by a unique prefix.
-fn meant<'a>(typed: &str, labels: &'a [Text], numbered: bool) -> Option<&'a Text> {
+fn matching_label<'a>(typed: &str, labels: &'a [Text], numbered: bool) -> Option<&'a Text> {
     let typed = typed.to_lowercase();
     if let Ok(number) = typed.parse::<usize>() {
         return if numbered {
@@ -168,9 +168,9 @@ fn meant<'a>(typed: &str, labels: &'a [Text], numbered: bool) -> Option<&'a Text
             labels.iter().find(|label| ***label == typed)
         };
     }
-    let begun: Vec<_> =
+    let prefixed: Vec<_> =
         labels.iter().filter(|label| !typed.is_empty() && label.to_lowercase().starts_with(&typed)).collect();
-    begun.iter().find(|label| begun.len() == 1 || label.to_lowercase() == typed).copied()
+    prefixed.iter().find(|label| prefixed.len() == 1 || label.to_lowercase() == typed).copied()
 }
 
 impl QuestionHandler for Terminal {
@@ -184,9 +184,9 @@ impl QuestionHandler for Terminal {
 }
 
 #[test]
-fn a_label_is_typed_whole_by_number_or_by_a_start_of_its_own() {
+fn a_label_is_typed_whole_by_number_or_by_a_unique_prefix() {
     let labels = ["Ship", "Ship later", "Stop"].map(Text::from);
-    let meant = |typed| meant(typed, &labels, true).map(|label| &**label);
-    assert_eq!(["ship", "2", "st", "ship l"].map(meant), ["Ship", "Ship later", "Stop", "Ship later"].map(Some));
-    assert_eq!(["", "s", "0", "4"].map(meant), [None; 4]);
+    let chosen = |typed| matching_label(typed, &labels, true).map(|label| &**label);
+    assert_eq!(["ship", "2", "st", "ship l"].map(chosen), ["Ship", "Ship later", "Stop", "Ship later"].map(Some));
+    assert_eq!(["", "s", "0", "4"].map(chosen), [None; 4]);
 }
