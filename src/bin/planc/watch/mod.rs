@@ -4,6 +4,7 @@ mod dashboard;
 mod events;
 mod final_report;
 pub mod format;
+mod lines;
 mod next_steps;
 mod progress;
 mod screen;

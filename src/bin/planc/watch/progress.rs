@@ -1,18 +1,19 @@
 //! Writes the progress lines on stderr.
 
 use std::collections::VecDeque;
-use std::fmt::{Display, Write};
+use std::fmt::Write;
 use std::sync::Arc;
 use std::time::Duration;
 
-use console::{Color, style};
-use planc_compiler::display::phrase::{counted, one_line, shortened};
+use console::Color;
+use planc_compiler::display::phrase::{counted, shortened};
 use planc_compiler::printable;
 use planc_runtime::journal::Finish;
 use planc_runtime::{LiveMessage, Observer, RunEvent, RunId, Time, is_failure};
 use planc_vm::{Action, Instruction, Note, Notice, Outcome, Request, StepId, Validation, Verified};
 
 use super::format::{UsageSuffix, for_shell, quote, request_text};
+use super::lines::Lines;
 use super::used_plans::{Tally, UsedPlans};
 use super::view::OutputFlags;
 use crate::output;
@@ -26,10 +27,9 @@ pub struct Progress {
     program: Verified,
     run: String,
     view: OutputFlags,
-    colour: bool,
     /// The requests that started since the last flush, if starts are shown. One that has finished by then gets no line.
     started: Option<VecDeque<Arc<Request>>>,
-    lines: String,
+    lines: Lines,
     used_plans: UsedPlans,
     /// If the last event was a failure inside a used plan, this is its step and where it begins in `lines`.
     inner_failure: Option<(StepId, usize)>,
@@ -41,9 +41,8 @@ impl Progress {
             program: program.clone(),
             run: String::new(),
             view,
-            colour: output::stderr_colour(),
             started: shows_starts.then(VecDeque::new),
-            lines: String::new(),
+            lines: Lines::new(output::stderr_colour()),
             used_plans: UsedPlans::default(),
             inner_failure: None,
         }
@@ -55,35 +54,11 @@ impl Progress {
 
     /// Returns the text that is ready to be written. The caller clears it.
     pub fn lines(&mut self) -> &mut String {
-        let program = self.program.clone();
         self.inner_failure = None;
         for request in self.started.as_mut().map(std::mem::take).unwrap_or_default() {
-            self.line("▸", Color::Cyan, Name::of(&program, &request));
+            self.lines.line("▸", Color::Cyan, Name::of(&self.program, &request));
         }
-        &mut self.lines
-    }
-
-    fn line(&mut self, mark: &str, colour: Color, text: impl Display) {
-        // Writing to memory cannot fail.
-        let _ = match self.colour {
-            true => write!(self.lines, "{} ", style(mark).fg(colour).force_styling(true)),
-            false => write!(self.lines, "{mark} "),
-        };
-        let start = self.lines.len();
-        let _ = write!(self.lines, "{text}");
-        if !self.lines[start..].bytes().all(|byte| matches!(byte, b' '..=b'~' | 0xc2 | 0xb7)) {
-            let safe = one_line(&self.lines[start..]);
-            self.lines.replace_range(start.., &safe);
-        }
-        self.lines.push('\n');
-    }
-
-    fn info(&mut self, text: impl Display) {
-        self.line("·", Color::Blue, text);
-    }
-
-    fn warn(&mut self, text: impl Display) {
-        self.line("warning:", Color::Yellow, text);
+        &mut self.lines.text
     }
 
     /// Returns the `use` step whose one line stands for this step.
@@ -105,11 +80,11 @@ impl Progress {
             Action::Call(_) => true,
             Action::Command(_) => user.is_none() && !self.is_hidden_script(request),
             Action::Wait(_) if user.is_none() => {
-                let (program, step) = (self.program.clone(), request.address.without_operation().first_attempt());
-                let name = Name::new(&program, request.step, step, request.label.as_deref());
-                return match program.steps[request.step.index()].title {
-                    Some(_) => self.info(name),
-                    None => self.info(format_args!("{name}: {}", request_text(request))),
+                let visit = request.address.without_operation().first_attempt();
+                let name = Name::new(&self.program, request.step, visit, request.label.as_deref());
+                return match self.program.steps[request.step.index()].title {
+                    Some(_) => self.lines.info(name),
+                    None => self.lines.info(format_args!("{name}: {}", request_text(request))),
                 };
             }
             _ => false,
@@ -132,56 +107,62 @@ impl Progress {
         let is_hidden = user.is_some() || self.is_hidden_script(request);
         match (&finish.reused, &finish.outcome) {
             (None, outcome) if user.is_some() && is_failure(request, outcome) => {
-                self.inner_failure = Some((request.step, self.lines.len()));
-                self.finished(request, finish);
+                self.inner_failure = Some((request.step, self.lines.text.len()));
+                self.show_outcome(request, finish);
             }
             (None, outcome @ (Outcome::Reply(_) | Outcome::Exit(_) | Outcome::Done(_)))
                 if is_hidden && !is_failure(request, outcome) => {}
-            (None, _) => self.finished(request, finish),
+            (None, _) => self.show_outcome(request, finish),
             (Some(_), outcome) if is_hidden || matches!(outcome, Outcome::Done(_)) => {}
-            (Some(_), _) => self.info(format_args!("{} is reused", Name::of(&self.program.clone(), request))),
+            (Some(_), _) => self.lines.info(format_args!("{} is reused", Name::of(&self.program, request))),
         }
     }
 
-    fn finished(&mut self, request: &Request, finish: &Finish) {
+    fn show_outcome(&mut self, request: &Request, finish: &Finish) {
         let program = self.program.clone();
         let name = Name::of(&program, request);
         match (&finish.outcome, &request.action) {
             (Outcome::Reply(reply), _) => {
                 match &reply.validation {
-                    Some(Validation::Invalid(ways)) => {
-                        self.ended(&name, finish, Some(&format!("misses its schema: {}", ways.join("; "))))
+                    Some(Validation::Invalid(violations)) => {
+                        self.show_end(&name, finish, Some(&format!("misses its schema: {}", violations.join("; "))))
                     }
-                    _ => self.ended(&name, finish, None),
+                    _ => self.show_end(&name, finish, None),
                 }
                 self.excerpt(request, &reply.text, false);
             }
             (Outcome::Exit(exit), _) => {
-                let fault = is_failure(request, &finish.outcome).then(|| exit.why_not_passed());
-                self.ended(&name, finish, fault.as_deref());
+                let failure = is_failure(request, &finish.outcome).then(|| exit.why_not_passed());
+                self.show_end(&name, finish, failure.as_deref());
                 self.excerpt(request, exit.output(), true);
             }
-            (Outcome::Failed(message), _) => self.ended(&name, finish, Some(message)),
+            (Outcome::Failed(message), _) => self.show_end(&name, finish, Some(message)),
             (Outcome::Answer(answer), _) => {
-                self.info(format_args!("{name}: {}", answer.action.as_deref().unwrap_or("timed out")));
+                self.lines.info(format_args!("{name}: {}", answer.action.as_deref().unwrap_or("timed out")));
             }
-            (Outcome::Cut(_), _) => self.info(format_args!("{name} did not finish{}", UsageSuffix(finish.usage))),
-            (Outcome::Deferred, _) => self.info(format_args!("{name} waits for an answer")),
-            (Outcome::Done(_), Action::Merge { .. }) => self.ended(&name, finish, None),
-            (Outcome::Done(path), Action::Save { .. } | Action::Write(_)) => self.info(format_args!("{name}: {path}")),
+            (Outcome::Cut(_), _) => self.lines.info(format_args!("{name} did not finish{}", UsageSuffix(finish.usage))),
+            (Outcome::Deferred, _) => self.lines.info(format_args!("{name} waits for an answer")),
+            (Outcome::Done(_), Action::Merge { .. }) => self.show_end(&name, finish, None),
+            (Outcome::Done(path), Action::Save { .. } | Action::Write(_)) => {
+                self.lines.info(format_args!("{name}: {path}"))
+            }
             (Outcome::Done(_), _) => {}
         }
     }
 
-    fn ended(&mut self, name: &Name<'_>, finish: &Finish, fault: Option<&str>) {
+    fn show_end(&mut self, name: &Name<'_>, finish: &Finish, failure: Option<&str>) {
         let (time, used) = (HumanDuration(Duration::from_millis(finish.millis)), UsageSuffix(finish.usage));
         let tools = finish.call.as_ref().filter(|call| call.tools > 0);
         let tools = tools.map(|call| format!(" · {}", counted(call.tools, "tool use"))).unwrap_or_default();
-        match fault {
-            None if finish.usage.cached > 0 => self.line("✓", Color::Green, format_args!("{name}  cached")),
-            None => self.line("✓", Color::Green, format_args!("{name}  {time}{used}{tools}")),
-            Some(fault) => {
-                self.line("✗", Color::Red, format_args!("{name}  {time}{used}{tools} · {}", shortened(fault, 600)));
+        match failure {
+            None if finish.usage.cached > 0 => self.lines.line("✓", Color::Green, format_args!("{name}  cached")),
+            None => self.lines.line("✓", Color::Green, format_args!("{name}  {time}{used}{tools}")),
+            Some(failure) => {
+                self.lines.line(
+                    "✗",
+                    Color::Red,
+                    format_args!("{name}  {time}{used}{tools} · {}", shortened(failure, 600)),
+                );
             }
         }
     }
@@ -196,10 +177,10 @@ impl Progress {
             let part = &text[..text.floor_char_boundary(MAX_BYTES)];
             part.match_indices('\n').nth(MAX_LINES - 1).map_or(part, |(cut, _)| &part[..cut])
         };
-        quote(&mut self.lines, part);
+        quote(&mut self.lines.text, part);
         if part.len() < text.len() {
             let step = for_shell(&printable(request.address.as_str()));
-            let _ = writeln!(self.lines, "  … `planc show {} --step {step}` has all of it", self.run);
+            let _ = writeln!(self.lines.text, "  … `planc show {} --step {step}` has all of it", self.run);
         }
     }
 
@@ -214,20 +195,20 @@ impl Progress {
             Note::TryDiscarded => {
                 let reason = value.to_string();
                 let reason = shortened(reason.lines().next().unwrap_or_default(), 200);
-                self.info(format_args!("{} starts again: {reason}", name()));
+                self.lines.info(format_args!("{} starts again: {reason}", name()));
             }
-            Note::Route { to } => self.info(format_args!("route: {} → {to}", name())),
-            Note::Pass { of } => self.info(format_args!("{}: iteration {value} of at most {of}", name())),
-            Note::Branch { matched: true } => self.info(format_args!("{}: the condition holds", name())),
-            Note::Branch { matched: false } => self.info(format_args!("{}: the condition does not hold", name())),
+            Note::Route { to } => self.lines.info(format_args!("route: {} → {to}", name())),
+            Note::Pass { of } => self.lines.info(format_args!("{}: iteration {value} of at most {of}", name())),
+            Note::Branch { matched: true } => self.lines.info(format_args!("{}: the condition holds", name())),
+            Note::Branch { matched: false } => self.lines.info(format_args!("{}: the condition does not hold", name())),
             // The other steps of a built-in plan only steer it.
             Note::Guard { held: false } if self.view.verbose || !step.is_built_in || self.has_work(notice.step) => {
-                self.info(format_args!("{} is skipped", name()))
+                self.lines.info(format_args!("{} is skipped", name()))
             }
-            Note::Skipped => self.info(format_args!("{} is skipped, because the run has stopped", name())),
-            Note::Finally => self.info(format_args!("{} runs, with the status {value}", name())),
-            Note::FailureIgnored => self.info(format_args!("{} failed, and the plan continues", name())),
-            Note::FanOut { done: 0, of } => self.info(format_args!("{}: {of} in parallel", name())),
+            Note::Skipped => self.lines.info(format_args!("{} is skipped, because the run has stopped", name())),
+            Note::Finally => self.lines.info(format_args!("{} runs, with the status {value}", name())),
+            Note::FailureIgnored => self.lines.info(format_args!("{} failed, and the plan continues", name())),
+            Note::FanOut { done: 0, of } => self.lines.info(format_args!("{}: {of} in parallel", name())),
             _ => {}
         }
     }
@@ -240,29 +221,29 @@ impl Progress {
 
     fn used_plan_ended(&mut self, name: Name<'_>, at: Time, tally: &Tally) {
         if tally.has_reused && !tally.has_run {
-            return self.info(format_args!("{name} is reused"));
+            return self.lines.info(format_args!("{name} is reused"));
         }
         let (time, used) = (HumanDuration(at.since(tally.since.unwrap_or(at))), UsageSuffix(tally.usage));
         let calls = if tally.calls > 0 { format!(" · {}", counted(tally.calls, "call")) } else { String::new() };
-        self.line("✓", Color::Green, format_args!("{name}  {time}{calls}{used}"));
+        self.lines.line("✓", Color::Green, format_args!("{name}  {time}{calls}{used}"));
     }
 
     /// Shows the warnings, which `--quiet` does not suppress.
     fn warnings(&mut self, event: RunEvent<'_>) {
         match event {
             RunEvent::Notice(notice @ Notice { note: Note::Warning, value, .. }) => {
-                self.warn(format_args!("{}: {value}", Name::of_notice(&self.program.clone(), notice)))
+                self.lines.warn(format_args!("{}: {value}", Name::of_notice(&self.program, notice)))
             }
             RunEvent::Notice(notice @ Notice { note: Note::LoopExhausted, .. }) => {
-                let name = Name::of_notice(&self.program, notice).to_string();
-                self.warn(format_args!("`{name}` used up its iterations before its condition held"));
+                let name = Name::of_notice(&self.program, notice);
+                self.lines.warn(format_args!("`{name}` used up its iterations before its condition held"));
             }
             RunEvent::Finished(request, Finish { call: Some(call), reused: None, .. }) => {
                 for denial in &call.denied {
-                    self.warn(format_args!("{}: {denial}", Name::of(&self.program.clone(), request)));
+                    self.lines.warn(format_args!("{}: {denial}", Name::of(&self.program, request)));
                 }
             }
-            RunEvent::Live(LiveMessage::Warning(warning)) => self.warn(warning),
+            RunEvent::Live(LiveMessage::Warning(warning)) => self.lines.warn(warning),
             _ => {}
         }
     }
@@ -279,15 +260,15 @@ impl Observer for Progress {
             RunEvent::Notice(Notice { note: Note::StepFinished | Note::FailureIgnored, step, .. }) => {
                 // The used plan has dealt with the failure itself.
                 if let Some((_, start)) = inner_failure.filter(|(failed, _)| failed == step) {
-                    self.lines.truncate(start);
+                    self.lines.text.truncate(start);
                 }
             }
-            RunEvent::Halted(why) => self.info(format_args!("{why}: no more requests will start")),
-            RunEvent::Live(LiveMessage::Info(info)) => self.info(info),
+            RunEvent::Halted(why) => self.lines.info(format_args!("{why}: no more requests will start")),
+            RunEvent::Live(LiveMessage::Info(info)) => self.lines.info(info),
             _ => {}
         }
-        let length = self.lines.len();
+        let length = self.lines.text.len();
         self.warnings(event);
-        self.inner_failure.take_if(|_| self.lines.len() > length);
+        self.inner_failure.take_if(|_| self.lines.text.len() > length);
     }
 }
