@@ -404,6 +404,7 @@ impl<'a> EventLoop<'a> {
             directory: Some(self.driver.directory.clone()),
             totals,
             simulated,
+            scripted: self.driver.settings.is_scripted(),
         })));
         self.emit(RunEvent::Ended(&end));
         self.observer.on_idle(&self.driver.machine.totals());

@@ -203,6 +203,10 @@ impl Settings {
         matches!(self.agents, Agents::Replies(_) | Agents::Simulated)
     }
 
+    pub fn is_scripted(&self) -> bool {
+        matches!(self.agents, Agents::Replies(_))
+    }
+
     pub fn is_simulated(&self) -> bool {
         self.agents == Agents::Simulated
     }
@@ -320,6 +324,9 @@ pub struct EndRecord {
     pub totals: Totals,
     #[serde(default, skip_serializing_if = "is_default")]
     pub simulated: bool,
+    /// Whether a file of replies stood in for the agents. Format 1 does not have it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub scripted: bool,
 }
 
 /// The state of a run.
