@@ -50,7 +50,14 @@ fn finally(lowerer: &mut Lowerer<'_, '_>, plan: &Table<'_>) -> Option<StepId> {
     let field = plan.field("finally")?;
     let items = field.item.list().filter(|items| !items.is_empty())?;
     let head = Step::unnamed(Name::new("finally".into(), field.key_span), field.key_span.to(field.item.span()));
-    Some(lowerer.add(head, |lowerer| StepKind::Sequence(lowerer.add_all(items, step))))
+    let id = lowerer.add(head, |lowerer| StepKind::Sequence(lowerer.add_all(items, step)));
+    // The requests inside a step of the same name would have the addresses of those in the list.
+    let namesakes = lowerer.steps.iter().filter(|step| step.named && &*step.name.value == "finally");
+    for span in Vec::from_iter(namesakes.map(|step| step.name.span)) {
+        let message = "`finally` is a reserved name: it refers to the plan's `finally` list";
+        lowerer.report(Finding::error(Code::ReservedName, span, message).help("choose another name"));
+    }
+    Some(id)
 }
 
 fn output(lowerer: &mut Lowerer<'_, '_>, item: &Item<'_>) -> Spanned<Data> {
