@@ -45,8 +45,8 @@ pub struct LiveExecutor<'a> {
     pub(super) head: RefCell<Option<Head>>,
     /// The number of writers that are at work in the run's own tree.
     pub(super) writers: Cell<usize>,
-    /// The last time at which a request ended that a new worktree may have been waiting for.
-    pub(super) last_outcome: Cell<Instant>,
+    /// When the latest request ended that may have changed the run's tree. A new worktree needs a later snapshot.
+    pub(super) tree_changed_at: Cell<Instant>,
     pub(super) recorder: Arc<Recorder>,
 }
 
@@ -106,7 +106,7 @@ impl<'a> LiveExecutor<'a> {
             openings,
             head,
             writers,
-            last_outcome: Cell::new(Instant::now()),
+            tree_changed_at: Cell::new(Instant::now()),
         }
     }
 

@@ -66,7 +66,7 @@ impl LiveExecutor<'_> {
         let (request, recorder) = (request.clone(), self.recorder.clone());
         let is_watched = request.tree.is_none() && self.head.borrow().is_some();
         let now = Instant::now();
-        let since = self.last_outcome.get().max(now.checked_sub(MAX_SNAPSHOT_AGE).unwrap_or(now));
+        let since = self.tree_changed_at.get().max(now.checked_sub(MAX_SNAPSHOT_AGE).unwrap_or(now));
         let (outcome, recorded) = self
             .in_workspace(move |workspace| {
                 let perform = || workspace.perform_since(&request, since);
@@ -83,13 +83,13 @@ impl LiveExecutor<'_> {
     /// Notes that a request has ended. Unless it only opened a worktree or worked in one, the next worktree needs a new
     /// snapshot of the run's tree.
     pub(super) fn note_outcome(&self, request: &Request) {
-        let is_apart = match request.action {
+        let leaves_tree_alone = match request.action {
             Action::Open => true,
             Action::Call(_) | Action::Command(_) | Action::Facts { .. } => request.tree.is_some(),
             _ => false,
         };
-        if !is_apart {
-            self.last_outcome.set(Instant::now());
+        if !leaves_tree_alone {
+            self.tree_changed_at.set(Instant::now());
         }
     }
 
