@@ -1,4 +1,4 @@
-//! Spares an editor the prover after an edit that cannot change its answers, such as one of a prompt or a comment.
+//! Lets the language server skip the prover after an edit that cannot change its answers, such as a reworded prompt.
 
 use std::cell::OnceCell;
 
@@ -11,6 +11,7 @@ use crate::{Report, Sources, codegen};
 /// Remembers the latest version of a plan in which the prover found nothing to report.
 #[derive(Clone, Debug, Default)]
 pub struct ProverMemo {
+    /// For each [`Topic`], the digest of the latest inputs that gave no finding.
     clean: [Option<blake3::Hash>; 2],
     searches: u64,
 }
@@ -29,7 +30,8 @@ pub(crate) enum Topic {
     Statements,
 }
 
-/// A memo, if there is one, as it applies to a compilation whose code can be generated.
+/// Runs the prover's searches for one compilation, and consults the memo if there is one. The compilation must have no
+/// error that prevents code generation.
 pub(crate) struct Memoized<'a> {
     memo: Option<&'a mut ProverMemo>,
     analysis: &'a Analysis<'a>,
@@ -76,24 +78,29 @@ impl<'a> Memoized<'a> {
 
 /// Removes the positions in the source, and the text that does nothing but appear in a prompt.
 fn without_wording(mut program: Program) -> Program {
-    let is_computed_with = computed_with(&program);
-    for (expr, is_kept) in program.exprs.iter_mut().zip(is_computed_with) {
+    let affects_logic = exprs_affecting_logic(&program);
+    for (expr, is_kept) in program.exprs.iter_mut().zip(affects_logic) {
         match expr {
             Expr::Constant(text @ Value::Text(_)) if !is_kept => *text = "".into(),
             Expr::Select(select) => select.span = Default::default(),
             _ => {}
         }
     }
-    program.origins.iter_mut().for_each(|origin| origin.span = Default::default());
-    program.steps.iter_mut().for_each(|step| step.span = Default::default());
+    for origin in &mut program.origins {
+        origin.span = Default::default();
+    }
+    for step in &mut program.steps {
+        step.span = Default::default();
+    }
     program.expr_spans.clear();
     program
 }
 
 /// Returns for each expression whether its value has any other use than to be written into a prompt.
-fn computed_with(program: &Program) -> Vec<bool> {
+fn exprs_affecting_logic(program: &Program) -> Vec<bool> {
     let expression = |operand| if let Operand::Expr(id) = operand { Some(id) } else { None };
-    let (mut written, mut computed): (Vec<ExprId>, Vec<ExprId>) = (Vec::new(), Vec::new());
+    let mut written: Vec<ExprId> = Vec::new();
+    let mut computed: Vec<ExprId> = Vec::new();
     for instruction in &program.code {
         let mut prompt = if let Instruction::Call(site) = instruction { Some(site.prompt) } else { None };
         for id in instruction.operands().into_iter().filter_map(expression) {
@@ -115,11 +122,11 @@ fn computed_with(program: &Program) -> Vec<bool> {
             _ => computed.push(id),
         }
     }
-    let mut is_computed_with = vec![false; program.exprs.len()];
+    let mut affects_logic = vec![false; program.exprs.len()];
     while let Some(id) = computed.pop() {
-        if !std::mem::replace(&mut is_computed_with[id.index()], true) {
+        if !std::mem::replace(&mut affects_logic[id.index()], true) {
             computed.extend(program.exprs[id.index()].operands().into_iter().filter_map(expression));
         }
     }
-    is_computed_with
+    affects_logic
 }

@@ -149,9 +149,9 @@ impl Project {
         let is_built_in = built_in_plan(target).is_some();
         // A library's plan may have the name of a built-in plan, and may itself use that built-in plan.
         let this_file = self.directories.directory.join(from).canonicalize().ok();
-        let is_meant = |path: &&PathBuf| !is_built_in || path.canonicalize().ok() != this_file;
+        let is_candidate = |path: &&PathBuf| !is_built_in || path.canonicalize().ok() != this_file;
         let origin = origin.filter(|origin| origin.library.is_some() || !is_built_in);
-        let own = origin.and_then(|origin| origin.own_plans().get(target)?.iter().find(is_meant).cloned());
+        let own = origin.and_then(|origin| origin.own_plans().get(target)?.iter().find(is_candidate).cloned());
         if own.is_some() || is_built_in {
             return Ok(own);
         }

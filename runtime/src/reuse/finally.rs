@@ -1,7 +1,7 @@
-//! What the `finally` lists of a parent run mean for a fork.
+//! Decides what a fork may reuse after a `finally` of its parent has run.
 //!
-//! A clean-up may have undone what its plan set up, so a fork must not continue that plan from reused writers. A used
-//! plan of which everything is reused has been cleaned up after already, so its `finally` is reused with it.
+//! A clean-up may have undone what its plan set up, so a fork must not continue that plan from reused writers. If the
+//! fork reuses every request of a used plan, that plan's clean-up has already happened, so its `finally` is reused too.
 
 use planc_vm::{Action, Address, Part, Request, StepId};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -33,8 +33,8 @@ pub(crate) struct UndoneSetup {
     pub cleanup: Address,
 }
 
-/// Splits the address of a request of a `finally` into that of its plan and the rest, without the `finally`'s own part.
-fn split(address: &Address) -> (Address, Address) {
+/// Splits an address such as `deploy/finally@2/clean` into that of the plan, `deploy`, and that inside it, `clean`.
+fn split_at_finally(address: &Address) -> (Address, Address) {
     let mut parts = address.parts();
     let plan = parts.by_ref().take_while(|part| !matches!(part, Part::Name(name) if name == "finally")).collect();
     (plan, parts.skip_while(|part| matches!(part, Part::Visit(_))).collect())
@@ -49,7 +49,7 @@ impl FinallyLog {
     pub fn on_started(&mut self, request: &Request) {
         if request.in_finally {
             self.requests.push((request.address.clone(), request.step));
-            let visit = self.visits.entry(split(&request.address).0).or_default();
+            let visit = self.visits.entry(split_at_finally(&request.address).0).or_default();
             if matches!(&request.action, Action::Command(command) if !command.settings.read_only) {
                 visit.cleanup.get_or_insert_with(|| request.address.clone());
             }
@@ -61,7 +61,7 @@ impl FinallyLog {
     }
 
     pub fn on_finished(&mut self, request: &Request, finish: &Finish) {
-        let (plan, inside) = split(&request.address);
+        let (plan, inside) = split_at_finally(&request.address);
         let Some(visit) = self.visits.get_mut(&plan) else { return };
         // A fork has no copy of a worktree that the `finally` opened, so it must open its own and work in it again.
         let is_reusable = !matches!(request.action, Action::Open | Action::Merge { .. });
@@ -82,9 +82,9 @@ impl FinallyLog {
 pub(super) struct ReusedPlans(FxHashMap<Address, bool>);
 
 impl ReusedPlans {
-    /// Starts with the plans ruled out whose `finally` has made one of these requests.
+    /// Returns a tracker in which a plan counts as not reused if its `finally` has made one of these requests.
     pub fn except(requests: &[&Address]) -> Self {
-        Self(requests.iter().map(|address| (split(address).0, false)).collect())
+        Self(requests.iter().map(|address| (split_at_finally(address).0, false)).collect())
     }
 
     pub fn on_finished(&mut self, old: &FinallyLog, request: &Request, finish: &Finish) {
@@ -101,14 +101,14 @@ impl ReusedPlans {
 
     /// Returns the parent's outcome for a request of a `finally`, if that belongs to a used plan that was reused whole.
     pub fn outcome_for<'o>(&self, old: &'o FinallyLog, request: &Request) -> Option<&'o Finish> {
-        let (plan, inside) = split(&request.address);
+        let (plan, inside) = split_at_finally(&request.address);
         let is_reused = plan != Address::default() && self.0.get(&plan) == Some(&true);
         let finish = old.visits.get(&plan).filter(|_| is_reused)?.outcomes.get(&inside)?;
         (finish.digest == request.digest()).then_some(finish)
     }
 }
 
-/// Finds a writer that a fork reuses in a plan that has cleaned up and that the fork may continue.
+/// Finds a reused writer whose work a clean-up may have undone, in a plan that the fork may continue.
 pub(super) fn undone_setup(old: &Recording, forecast: &Forecast) -> Option<UndoneSetup> {
     let decided = |wanted: fn(&ReuseDecision) -> bool| {
         forecast.decisions.iter().filter(move |(_, decision)| wanted(decision)).map(|(address, _)| address)

@@ -133,7 +133,7 @@ impl Reuse {
     fn outcome_in_finally(&self, request: &Request) -> Option<Finish> {
         let finish = self.reused_plans.outcome_for(&self.old.finally, request)?;
         let is_usable = !(self.is_undone(&finish.address) || (finish.scripted && self.conditions.is_real));
-        is_usable.then(|| Finish { address: request.address.clone(), ..self.marked(finish) })
+        is_usable.then(|| Finish { address: request.address.clone(), ..self.as_reused(finish) })
     }
 
     /// Returns whether a `finally` of the parent has run a command that may have changed something.
@@ -250,10 +250,11 @@ impl Reuse {
 
     /// Returns an entry's outcome, marked with the run that executed it.
     fn copy_of(&self, index: usize) -> Option<Finish> {
-        self.old.entries[index].finish.as_ref().map(|finish| self.marked(finish))
+        self.old.entries[index].finish.as_ref().map(|finish| self.as_reused(finish))
     }
 
-    fn marked(&self, finish: &Finish) -> Finish {
+    /// Returns a copy of an outcome that names the run which executed it.
+    fn as_reused(&self, finish: &Finish) -> Finish {
         Finish { reused: finish.reused.clone().or_else(|| Some(self.parent.clone())), ..finish.clone() }
     }
 

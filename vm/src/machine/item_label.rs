@@ -1,16 +1,16 @@
-//! Words the label by which people know an item.
+//! Derives the label that is shown for an item, from its value or from the `label` of its block.
 
 use crate::{Fields, Text, Value, clipped};
 
-/// The most characters of a label.
+/// The maximum length of a label.
 const MAX_CHARS: usize = 80;
-/// How many characters of a longer text name it. The plan did not choose them, so they take less room.
+/// The length of the excerpt that labels a longer text. It is shorter than a label that the plan has chosen.
 const EXCERPT_CHARS: usize = 40;
 /// How much of a text and of a record is read. This bounds the work for an item, which therefore costs no fuel.
 const MAX_BYTES_READ: usize = 1024;
 const MAX_FIELDS_READ: usize = 16;
 
-/// The fields that usually name a record, from the best.
+/// The fields that usually name a record, in order of preference.
 const NAMING_FIELDS: [&str; 9] = ["label", "name", "title", "file", "path", "filename", "id", "key", "url"];
 
 /// Returns the label for the rendered `label` of a block.

@@ -1,6 +1,7 @@
-//! Finds out early that the fuel will not suffice, so that a run which is refused for that takes little memory.
+//! Detects early that an event will run out of fuel, so that the run fails before it has taken much memory.
 //!
-//! Neither test refuses anything that could have finished.
+//! One check finishes the event in a copy of the machine, and the other counts the children of a lane. Neither fails a
+//! run that could have finished.
 
 use std::collections::BTreeSet;
 
@@ -57,8 +58,8 @@ impl Machine {
     /// Fails if a lane has more children than one event can run, and none of them can cause another event.
     pub(super) fn check_lane_can_finish(&self, entry: Pc, count: u64) -> Result<(), EvalError> {
         let least_fuel = usize::try_from(count).unwrap_or(usize::MAX).saturating_mul(INSTRUCTION_COST);
-        let is_hopeless = least_fuel > Fuel::full().left() && only_computes(&self.program, entry);
-        if is_hopeless { self.fuel.charge(least_fuel) } else { Ok(()) }
+        let must_run_out = least_fuel > Fuel::full().left() && only_computes(&self.program, entry);
+        if must_run_out { self.fuel.charge(least_fuel) } else { Ok(()) }
     }
 }
 
