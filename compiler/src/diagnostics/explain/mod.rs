@@ -78,7 +78,7 @@ impl Code {
             MisplacedCache => (ERROR, include_str!("../../checks/misplaced_cache.md")),
             MisplacedSave => (ERROR, include_str!("../../checks/misplaced_save.md")),
             MisplacedBreak => (ERROR, include_str!("misplaced_break.md")),
-            NoEffect => ("error for the `max_cost` of a used plan, otherwise a warning", include_str!("no_effect.md")),
+            NoEffect => ("error for most limits of a used plan, otherwise a warning", include_str!("no_effect.md")),
             UnhandledTimeout => (WARNING, include_str!("unhandled_timeout.md")),
             AssertionFails => (ERROR, include_str!("../../proofs/assertion_fails.md")),
             AssertionUnproved => (ERROR, include_str!("../../proofs/assertion_unproved.md")),
