@@ -1,63 +1,119 @@
 //! Digests what answers a call: the back end, its program, the model, the MCP servers, and the files from which the
 //! program takes instructions and settings by itself.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
-use crate::{Backend, BackendKind, Call, Registry, SetupError};
+use regex::Regex;
+
+use crate::adapters::{own_files, project_root};
+use crate::{BackendKind, BackendSettings, Call, Registry, SetupError};
 
 /// A file that is larger than this, such as a compiled program, is told apart by its size and its time.
 const MAX_READ_BYTES: u64 = 1 << 20;
 
-/// The variables with which a program's user moves its folder of settings.
-const FOLDER_VARIABLES: [&str; 3] = ["CLAUDE_CONFIG_DIR", "CODEX_HOME", "OPENCODE_CONFIG_DIR"];
+/// A variable whose name has one of these suffixes may choose a program's model, effort, server or instructions.
+const VARIABLE_SUFFIXES: [&str; 13] = [
+    "MODEL",
+    "_BASE_URL",
+    "_API_URL",
+    "_EFFORT",
+    "_EFFORT_LEVEL",
+    "_THINKING_TOKENS",
+    "_OUTPUT_TOKENS",
+    "_USE_BEDROCK",
+    "_USE_FOUNDRY",
+    "_USE_VERTEX",
+    "_USE_VERTEXAI",
+    "_SYSTEM_MD",
+    "_CONFIG_CONTENT",
+];
+
+/// The back end of one call. It is independent of the registry, so that another thread can read its files.
+#[derive(Debug)]
+pub struct CallBackend {
+    kind: BackendKind,
+    settings: BackendSettings,
+    configuration: blake3::Hash,
+    directory: PathBuf,
+    run_directory: PathBuf,
+}
+
+/// A value that changes if the same call would go to another back end, model or configuration.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Fingerprint {
+    configuration: blake3::Hash,
+    /// The name and the digest of each file. A file of the project has the same name in every worktree.
+    files: BTreeSet<(PathBuf, String)>,
+}
 
 impl Registry {
-    /// Returns a digest that changes if the same call would go to another back end, model or configuration.
-    pub fn fingerprint(&self, call: &Call) -> Result<blake3::Hash, SetupError> {
+    pub fn call_backend(&self, call: &Call) -> Result<CallBackend, SetupError> {
         let backend = self.backend_for(call.agent())?;
         let servers = Vec::from_iter(call.agent().mcp_servers().into_iter().map(|name| self.mcp_server(name)));
         let model = backend.model(call.model.as_deref())?;
-        let files = [programs(backend), own_files(backend, &call.directory)].map(|paths| {
-            Vec::from_iter(paths.iter().filter_map(|path| Some((path.file_name()?.to_owned(), file_digest(path)?))))
-        });
-        let parts = (&backend.name, &backend.settings, model, servers, model_variables(), files);
-        Ok(blake3::hash(format!("{parts:?}").as_bytes()))
+        let parts = (&backend.name, &backend.settings, model, servers, model_variables());
+        Ok(CallBackend {
+            kind: backend.kind,
+            settings: backend.settings.clone(),
+            configuration: blake3::hash(format!("{parts:?}").as_bytes()),
+            directory: call.directory.clone(),
+            run_directory: self.directory.clone(),
+        })
     }
 }
 
-/// Returns the variables that choose a program's default model or its server, such as `ANTHROPIC_MODEL`.
+impl CallBackend {
+    /// Reads the back end's files. `subfolders` hold the call's files, and may have instructions of their own.
+    pub fn fingerprint(&self, subfolders: &BTreeSet<PathBuf>) -> Fingerprint {
+        // A worktree lacks the files that git ignores, so those of the run's directory can apply too.
+        let mut paths = own_files(self.kind, &self.settings, &[&self.directory, &self.run_directory], subfolders);
+        paths.extend(self.command_files());
+        let root = project_root(&self.directory);
+        let real_root = root.canonicalize().unwrap_or_else(|_| root.into());
+        let files = paths.iter().filter_map(|path| {
+            let name = path.strip_prefix(root).or_else(|_| path.strip_prefix(&real_root)).unwrap_or(path);
+            Some((name.into(), file_digest(path)?))
+        });
+        Fingerprint { configuration: self.configuration, files: files.collect() }
+    }
+
+    /// Returns the real path of each program and file that the back end's command line names. The targets of
+    /// redirections are left out, because the command writes them.
+    fn command_files(&self) -> Vec<PathBuf> {
+        static REDIRECTION_OR_SEPARATOR: LazyLock<Option<Regex>> =
+            LazyLock::new(|| Regex::new(r#">+\s*[^\s;|&]*|[\s=;|&()<"'`]"#).ok());
+        let settings = &self.settings;
+        let line = settings.command.as_deref().unwrap_or(self.kind.name());
+        let words = Vec::from_iter(shlex::Shlex::new(line).chain(settings.args.iter().cloned()));
+        // A word may be `--option=FILE`, a script for `sh -c`, or a path with spaces.
+        let unquoted = words.join(" ");
+        let parts = REDIRECTION_OR_SEPARATOR.iter().flat_map(|pattern| pattern.split(&unquoted));
+        let with_spaces = words.iter().map(String::as_str).filter(|word| word.contains(' '));
+        let names = BTreeSet::from_iter(parts.chain(with_spaces).filter(|name| !name.is_empty()));
+
+        let mut paths = Vec::new();
+        for path in names.into_iter().filter_map(|name| settings.expand(name)) {
+            paths.extend(path.to_str().and_then(|name| settings.find_program(name)));
+            paths.extend(settings.directory.iter().chain([&self.directory]).map(|base| base.join(&path)));
+        }
+        paths.iter().filter_map(|path| path.canonicalize().ok()).collect()
+    }
+}
+
+impl Fingerprint {
+    /// Returns a file that has changed, appeared or disappeared between two fingerprints of one back end.
+    pub fn changed_file<'a>(&'a self, other: &'a Self) -> Option<&'a Path> {
+        self.files.symmetric_difference(&other.files).next().map(|(name, _)| name.as_path())
+    }
+}
+
 fn model_variables() -> BTreeMap<String, String> {
     let variables =
         std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-    variables.filter(|(name, _)| name.ends_with("MODEL") || name.ends_with("_BASE_URL")).collect()
-}
-
-/// Returns the back end's program, and its first argument, which may be a script.
-fn programs(backend: &Backend) -> Vec<PathBuf> {
-    let settings = &backend.settings;
-    let mut words = shlex::Shlex::new(settings.command.as_deref().unwrap_or(backend.kind.name()));
-    let program = words.next().and_then(|name| settings.find_program(&name));
-    let script = words.next().zip(settings.directory.as_ref()).map(|(name, directory)| directory.join(name));
-    program.into_iter().chain(script).collect()
-}
-
-/// Returns the paths at which the program looks for instructions and settings.
-fn own_files(backend: &Backend, directory: &Path) -> Vec<PathBuf> {
-    let (folder, names): (_, &[_]) = match backend.kind {
-        BackendKind::Claude => (".claude", &["CLAUDE.md", "CLAUDE.local.md", "settings.json", "settings.local.json"]),
-        BackendKind::Codex => (".codex", &["AGENTS.md", "AGENTS.override.md", "config.toml"]),
-        BackendKind::Gemini => (".gemini", &["GEMINI.md", "settings.json"]),
-        BackendKind::Opencode => (".config/opencode", &["AGENTS.md", "CLAUDE.md", "opencode.json", "opencode.jsonc"]),
-        BackendKind::Octomind | BackendKind::Hotl | BackendKind::Acp => ("", &["AGENTS.md"]),
-        BackendKind::Openai | BackendKind::Command => return Vec::new(),
-    };
-    let settings = &backend.settings;
-    let above = directory.ancestors().flat_map(|above| [above.to_owned(), above.join(folder)]);
-    let moved = FOLDER_VARIABLES.into_iter().filter_map(|name| settings.variable(name)).map(PathBuf::from);
-    let folders = above.chain(settings.home().map(|home| home.join(folder))).chain(moved);
-    folders.flat_map(|folder| names.iter().map(move |name| folder.join(name))).collect()
+    variables.filter(|(name, _)| VARIABLE_SUFFIXES.iter().any(|suffix| name.ends_with(suffix))).collect()
 }
 
 /// Returns `None` if the path is not a file.

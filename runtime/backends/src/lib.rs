@@ -37,6 +37,7 @@ pub use backend::Backend;
 pub use call::{Activity, AgentReply, Call, CallContext, Denial, Failure, Response};
 pub use capabilities::{Capabilities, CostReporting, SessionSupport};
 pub use error::{MissingRequirement, ModelError, SetupError};
+pub use fingerprint::{CallBackend, Fingerprint};
 pub use interruption::InterruptedSession;
 pub use mcp::McpServer;
 pub use preflight::CallSite;

@@ -91,6 +91,17 @@ impl BackendSettings {
         self.env.get(name).cloned().or_else(|| std::env::var(name).ok()).filter(|value| !value.trim().is_empty())
     }
 
+    /// Expands a leading `~`, `$NAME` or `${NAME}` in a path. Returns `None` if the variable is not set.
+    pub(crate) fn expand(&self, path: &str) -> Option<PathBuf> {
+        let (first, rest) = path.split_once('/').unwrap_or((path, ""));
+        let start = match first.strip_prefix('$') {
+            Some(name) => self.variable(name.trim_matches(['{', '}']))?.into(),
+            None if first == "~" => self.home()?,
+            None => return Some(path.into()),
+        };
+        Some(if rest.is_empty() { start } else { start.join(rest) })
+    }
+
     /// Returns the home directory as the program would see it.
     pub(crate) fn home(&self) -> Option<PathBuf> {
         self.env.get("HOME").map(PathBuf::from).or_else(std::env::home_dir)

@@ -22,17 +22,19 @@ pub struct FileScope {
     /// The call's working directory.
     pub directory: PathBuf,
     pub globs: Vec<Text>,
-    /// The folders that planc itself points the agent to, such as those of its skills.
-    pub folders: Vec<PathBuf>,
+    /// The files and folders that planc itself points the agent to, such as those of its skills.
+    pub provided: Vec<PathBuf>,
 }
 
 /// The state of the files in a scope.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq)]
 pub struct FilesState {
     /// The digest of their names and contents, which is the same in every copy of the tree.
     pub content: Hash,
     /// The digest of their statuses, which also changes if a file is changed and then changed back.
     statuses: u64,
+    /// The folders that contain them, directly or not, up to the root of the scope.
+    pub folders: BTreeSet<PathBuf>,
 }
 
 /// Remembers the digest of each file for the length of a run, because many calls may share a file.
@@ -43,8 +45,8 @@ impl FileDigests {
     pub fn state(&self, scope: &FileScope) -> Result<FilesState, Unwatchable> {
         let real = |path: &Path| path.canonicalize().map_err(|error| Unwatchable::Unreadable(path.into(), error));
         let (root, directory) = (real(&scope.root)?, real(&scope.directory)?);
-        let folders = scope.folders.iter().map(|folder| real(folder)).collect::<Result<BTreeSet<_>, _>>()?;
-        let mut files = files_in(folders)?;
+        let provided = scope.provided.iter().map(|path| real(path)).collect::<Result<BTreeSet<_>, _>>()?;
+        let mut files = files_in(provided)?;
         for glob in &scope.globs {
             files.extend(matches(&root, &directory, glob)?);
         }
@@ -57,7 +59,16 @@ impl FileDigests {
             content.update(name.as_os_str().as_encoded_bytes()).update(&[0]).update(digest.as_bytes());
             status.hash(&mut statuses);
         }
-        Ok(FilesState { content: content.finalize(), statuses: statuses.finish() })
+        let mut folders = BTreeSet::new();
+        for file in &files {
+            for folder in file.ancestors().skip(1) {
+                if folders.contains(folder) || !folder.starts_with(&root) {
+                    break;
+                }
+                folders.insert(folder.to_owned());
+            }
+        }
+        Ok(FilesState { content: content.finalize(), statuses: statuses.finish(), folders })
     }
 
     fn digest(&self, path: &Path) -> io::Result<(Status, Hash)> {

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use blake3::Hash;
+use planc_backends::{CallBackend, Fingerprint};
 use planc_vm::{Address, StepId};
 
 use super::files::{FileDigests, FileScope, FilesState};
@@ -26,8 +27,9 @@ pub struct ReplyCache {
 pub struct Miss {
     pub key: Hash,
     pub scope: Arc<FileScope>,
+    pub backend: Arc<CallBackend>,
     pub files: FilesState,
-    pub backend: Hash,
+    pub fingerprint: Fingerprint,
 }
 
 impl ReplyCache {

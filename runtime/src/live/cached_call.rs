@@ -1,7 +1,9 @@
 //! Answers a call with `cache` from an earlier run, or keeps its reply for a later one.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use planc_backends::{CallBackend, Fingerprint};
 use planc_vm::{Call, CallSettings, Money, Outcome, Reply, Request, Turn, Usage, Validation};
 
 use super::executor::LiveExecutor;
@@ -24,8 +26,12 @@ enum NotCached {
     Remote,
     #[error("its back end applies a pipe to the prompt")]
     PipedByBackend,
-    #[error("its files or its back end changed during the call")]
-    Changed,
+    #[error("its prompt names a `PLAN_DIR` that contains the working directory, and not a path in it")]
+    WholePlanDir,
+    #[error("its files changed during the call")]
+    FilesChanged,
+    #[error("`{}`, which its back end may read, changed during the call", .0.display())]
+    BackendChanged(PathBuf),
     #[error("its reply names a folder that only this run has")]
     NamesOwnFolder,
     #[error("its reply cannot be stored: {0}")]
@@ -85,21 +91,44 @@ impl LiveExecutor<'_> {
             root,
             directory: sent.directory.clone(),
             globs: ready.call.cache.clone().unwrap_or_default(),
-            folders: sent.read_only_folders.clone(),
+            provided: self.provided_paths(ready)?,
         });
-        let (files, backend) = (self.files_state(&scope).await?, config.registry.fingerprint(sent)?);
+        let backend = Arc::new(config.registry.call_backend(sent)?);
+        let (files, fingerprint) = self.read_files(&scope, &backend).await?;
         // These settings never reach the agent.
         let settings =
             CallSettings { timeout_secs: None, idle_timeout: None, takes_turns: false, ..(*sent.settings).clone() };
         let asked = (&sent.step, &sent.label, &sent.message, settings, occurrence);
         let place = (&self.folders.directory, sent.trusted, &scope.globs, files.content);
-        let key = blake3::hash(format!("{:?}", (env!("CARGO_PKG_VERSION"), asked, place, backend)).as_bytes());
-        Ok(Miss { key, scope, files, backend })
+        let key = blake3::hash(format!("{:?}", (env!("CARGO_PKG_VERSION"), asked, place, &fingerprint)).as_bytes());
+        Ok(Miss { key, scope, backend, files, fingerprint })
     }
 
-    async fn files_state(&self, scope: &Arc<FileScope>) -> Result<FilesState, NotCached> {
-        let (digests, scope) = (self.cache.digests.clone(), scope.clone());
-        Ok(tokio::task::spawn_blocking(move || digests.state(&scope)).await??)
+    /// Returns the folders of the call's skills and plans. The folder of a plan may be the whole project, in which case
+    /// only the paths in it that the prompt names are returned.
+    fn provided_paths(&self, ready: &ReadyCall<'_>) -> Result<Vec<PathBuf>, NotCached> {
+        let mut paths = ready.sent.read_only_folders.clone();
+        for folder in self.plan_dirs_named_by(ready.request) {
+            if !ready.sent.read_only_folders.contains(&folder) {
+                paths.extend(paths_named_in(&ready.call.prompt, &folder).ok_or(NotCached::WholePlanDir)?);
+            }
+        }
+        Ok(paths)
+    }
+
+    /// Returns the current state of the call's files and of its back end's.
+    async fn read_files(
+        &self,
+        scope: &Arc<FileScope>,
+        backend: &Arc<CallBackend>,
+    ) -> Result<(FilesState, Fingerprint), NotCached> {
+        let (digests, scope, backend) = (self.cache.digests.clone(), scope.clone(), backend.clone());
+        let read = move || {
+            let files = digests.state(&scope)?;
+            let fingerprint = backend.fingerprint(&files.folders);
+            Ok((files, fingerprint))
+        };
+        tokio::task::spawn_blocking(read).await?
     }
 
     /// Stores the reply of a call that missed the cache. If the reply does not match its schema, the correction that
@@ -121,9 +150,10 @@ impl LiveExecutor<'_> {
 
     async fn store_reply(&self, ready: &ReadyCall<'_>, miss: Miss, reply: &Reply) -> Result<(), NotCached> {
         let Some(store) = self.cache.store.clone() else { return Ok(()) };
-        let has_same_files = self.files_state(&miss.scope).await.is_ok_and(|files| files == miss.files);
-        if !has_same_files || self.config.registry.fingerprint(ready.sent)? != miss.backend {
-            return Err(NotCached::Changed);
+        let current = self.read_files(&miss.scope, &miss.backend).await.ok();
+        let (_, fingerprint) = current.filter(|(files, _)| *files == miss.files).ok_or(NotCached::FilesChanged)?;
+        if let Some(file) = fingerprint.changed_file(&miss.fingerprint) {
+            return Err(NotCached::BackendChanged(file.into()));
         }
         let own_folders =
             [&self.folder, &miss.scope.root].into_iter().filter(|folder| **folder != self.folders.directory);
@@ -140,6 +170,16 @@ impl LiveExecutor<'_> {
             ready.handle.notify(LiveMessage::Warning(format!("{} is not cached: {why}", ready.request.address)));
         }
     }
+}
+
+/// Returns the paths below `folder` that a prompt names, or `None` if it also names the folder itself.
+fn paths_named_in(prompt: &str, folder: &Path) -> Option<Vec<PathBuf>> {
+    let path_in = |text_after: &str| {
+        let word = text_after.strip_prefix('/')?.split(char::is_whitespace).next()?;
+        let name = word.trim_end_matches(['.', ',', ';', ':', '!', '?', ')', '"', '\'', '`']).trim_matches('/');
+        (!name.is_empty()).then(|| folder.join(name))
+    };
+    prompt.split(folder.to_str()?).skip(1).map(path_in).collect()
 }
 
 /// A call that is about to be sent.

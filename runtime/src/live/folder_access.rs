@@ -34,11 +34,16 @@ impl LiveExecutor<'_> {
     }
 
     /// Returns the folders of plans that the template of a prompt names. No reply can add one to them.
-    pub(super) fn plan_dirs_for(&self, request: &Request, directory: &Path) -> Vec<PathBuf> {
+    pub(super) fn plan_dirs_named_by(&self, request: &Request) -> Vec<PathBuf> {
         let Instruction::Call(site) = &self.program.code[request.pc.index()] else { return Vec::new() };
         let folders = self.program.folders_read_by(site.prompt).into_iter().filter(|folder| folder.plan_file.is_some());
+        folders.map(|folder| self.folders.path_of(folder)).collect()
+    }
+
+    /// Returns the folders of plans that an agent in `directory` is given read-only access to.
+    pub(super) fn plan_dirs_for(&self, request: &Request, directory: &Path) -> Vec<PathBuf> {
         // Some programs are told not to edit such a folder, which must not keep them from their own work.
         let has_work_in = |folder: &Path| directory.starts_with(folder) || self.folders.run_dir.starts_with(folder);
-        folders.map(|folder| self.folders.path_of(folder)).filter(|folder| !has_work_in(folder)).collect()
+        self.plan_dirs_named_by(request).into_iter().filter(|folder| !has_work_in(folder)).collect()
     }
 }

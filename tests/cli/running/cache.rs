@@ -141,6 +141,81 @@ fn whatever_reaches_the_agent_is_in_the_key() {
 }
 
 #[test]
+fn the_instructions_that_a_program_finds_by_itself_are_in_the_key() {
+    let sandbox = one_call("cache = ['src/**/*.rs']");
+    sandbox.write("src/deep/er/b.rs", "b");
+    sandbox.misses_once(&[]);
+    let project = sandbox.project().to_str().unwrap().replace(|character: char| !character.is_alphanumeric(), "-");
+    for (file, text) in [
+        ("AGENTS.md", "Use tabs."),
+        ("CLAUDE.md", "See @docs/style.md."),
+        ("docs/style.md", "See @more.md and @~/personal.md"),
+        ("docs/more.md", "See @style.md"),
+        ("../home/personal.md", "Be brief."),
+        ("src/deep/CLAUDE.md", "Use spaces."),
+        ("src/deep/CLAUDE.md", "Use two spaces."),
+        (".claude/rules/rust/errors.md", "Never panic."),
+        ("../home/.codex/config.toml", "project_doc_fallback_filenames = ['TEAM.md']"),
+        ("src/TEAM.md", "Ask first."),
+        ("opencode.json", r#"{"instructions": ["docs/*/guide.md"]}"#),
+        ("docs/api/guide.md", "Keep it stable."),
+        (&format!("../home/.claude/projects/{project}/memory/MEMORY.md"), "The user likes lists."),
+    ] {
+        sandbox.write(file, text);
+        assert_eq!([sandbox.calls_made(&[]), sandbox.calls_made(&[])], [1, 0], "{file}");
+    }
+    for unrelated in ["docs/other.md", "tests/CLAUDE.md"] {
+        sandbox.write(unrelated, "Hello");
+    }
+    assert_eq!(sandbox.calls_made(&[]), 0);
+}
+
+#[test]
+fn the_files_on_the_command_line_are_in_the_key() {
+    let sandbox = one_call("cache = []");
+    let run = |command| sandbox.planc(&["run", "plan.toml", "--agent-command", command]).exits(0);
+    for (command, script) in [
+        ("sh -e ask.sh", "ask.sh"),
+        ("cat > last-prompt; MODE=1 sh 'my tools/ask.sh' 2>>errors", "my tools/ask.sh"),
+        (r#"sh -c 'date >> log' && sh "$HOME"/ask.sh"#, "../home/ask.sh"),
+    ] {
+        for reply in ["one", "two"] {
+            sandbox.write(script, format!("echo {reply}"));
+            assert_eq!(run(command).stdout.trim(), reply);
+            assert_eq!(run(command).says("1 cached").stdout.trim(), reply);
+        }
+    }
+    run("tee -a log").says("`log`, which its back end may read, changed during the call");
+}
+
+#[test]
+fn a_file_beside_the_plan_that_the_prompt_names_is_in_the_key() {
+    let sandbox = one_call("");
+    let plan = |prompt| plan_with("cache = []").replace("Audit", prompt);
+    sandbox.write("plan.toml", plan("Follow `{{PLAN_DIR}}/rules.md`. Audit"));
+    for rules in ["Use tabs.", "Use spaces."] {
+        sandbox.write("rules.md", rules);
+        sandbox.misses_once(&[]);
+    }
+    sandbox.write("src/a.rs", "unrelated");
+    assert_eq!(sandbox.calls_made(&[]), 0);
+    sandbox.write("plan.toml", plan("Follow the rules in {{PLAN_DIR}}. Audit"));
+    sandbox.run_plan(&[]).exits(0).says("is not cached: its prompt names a `PLAN_DIR`");
+}
+
+#[test]
+fn the_reply_of_a_fallback_model_is_not_stored() {
+    let sandbox = one_call("cache = []\n[agents.explore]\nmodel = 'large'\nfallback_model = 'small'");
+    sandbox.script("agent", r#"if [ -e "$HOME/busy-$PLANC_MODEL" ]; then exit 75; fi; echo "$PLANC_MODEL""#);
+    sandbox.create_marker("busy-large");
+    assert_eq!(sandbox.run_plan(&[]).exits(0).stdout.trim(), "small");
+    sandbox.remove_marker("busy-large");
+    assert_eq!(sandbox.run_plan(&[]).exits(0).stdout.trim(), "large");
+    sandbox.create_marker("busy-large");
+    assert_eq!(sandbox.run_plan(&[]).exits(0).stdout.trim(), "large");
+}
+
+#[test]
 fn another_project_shares_nothing() {
     let sandbox = one_call("cache = []");
     let other = sandbox.write(sandbox.home().join("other/plan.toml"), sandbox.read("plan.toml"));
@@ -213,6 +288,7 @@ run = [
 ]"#,
     );
     sandbox.write("src/a.rs", "a");
+    sandbox.write("src/CLAUDE.md", "See @a.rs");
     for args in [&["init"][..], &["add", "."], &["commit", "-m", "Start"]] {
         sandbox.git(args);
     }

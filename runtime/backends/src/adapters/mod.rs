@@ -15,13 +15,16 @@ mod mcp;
 mod octomind;
 mod openai;
 mod opencode;
+mod own_files;
 mod program;
 mod project;
 mod resolver;
 mod stream;
 
 use hooks::HOOKS;
+pub(crate) use own_files::own_files;
 pub use program::Program;
+pub(crate) use project::root as project_root;
 
 use std::path::{Path, PathBuf};
 

@@ -66,6 +66,29 @@ pub fn files_below(path: &Path) -> Vec<PathBuf> {
     files
 }
 
+/// Returns the files in `folder` that a glob matches.
+pub fn matching(folder: &Path, pattern: &str) -> Vec<PathBuf> {
+    const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
+    let mut globs = ignore::overrides::OverrideBuilder::new(folder);
+    let pattern = pattern.trim_start_matches("./");
+    if !pattern.contains(WILDCARDS) {
+        return vec![folder.join(pattern)];
+    }
+    let Ok(globs) = globs.add(&format!("/{pattern}")).and_then(|globs| globs.build()) else { return Vec::new() };
+    // Only the folders that the glob can lead into are read.
+    let fixed = folder.join(PathBuf::from_iter(pattern.split('/').take_while(|name| !name.contains(WILDCARDS))));
+    let mut walk = ignore::WalkBuilder::new(folder);
+    walk.max_depth((!pattern.contains("**")).then(|| pattern.split('/').count()));
+    walk.filter_entry(move |entry| entry.path().starts_with(&fixed) || fixed.starts_with(entry.path()));
+    walk.hidden(false)
+        .overrides(globs)
+        .sort_by_file_name(Ord::cmp)
+        .build()
+        .flatten()
+        .map(ignore::DirEntry::into_path)
+        .collect()
+}
+
 pub fn name_of(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }
@@ -112,12 +135,17 @@ pub fn instructions(files: impl IntoIterator<Item = PathBuf>, root: &Path, follo
     while let Some(file) = pending.pop() {
         let real = contained(&file, root).filter(|real| seen.insert(real.clone()));
         let Some(text) = real.and_then(|real| read(&real)) else { continue };
-        let imports = text.split_whitespace().filter_map(|word| word.strip_prefix('@')).filter(|_| follows_imports);
         let folder = file.parent().unwrap_or(root);
-        pending.extend(imports.rev().map(|path| folder.join(path.trim_end_matches(['.', ',', ';', ':', ')']))));
+        pending.extend(imports(&text).rev().filter(|_| follows_imports).map(|path| folder.join(path)));
         sections.push(format!("Follow the project's instructions in {}:\n\n{}", file.display(), text.trim()));
     }
     (!sections.is_empty()).then(|| sections.join("\n\n"))
+}
+
+/// Returns the paths that instructions mention as `@path`.
+pub fn imports(text: &str) -> impl DoubleEndedIterator<Item = &str> {
+    let paths = text.split_whitespace().filter_map(|word| word.strip_prefix('@'));
+    paths.map(|path| path.trim_end_matches(['.', ',', ';', ':', ')']))
 }
 
 /// Tells the user, once for each file, that a part of the project's configuration is not used.

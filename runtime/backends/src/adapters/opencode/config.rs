@@ -160,21 +160,11 @@ pub fn instructions(directory: &Path) -> Option<String> {
     for folder in &folders {
         let configurations = FILES.iter().flat_map(|name| [folder.join(name), folder.join(".opencode").join(name)]);
         let layers = configurations.filter_map(|file| project::read_json::<Layer>(&file));
-        files.extend(layers.flat_map(|layer| layer.instructions).flat_map(|pattern| matching(folder, &pattern)));
+        files.extend(
+            layers.flat_map(|layer| layer.instructions).flat_map(|pattern| project::matching(folder, &pattern)),
+        );
     }
     project::instructions(files, root, false)
-}
-
-/// Returns the files in `folder` that a glob matches.
-fn matching(folder: &Path, pattern: &str) -> Vec<PathBuf> {
-    let mut globs = ignore::overrides::OverrideBuilder::new(folder);
-    let pattern = pattern.trim_start_matches("./");
-    if !pattern.contains(['*', '?', '[', '{']) {
-        return vec![folder.join(pattern)];
-    }
-    let Ok(globs) = globs.add(&format!("/{pattern}")).and_then(|globs| globs.build()) else { return Vec::new() };
-    let walk = ignore::WalkBuilder::new(folder).hidden(false).overrides(globs).sort_by_file_name(Ord::cmp).build();
-    walk.flatten().map(ignore::DirEntry::into_path).collect()
 }
 
 /// Returns the user's value of [`VARIABLE`] with planc's agent and a file of instructions added.
