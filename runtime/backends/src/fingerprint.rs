@@ -54,7 +54,7 @@ impl Registry {
         let backend = self.backend_for(call.agent())?;
         let servers = Vec::from_iter(call.agent().mcp_servers().into_iter().map(|name| self.mcp_server(name)));
         let model = backend.model(call.model.as_deref())?;
-        let parts = (&backend.name, &backend.settings, model, servers, model_variables());
+        let parts = (&backend.name, &backend.settings, model, servers, variables(&backend.settings));
         Ok(CallBackend {
             kind: backend.kind,
             settings: backend.settings.clone(),
@@ -94,12 +94,14 @@ impl CallBackend {
         let with_spaces = words.iter().map(String::as_str).filter(|word| word.contains(' '));
         let names = BTreeSet::from_iter(parts.chain(with_spaces).filter(|name| !name.is_empty()));
 
-        let mut paths = Vec::new();
-        for path in names.into_iter().filter_map(|name| settings.expand(name)) {
-            paths.extend(path.to_str().and_then(|name| settings.find_program(name)));
-            paths.extend(settings.directory.iter().chain([&self.directory]).map(|base| base.join(&path)));
-        }
-        paths.iter().filter_map(|path| path.canonicalize().ok()).collect()
+        let named = Vec::from_iter(names.into_iter().filter_map(|name| settings.expand(name)));
+        let existing_in =
+            |base: &PathBuf| Vec::from_iter(named.iter().filter_map(|path| base.join(path).canonicalize().ok()));
+        let mut paths = Vec::from_iter(settings.directory.iter().chain([&self.directory]).flat_map(existing_in));
+        // The command may change into a directory that it names.
+        paths.extend(Vec::from_iter(paths.iter().filter(|path| path.is_dir()).flat_map(existing_in)));
+        paths.extend(named.iter().filter_map(|name| settings.find_program(name.to_str()?)?.canonicalize().ok()));
+        paths
     }
 }
 
@@ -110,10 +112,15 @@ impl Fingerprint {
     }
 }
 
-fn model_variables() -> BTreeMap<String, String> {
-    let variables =
-        std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-    variables.filter(|(name, _)| VARIABLE_SUFFIXES.iter().any(|suffix| name.ends_with(suffix))).collect()
+/// Returns the variables that may choose a model, and those that the back end's command line names.
+fn variables(settings: &BackendSettings) -> BTreeMap<String, String> {
+    let after_dollars = settings.command.iter().chain(&settings.args).flat_map(|text| text.split('$').skip(1));
+    let ends_name = |character: char| !character.is_ascii_alphanumeric() && character != '_';
+    let named = Vec::from_iter(after_dollars.filter_map(|text| text.trim_start_matches('{').split(ends_name).next()));
+    let is_relevant =
+        |name: &str| named.contains(&name) || VARIABLE_SUFFIXES.iter().any(|suffix| name.ends_with(suffix));
+    let all = std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+    all.filter(|(name, _)| is_relevant(name)).collect()
 }
 
 /// Returns `None` if the path is not a file.

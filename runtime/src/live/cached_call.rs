@@ -143,12 +143,12 @@ impl LiveExecutor<'_> {
         }
         if matches!(reply.validation, Some(Validation::Invalid(_))) {
             self.cache.misses.borrow_mut().insert(address, miss);
-        } else if let Err(why) = self.store_reply(ready, miss, reply).await {
+        } else if let Err(why) = self.store_reply(miss, reply).await {
             self.warn_uncached(ready, &why);
         }
     }
 
-    async fn store_reply(&self, ready: &ReadyCall<'_>, miss: Miss, reply: &Reply) -> Result<(), NotCached> {
+    async fn store_reply(&self, miss: Miss, reply: &Reply) -> Result<(), NotCached> {
         let Some(store) = self.cache.store.clone() else { return Ok(()) };
         let current = self.read_files(&miss.scope, &miss.backend).await.ok();
         let (_, fingerprint) = current.filter(|(files, _)| *files == miss.files).ok_or(NotCached::FilesChanged)?;

@@ -171,11 +171,12 @@ fn the_instructions_that_a_program_finds_by_itself_are_in_the_key() {
 }
 
 #[test]
-fn the_files_on_the_command_line_are_in_the_key() {
+fn the_files_and_variables_on_the_command_line_are_in_the_key() {
     let sandbox = one_call("cache = []");
     let run = |command| sandbox.planc(&["run", "plan.toml", "--agent-command", command]).exits(0);
     for (command, script) in [
         ("sh -e ask.sh", "ask.sh"),
+        ("cd src && sh other.sh", "src/other.sh"),
         ("cat > last-prompt; MODE=1 sh 'my tools/ask.sh' 2>>errors", "my tools/ask.sh"),
         (r#"sh -c 'date >> log' && sh "$HOME"/ask.sh"#, "../home/ask.sh"),
     ] {
@@ -184,6 +185,10 @@ fn the_files_on_the_command_line_are_in_the_key() {
             assert_eq!(run(command).stdout.trim(), reply);
             assert_eq!(run(command).says("1 cached").stdout.trim(), reply);
         }
+    }
+    for reply in ["one", "two"] {
+        let mut command = sandbox.command(&["run", "plan.toml", "--agent-command", "echo ${LLM:-none}"]);
+        assert_eq!(command.env("LLM", reply).output().unwrap().stdout.trim_ascii(), reply.as_bytes());
     }
     run("tee -a log").says("`log`, which its back end may read, changed during the call");
 }
