@@ -52,7 +52,7 @@ enum Command {
     Schema(commands::schema::Args),
     /// Show which back ends are found, and what each can enforce and report
     Doctor(commands::doctor::Args),
-    /// Approve this project's pipes, back ends, agent overrides and agent hooks
+    /// Approve this project's pipes, back ends, MCP servers, libraries, agent overrides and hooks
     Trust(commands::trust::Args),
     /// Run the language server: findings as you type, completion, hover and rename
     Lsp(commands::lsp::Args),

@@ -9,7 +9,7 @@ use crate::load;
 // These flags control how much of the project's configuration takes effect.
 #[derive(clap::Args, Clone, Copy, Debug, Default)]
 pub struct ProjectFlags {
-    /// Use the project's pipes, back ends, libraries, agent overrides and hooks this once, without `planc trust`
+    /// Trust the project for this command only, as `planc trust` does for every later one
     #[arg(long, conflicts_with = "no_project")]
     pub trust: bool,
     /// Ignore the project's configuration, libraries, agents and skills

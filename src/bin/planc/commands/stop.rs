@@ -10,7 +10,7 @@ use crate::{output, session};
 
 const EXAMPLES: &str = "\
 Examples:
-  planc stop last            Cancel the calls in flight; a resume repeats them
+  planc stop last            Cancel the calls in flight; a resume continues or repeats them
   planc stop last --drain    Let them finish, and start no more";
 
 #[derive(clap::Args)]

@@ -11,7 +11,7 @@ use crate::{load, output};
 
 #[derive(Clone, Default, clap::Args)]
 pub struct InputFlags {
-    /// The plan's input [default: stdin, if the plan reads input]
+    /// The plan's input [default: stdin if the plan reads input, or for `resume` the run's own]
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub input: Option<String>,
     /// Set one of the plan's arguments
