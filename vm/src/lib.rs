@@ -80,7 +80,7 @@ pub use json_schema::compile_schema;
 pub use machine::{Debugger, Frame, ItemState, ItemTry, Machine, StepError};
 pub use operands::Operand;
 pub use pattern::Pattern;
-pub use printable::printable;
+pub use printable::{printable, visible_char, with_visible_controls};
 pub use program::*;
 pub use property_order::PropertyOrder;
 pub use request::*;

@@ -23,6 +23,22 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     UNPRINTABLE.as_ref().map_or_else(|| text.replace(is_unprintable, "").into(), |regex| regex.replace_all(text, ""))
 }
 
+/// Replaces what [`printable`] would remove with visible characters. This hides nothing, so it suits a text that a
+/// person reviews.
+pub fn with_visible_controls(text: &str) -> String {
+    text.chars().map(|c| if is_unprintable(c) { visible_char(c) } else { c }).collect()
+}
+
+/// Returns a symbol for a control character or a direction override, and any other character as it is.
+pub fn visible_char(c: char) -> char {
+    match c {
+        // Unicode's Control Pictures block has a symbol for each of these.
+        '\0'..' ' => char::from_u32(0x2400 + u32::from(c)).unwrap_or(char::REPLACEMENT_CHARACTER),
+        _ if is_unprintable(c) => char::REPLACEMENT_CHARACTER,
+        _ => c,
+    }
+}
+
 #[test]
 fn escapes_go_and_text_stays() {
     let hostile = "\x1b[31mré\x1b[0m\x1b]52;c;AAAA\x07d\r\n\tgo\u{9b}\u{202e}\x1bc!";

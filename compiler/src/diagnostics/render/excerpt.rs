@@ -168,12 +168,5 @@ pub fn one_line(text: &str) -> String {
 /// Maps each character to exactly one that is safe to print, so that columns are preserved. A tab becomes a space,
 /// because ariadne would expand it by the number of characters before it and not by their width.
 fn visible(character: char) -> char {
-    match character {
-        '\t' | '\u{2028}' | '\u{2029}' => ' ',
-        // Unicode's Control Pictures block has a symbol for each of these.
-        '\0'..' ' => char::from_u32(0x2400 + u32::from(character)).unwrap_or(char::REPLACEMENT_CHARACTER),
-        _ if character.is_control() => char::REPLACEMENT_CHARACTER,
-        _ if crate::printable(character.encode_utf8(&mut [0; 4])).is_empty() => char::REPLACEMENT_CHARACTER,
-        _ => character,
-    }
+    if matches!(character, '\t' | '\u{2028}' | '\u{2029}') { ' ' } else { planc_vm::visible_char(character) }
 }
