@@ -29,6 +29,7 @@ pub use compile::{Compilation, Options, compile, compile_again};
 pub use diagnostics::code::Code;
 pub use diagnostics::finding::{Finding, Fix, Severity};
 pub use diagnostics::report::Report;
+pub use diagnostics::secrets::mask_secrets;
 pub use edition::Edition;
 pub use host::{BUILT_IN_AGENTS, Bundle, EmptyHost, Host, HostError, built_in_agent};
 pub use lines::{Lines, Position};

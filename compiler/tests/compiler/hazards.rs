@@ -97,13 +97,19 @@ fn a_back_end_that_loads_its_own_skills_may_name_any() {
 
 #[test]
 fn keys_and_what_only_resembles_them() {
-    let reported = ["sk-proj-Ab3dE6gH9jK2mN5pQ8sT", "sk-abcdefghijklmnopqrstuvwx", "AKIA2B3C4D5E6F7G8H9J"];
+    let reported = [
+        "sk-proj-Ab3dE6gH9jK2mN5pQ8sT",
+        "sk-abcdefghijklmnopqrstuvwx",
+        "AKIA2B3C4D5E6F7G8H9J",
+        "ghp_Ab3dE6gH9jK2mN5pQ8sT",
+    ];
     let accepted = [
         "sk-learn-classification-model",
         "sk-learn-regression-v2-2024",
         "sk-xxxxxxxxxxxxxxxxxxxxxxxx",
         "sk-ant-api03-XXXXXXXXXXXXXXXXXXXX",
         "AKIAIOSFODNN7EXAMPLE",
+        "ghp_xxxxxxxxxxxxxxxxxxxx",
         "Bearer YOUR_ACCESS_TOKEN_HERE",
     ];
     assert_reports("secret", "{name: a, prompt: 'Use @'}", &reported, &accepted);

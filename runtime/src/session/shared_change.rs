@@ -4,9 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use planc_compiler::Source;
-use planc_compiler::diagnostics::render::masked;
-use planc_grammar::Span;
+use planc_compiler::mask_secrets;
 
 use super::context::Session;
 use super::error::SessionError;
@@ -34,23 +32,9 @@ impl Session {
             return Ok(SharedChange::default());
         }
         let redactor = redactor_for(&self.project_of_run(replay.header(), &replay.settings)?);
-        let clean = |text: &str| without_keys(&redactor.redact(text));
+        let clean = |text: &str| mask_secrets(&redactor.redact(text)).into_owned();
         let worktrees = saved.into_iter().map(|saved| (saved.tree, saved.change.versions(clean)));
-        let diff = diff_without_keys(&redactor.redact(&String::from_utf8_lossy(&diff)));
+        let diff = clean(&String::from_utf8_lossy(&diff));
         Ok(SharedChange { diff, worktrees: worktrees.collect() })
     }
-}
-
-/// Masks the keys that can be recognized by their form.
-fn without_keys(text: &str) -> String {
-    let whole = Span::new(0, u32::try_from(text.len()).unwrap_or(u32::MAX));
-    masked(&Source::new("", text).into(), whole).into()
-}
-
-/// Sets aside the first character of each line, because the `-` of a removed line would hide the beginning of a key.
-fn diff_without_keys(diff: &str) -> String {
-    let (marks, lines): (Vec<_>, Vec<_>) =
-        diff.split('\n').map(|line| line.split_at(line.ceil_char_boundary(1))).unzip();
-    let lines = without_keys(&lines.join("\n"));
-    marks.iter().zip(lines.split('\n')).map(|(mark, line)| format!("{mark}{line}")).collect::<Vec<_>>().join("\n")
 }

@@ -1,9 +1,7 @@
 //! Starts a new run.
 
 use planc_backends::Redactor;
-use planc_compiler::Source;
-use planc_compiler::diagnostics::render;
-use planc_grammar::Span;
+use planc_compiler::mask_secrets;
 use planc_vm::Limits;
 
 use super::context::Session;
@@ -101,5 +99,5 @@ fn reject_credentials(plan: &CompiledPlan, redactor: &Redactor) -> Result<(), Se
 
 /// Returns whether a text contains something that has the form of a well-known kind of key.
 fn looks_like_credential(text: &str) -> bool {
-    render::masked(&Source::new("", text).into(), Span::new(0, text.len() as u32)) != *text
+    mask_secrets(text) != text
 }

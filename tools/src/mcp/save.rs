@@ -4,10 +4,9 @@ use std::fs;
 use std::io;
 use std::path::Path;
 
-use planc_compiler::diagnostics::render;
 use planc_compiler::display::phrase::one_line;
-use planc_compiler::{Source, Sources};
-use planc_grammar::{Format, Span};
+use planc_compiler::{Source, mask_secrets};
+use planc_grammar::Format;
 use planc_runtime::Draft;
 use planc_runtime::config::{Project, built_in_plan, is_portable_name};
 
@@ -71,11 +70,8 @@ fn name_in(text: &str, format: Format, project: &Project) -> Result<String, Tool
 }
 
 fn holds_secret(source: &Source) -> bool {
-    let sources = Sources::from(source.clone());
-    let whole = |(base, source): (u32, &Source)| Span::new(base, base + source.text.len() as u32);
     // Any PEM block counts, because a partly pasted key may lack the header that the compiler recognizes.
-    source.text.contains("-----BEGIN")
-        || sources.iter().map(whole).any(|whole| render::masked(&sources, whole) != *source.text)
+    source.text.contains("-----BEGIN") || mask_secrets(&source.text) != *source.text
 }
 
 /// Writes a file atomically. It replaces a symbolic link instead of following it.
