@@ -22,16 +22,16 @@ const BINARY_HEADER: &[u8] = b"planc 1\n";
 /// Derives a file name from an address. The name is readable, contains nothing that confuses build tools, and is unique
 /// even on a case-insensitive file system.
 pub fn name_for(address: &str) -> String {
-    labelled_name_for(address, "")
+    name_with_words(address, &[address])
 }
 
-/// Does the same as [`name_for`], and adds the letters and digits of a label after those of the address.
-pub fn labelled_name_for(address: &str, label: &str) -> String {
-    let readable = |text: &str| -> String {
+/// Does the same as [`name_for`], but takes the readable part from the letters and digits of other texts.
+pub fn name_with_words(address: &str, texts: &[&str]) -> String {
+    let readable = |text: &&str| -> String {
         let words = text.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
         words.flat_map(|word| word.chars().chain(['-'])).take(48).collect()
     };
-    let mut name = readable(address) + &readable(label);
+    let mut name: String = texts.iter().map(readable).collect();
     name.push_str(&blake3::hash(address.as_bytes()).to_hex()[..12]);
     name
 }

@@ -114,7 +114,8 @@ fn each_try_starts_afresh_and_keeps_its_diff() {
     let kept: Vec<_> = ran.stderr.lines().filter_map(|line| line.strip_prefix("diff of a discarded try: ")).collect();
     assert_eq!(kept.len(), 2);
     for patch in kept {
-        assert!(patch.contains("-open-base-") && std::fs::read_to_string(patch).unwrap().contains("base.out"));
+        assert!(patch.contains("/tasks-3-") && patch.contains("-base-") && !patch.contains("open"), "{patch}");
+        assert!(std::fs::read_to_string(patch).unwrap().contains("base.out"));
     }
     let prompts = sandbox.home_file_lines("prompts");
     let tries: Vec<_> = prompts.iter().filter_map(|line| line.strip_suffix(" base 3 []")).collect();
@@ -225,7 +226,7 @@ run = [{ name = "edit", command = ["touch", "{{item_index}}"] }, { name = "test"
     let ran = sandbox.run_plan(&[]).exits(0).says("absorbed failure: items[0]/test (../../x");
     let shown = sandbox.planc(&["show", "last"]).exits(0).stdout;
     assert!(shown.contains("items[1]/edit (plain)") && !format!("{shown}{}", ran.stderr).contains('\x1b'));
-    ran.says("/diffs/items-0-open-x-2J-script-b-");
+    ran.says("/diffs/items-0-x-2J-script-b-");
     let envelope = sandbox.planc(&["replay", "last", "--quiet", "--format", "envelope"]).exits(0).stdout;
     assert!(envelope.contains("absorbed failure: items[0]/test\n"), "{envelope}");
     sandbox.planc(&["show", "last", "--html", "report.html"]).exits(0);

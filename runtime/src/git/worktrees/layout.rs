@@ -15,10 +15,12 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use planc_compiler::mask_secrets;
+use planc_vm::Address;
 use serde::{Deserialize, Serialize};
 
 use crate::git::error::{Error, Result, WithPath};
-use crate::git::files::{self, labelled_name_for, name_for};
+use crate::git::files::{self, name_for, name_with_words};
 use crate::git::snapshot::{Id, Snapshot, WorkingTree};
 
 /// The persistent state of a worktree. It is written last during creation, so a worktree without a record does not
@@ -139,9 +141,15 @@ impl Layout {
         self.state(tree, "outdated")
     }
 
+    /// Returns the path of a worktree's patch, which is named for its item.
     pub fn patch(&self, tree: &str) -> PathBuf {
+        let in_format_1 = self.diffs.join(name_for(tree)).with_extension("patch");
+        if in_format_1.exists() {
+            return in_format_1;
+        }
+        let item = tree.parse().map_or_else(|_| tree.into(), |tree: Address| tree.without_operation().to_string());
         let label = fs::read_to_string(self.label(tree)).unwrap_or_default();
-        self.diffs.join(labelled_name_for(tree, &label)).with_extension("patch")
+        self.diffs.join(name_with_words(tree, &[&item, &mask_secrets(&label)])).with_extension("patch")
     }
 
     /// Records the label of a worktree. This must happen before its patch is first written.
