@@ -112,6 +112,11 @@ impl Replay {
         self.header().settings.is_mocked() || self.settings.is_mocked()
     }
 
+    /// Returns whether a file of replies stood in for the agents at the start or in the latest resume.
+    pub fn is_scripted(&self) -> bool {
+        self.header().settings.is_scripted() || self.settings.is_scripted()
+    }
+
     /// Returns the execution time, which excludes the time between an end and a resume.
     pub fn elapsed(&self) -> Duration {
         self.clock.elapsed

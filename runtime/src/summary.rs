@@ -22,6 +22,8 @@ pub struct RunSummary {
     pub updated: Time,
     pub totals: Totals,
     pub simulated: bool,
+    /// Whether a file of replies stood in for the agents.
+    pub scripted: bool,
 }
 
 impl RunSummary {
@@ -49,8 +51,12 @@ impl RunSummary {
         if !is_wanted(directory.as_deref()) {
             return None;
         }
-        if let Some(EndRecord { status: state, plan, began: started, at: updated, totals, simulated, .. }) = end {
-            return Some(Self { state, plan, directory, started, updated, totals, simulated });
+        if let Some(end) = end {
+            // In format 1, the last line has neither the directory nor this flag.
+            let began_scripted = || Journal::open(&run.journal).is_ok_and(|it| it.header.settings.is_scripted());
+            let scripted = end.scripted || (end.directory.is_none() && began_scripted());
+            let EndRecord { status: state, plan, began: started, at: updated, totals, simulated, .. } = end;
+            return Some(Self { state, plan, directory, started, updated, totals, simulated, scripted });
         }
         let Ok(mut replay) = Replay::open_cached(&run.journal, cache) else { return Self::damaged(run, directory) };
         let played = Self::play(run, &mut replay, &mut ());
@@ -77,6 +83,7 @@ impl RunSummary {
             updated: replay.updated(),
             totals: replay.machine.totals(),
             simulated: header.settings.is_simulated(),
+            scripted: replay.is_scripted(),
         }
     }
 
@@ -90,6 +97,7 @@ impl RunSummary {
             updated: started,
             totals: Totals::default(),
             simulated: header.as_ref().is_some_and(|header| header.settings.is_simulated()),
+            scripted: header.as_ref().is_some_and(|header| header.settings.is_scripted()),
             plan: header.map(|header| header.plan).unwrap_or_default(),
         })
     }

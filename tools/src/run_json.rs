@@ -33,7 +33,6 @@ pub fn with_requests(run: &Run, replay: &mut Replay) -> Result<String, ReplayErr
         file: plan_file(header).display().to_string(),
         version: version(&header.bundle),
         parent: header.parent.as_ref().map(|parent| &parent.id),
-        scripted: replay.is_mocked() && !summary.simulated,
         seconds: replay.elapsed().as_millis() as f64 / 1e3,
         requests: log.rows,
     };
@@ -56,6 +55,7 @@ struct Summary<'a> {
     unpriced_calls: u64,
     tokens: u64,
     simulated: bool,
+    scripted: bool,
     directory: Option<String>,
 }
 
@@ -77,6 +77,7 @@ impl<'a> Summary<'a> {
             unpriced_calls: totals.unpriced,
             tokens: totals.usage.tokens(),
             simulated: summary.simulated,
+            scripted: summary.scripted,
             directory: summary.directory.as_ref().map(|path| path.display().to_string()),
         }
     }
@@ -89,7 +90,6 @@ struct RunJson<'a> {
     file: String,
     version: Text,
     parent: Option<&'a RunId>,
-    scripted: bool,
     seconds: f64,
     requests: Vec<Row>,
 }

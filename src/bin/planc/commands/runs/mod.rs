@@ -2,6 +2,7 @@
 
 mod selection;
 
+use std::num::NonZeroUsize;
 use std::path::Path;
 use std::time::Duration;
 
@@ -35,7 +36,7 @@ pub struct Args {
     selection: RunSelection,
     /// List only the newest N
     #[arg(short = 'n', long, value_name = "N", conflicts_with = "prune")]
-    limit: Option<usize>,
+    limit: Option<NonZeroUsize>,
     /// Delete the selected runs that cannot be resumed and have no unmerged diff. Without --plan, --status or --since,
     /// also delete the cached replies and the spare checkouts
     #[arg(long)]
@@ -52,7 +53,7 @@ pub fn run(args: Args) -> Result<Exit, CliError> {
     let session = session::open(RunOptions::default());
     let (store, filter) = (session.store()?, args.selection.filter());
     let runs = session.runs(args.selection.scope())?.filter(|(id, summary)| filter.accepts(&store.run(id), summary));
-    let runs: Vec<_> = runs.take(args.limit.unwrap_or(usize::MAX)).collect();
+    let runs: Vec<_> = runs.take(args.limit.map_or(usize::MAX, NonZeroUsize::get)).collect();
     if args.prune {
         prune(&session, runs, &args)?;
     } else if runs.is_empty() {
@@ -106,6 +107,8 @@ fn table(runs: &[(RunId, RunSummary)], with_directory: bool) -> String {
     let rows = runs.iter().map(|(id, summary)| {
         let cost = if summary.simulated {
             "simulated".into()
+        } else if summary.scripted {
+            "scripted".into()
         } else {
             cost(&summary.totals).replace("cost unknown", "unknown")
         };
