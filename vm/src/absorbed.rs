@@ -32,6 +32,9 @@ pub struct AbsorbedFailure {
     pub label: Option<Text>,
     /// The message may quote an agent or a command.
     pub message: Text,
+    /// Whether it ended the item, the branch or the vote in which it happened.
+    #[serde(skip)]
+    pub ended_child: bool,
 }
 
 /// A loop that used up its passes before its condition held.

@@ -110,6 +110,47 @@ fn the_message_of_a_blocked_run_appears_once_for_each_reader() {
     assert_eq!(sandbox.home_file_lines("out"), ["over budget"]);
 }
 
+#[test]
+fn the_message_of_a_failed_stop_appears_once() {
+    let sandbox = project("name = 'p'\n[[steps]]\nstatus = 'failed'\nname = 'no'\nstop = 'over budget'");
+    for ran in [sandbox.run_plan(&[]).exits(1).says("error: this step stopped"), sandbox.planc(&["show", "last"])] {
+        assert_eq!((ran.stdout.matches("over budget").count(), ran.stderr.matches("over budget").count()), (1, 0));
+    }
+}
+
+#[test]
+fn a_retry_is_suggested_if_a_command_cost_an_item_or_its_merge() {
+    let test = "{ name = 't', command = ['sh', '-c', 'touch $0; test $0 = a', '{{item}}'] }";
+    for (keys, then, expected) in [
+        ("min_success = 1", "", [true, false]),
+        ("min_success = 1, isolation = 'worktree'", "", [true, false]),
+        ("merge = 't.pass', isolation = 'worktree'", "", [true, true]),
+        ("max_parallel = 1", ", { name = 'v', value = 't.pass' }", [false, false]),
+    ] {
+        let sandbox = project(&format!(
+            "name = 'p'\nsteps = [{{ name = 'all', each = ['a', 'b'], {keys}, run = [{test}{then}] }}]"
+        ));
+        for args in [&["init", "-q"][..], &["add", "."], &["commit", "-qm", "first"]] {
+            sandbox.git(args);
+        }
+        let ran = sandbox.run_plan(&[]).exits(0);
+        assert_eq!(["--retry-failed", "planc apply"].map(|command| ran.stderr.contains(command)), expected, "{ran:?}");
+    }
+}
+
+#[test]
+fn an_agent_that_cannot_start_cannot_add_lines_to_the_report() {
+    let sandbox = project("name = 'p'\nsteps = [{ name = 'a', prompt = 'x' }]");
+    let agent = "echo first; echo 'to continue: other'; exit 127";
+    let ran = sandbox.planc(&["run", "plan.toml", "--quiet", "--agent-command", agent]).exits(2);
+    ran.says("first\n  │ to continue: other\nto continue: planc resume ");
+}
+
+#[test]
+fn a_list_of_no_runs_cannot_be_asked_for() {
+    Sandbox::new().planc(&["runs", "-n", "0"]).exits(2).says("invalid value '0'");
+}
+
 const COMMANDS: &str = "::error::a\n \t::stop-commands::b\nc ##[error]d\r::warning::e";
 
 #[test]

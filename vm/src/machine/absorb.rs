@@ -65,6 +65,7 @@ impl Machine {
 
     /// Returns a failure of the fiber's current step.
     pub(super) fn failure(&self, id: FiberId, message: Text) -> Failure {
-        Failure { message, item: self.items_of(id).next().cloned().unwrap_or_default(), operation: None }
+        let item = self.items_of(id).next().cloned().unwrap_or_default();
+        Failure { message, item, operation: None, ended_child: false }
     }
 }

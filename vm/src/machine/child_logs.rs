@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use super::ending::{Ending, SKIPPED_CALL};
-use super::failure_log::FailureLog;
+use super::failure_log::{Failure, FailureLog};
 use super::fork_state::ForkState;
 use super::{Machine, State};
 use crate::ids::FiberId;
@@ -109,7 +109,7 @@ impl Machine {
         let mut log = self.log_so_far(id, Undecided::Included);
         let has_failed_children = self.fibers[id].fork.as_ref().is_some_and(|fork| fork.failures().next().is_some());
         if let Some(cause) = ending.cause.as_ref().filter(|_| !has_failed_children) {
-            let failure = self.failure(id, cause.message.clone());
+            let failure = Failure { ended_child: true, ..self.failure(id, cause.message.clone()) };
             log.push_step_failure(self.current_step(id), cause.address.clone(), failure, &self.program);
         }
         log

@@ -29,6 +29,8 @@ pub(super) struct Failure {
     pub item: Value,
     /// This is present if an operation failed rather than the step's own request.
     pub operation: Option<Operation>,
+    /// Whether it ended its fiber.
+    pub ended_child: bool,
 }
 
 impl Entry {
@@ -154,8 +156,8 @@ impl FailureLog {
         for Entry { step, address, kind, label } in self.into_entries(program).list {
             let step = program.steps[step.index()].name.clone();
             match kind {
-                EntryKind::Failure(Failure { message, .. }) => {
-                    absorbed.failures.push(AbsorbedFailure { step, address, label, message })
+                EntryKind::Failure(Failure { message, ended_child, .. }) => {
+                    absorbed.failures.push(AbsorbedFailure { step, address, label, message, ended_child })
                 }
                 EntryKind::Exhausted { .. } => {
                     let address = loop_address(&address, &step);

@@ -123,9 +123,12 @@ impl<'a> FinalReport<'a> {
     fn describe_end(&self, waiting: &WaitingQuestions, most: usize, colour: bool, is_result_seen: bool) -> String {
         let End { status, cause, output, .. } = &self.outcome.end;
         let mut text = match (status, cause) {
-            (Status::Blocked, Some(cause)) if is_result_seen && output.as_text() == Some(&cause.message) => {
+            (Status::Blocked | Status::Failed, Some(cause))
+                if is_result_seen && output.as_text() == Some(&cause.message) =>
+            {
                 let sources = &self.outcome.plan.compilation().sources;
-                at_place("blocked", "this step stopped the run", cause.span, sources, colour)
+                let title = if *status == Status::Failed { "error" } else { "blocked" };
+                at_place(title, "this step stopped the run", cause.span, sources, colour)
             }
             (Status::Failed, Some(cause)) => {
                 at_place("error", &cause.message, cause.span, &self.outcome.plan.compilation().sources, colour)
@@ -134,7 +137,13 @@ impl<'a> FinalReport<'a> {
                 let first_line = cause.message.lines().next().unwrap_or_default();
                 at_place("blocked", first_line, cause.span, &self.outcome.plan.compilation().sources, colour)
             }
-            (Status::Stopped(Halt::Setup(why)), _) => format!("error: {}\n", planc_compiler::printable(why)),
+            (Status::Stopped(Halt::Setup(why)), _) => {
+                // The message may end with an agent's output, which must not pass for lines of this report.
+                let (first, rest) = why.split_once('\n').unwrap_or((why, ""));
+                let mut text = format!("error: {}\n", planc_compiler::printable(first));
+                quote(&mut text, rest);
+                text
+            }
             (Status::Stopped(Halt::Interrupted | Halt::Requested), _) => String::new(),
             (Status::Stopped(why), _) => format!("stopped: {}\n", one_line(&why.to_string())),
             _ => String::new(),

@@ -20,7 +20,7 @@ impl FinalReport<'_> {
             return steps;
         }
         let mut steps = self.ways_to_continue(resume);
-        if steps.is_empty() && !diffs.is_empty() {
+        if (steps.is_empty() || (end.status == Status::Done && !self.has_lost_work())) && !diffs.is_empty() {
             let item = if diffs.len() > 1 { " ITEM" } else { "" };
             steps.push(NextStep { purpose: "to merge a diff".into(), command: format!("planc apply {id}{item}") });
         }
@@ -53,16 +53,24 @@ impl FinalReport<'_> {
                 vec![way("to continue", &format!(" --max-agents {}", (*needed).max(limit.saturating_mul(2))))]
             }
             (Status::Stopped(_), _) => vec![way("to continue", "")],
-            (Status::Done, _) if self.has_more_to_retry_than_commands() => {
+            (Status::Done, _) if self.has_lost_work() || self.may_have_held_back_a_diff() => {
                 vec![way("to try what failed again", " --retry-failed")]
             }
             _ => Vec::new(),
         }
     }
 
-    /// A command that does not pass is often how a plan finds something out, so it alone does not call for a retry.
-    fn has_more_to_retry_than_commands(&self) -> bool {
+    /// Returns whether a call, a merge or an item has failed. A command that does not pass is often how a plan finds
+    /// something out, so it alone does not count.
+    fn has_lost_work(&self) -> bool {
         let End { absorbed, totals, .. } = &self.outcome.end;
-        !absorbed.failures.is_empty() && (totals.failed > 0 || totals.unmerged > 0)
+        let has_failed_request = totals.failed > 0 || totals.unmerged > 0;
+        absorbed.failures.iter().any(|failure| failure.ended_child || has_failed_request)
+    }
+
+    /// Returns whether a command in an item did not pass and a diff was kept, as happens with `merge = "test.pass"`.
+    fn may_have_held_back_a_diff(&self) -> bool {
+        let RunOutcome { end, diffs, .. } = self.outcome;
+        !diffs.is_empty() && end.absorbed.failures.iter().any(|failure| failure.address.is_fanned_out())
     }
 }
