@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, ErrorKind, IsTerminal, Write};
 
+use planc_vm::{visible_char, with_visible_controls};
+
 use crate::exit::CliError;
 use crate::workflow_commands::{defuse_commands, defuse_markers, escape_in_json};
 
@@ -35,7 +37,17 @@ pub fn human(text: &str) -> Result<(), CliError> {
 
 /// Writes JSON that holds text from a user or an agent to stdout.
 pub fn json(text: &str) -> Result<(), CliError> {
-    untrusted(&escape_in_json(text))
+    untrusted(&escape_in_json(&escape_controls(text)))
+}
+
+/// Escapes the control characters that JSON allows in a string, so that a terminal neither obeys nor loses them.
+fn escape_controls(json: &str) -> String {
+    let (mut escaped, mut copied) = (String::with_capacity(json.len()), 0);
+    for (at, control) in json.char_indices().filter(|&(_, c)| c > '~' && visible_char(c) != c) {
+        escaped.extend([&json[copied..at], &format!("\\u{:04x}", u32::from(control))]);
+        copied = at + control.len_utf8();
+    }
+    escaped + &json[copied..]
 }
 
 /// Writes text from a user or an agent to stdout. A program may read it, so it is changed only if it would otherwise
@@ -44,9 +56,10 @@ pub fn untrusted(text: &str) -> Result<(), CliError> {
     write_untrusted(text, text.as_bytes())
 }
 
-/// Works like [`untrusted`] for the content of files.
-pub fn untrusted_bytes(bytes: &[u8]) -> Result<(), CliError> {
-    write_untrusted(&String::from_utf8_lossy(bytes), bytes)
+/// Works like [`untrusted`] for a diff. A terminal shows its control characters, because they are part of the change.
+pub fn diff(bytes: &[u8]) -> Result<(), CliError> {
+    let text = String::from_utf8_lossy(bytes);
+    if io::stdout().is_terminal() { untrusted(&with_visible_controls(&text)) } else { write_untrusted(&text, bytes) }
 }
 
 fn write_untrusted(text: &str, bytes: &[u8]) -> Result<(), CliError> {

@@ -100,6 +100,22 @@ fn a_text_can_be_edited_and_can_have_several_lines() {
 }
 
 #[test]
+fn the_first_line_of_a_text_keeps_its_indentation() {
+    let note = note_after(&project(GATE), "TERM=xterm", |terminal| terminal.press("\x1b[200~  a\r  b\x1b[201~\r"));
+    assert_eq!(note, "  a\n  b");
+}
+
+#[test]
+fn a_diff_shows_its_control_characters() {
+    let sandbox = project("name = 'p'\nsteps = [{ name = 'a', command = 'mv ../new .' }]");
+    sandbox.write("../new", "one \x1b]two\x07\n");
+    sandbox.git(&["init", "-q"]);
+    sandbox.run_plan(&[]).exits(0);
+    assert_eq!(Terminal::with(&sandbox, "\"$0\" show last --diff").expect("+one ␛]two␇").exit_code(), Some(0));
+    assert!(sandbox.planc(&["show", "last", "--diff"]).stdout.contains("+one \x1b]two\x07"));
+}
+
+#[test]
 fn the_second_line_of_a_paste_is_kept_and_chooses_nothing() {
     let sandbox = project(GATE);
     for (variables, paste) in [
@@ -135,14 +151,14 @@ fn the_editor_continues_the_text_and_a_failing_one_loses_nothing() {
 }
 
 #[test]
-fn a_long_question_is_paged_as_plain_text() {
+fn a_long_question_is_paged_as_plain_text_that_hides_nothing() {
     let sandbox = project(GATE);
-    sandbox.script("agent", r"printf '\033]0;title\007'; seq 100");
+    sandbox.script("agent", r"printf '\033]0;title\007\033[1;31m'; seq 100");
     sandbox.script("pager", r#"cat > "$HOME/paged""#);
     let mut terminal = Terminal::with(&sandbox, &format!("export PAGER=pager; {PIPED} -q"));
     terminal.expect("ship asks:\r\n  …\r\n  │ 98").expect("note:").press("\x04").exits_restored(3);
     let paged = sandbox.home_file_lines("paged");
-    assert_eq!((paged.len(), &*paged[1]), (101, "  │ Ship 1"));
+    assert_eq!((paged.len(), &*paged[1]), (101, "  │ Ship ␛]0;title␇1"));
 }
 
 #[test]

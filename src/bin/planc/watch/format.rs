@@ -6,7 +6,7 @@ use planc_compiler::display::phrase::counted;
 use planc_compiler::printable;
 use planc_runtime::{Replay, Time};
 use planc_tools::display::TokenCount;
-use planc_vm::{Action, CommandLine, Question, QuestionKind, Request, Text, Totals, Usage};
+use planc_vm::{Action, CommandLine, Question, QuestionKind, Request, Text, Totals, Usage, with_visible_controls};
 
 /// Displays the known cost and tokens of a call, each preceded by a separator.
 pub struct UsageSuffix(pub Usage);
@@ -83,13 +83,26 @@ pub fn request_text(request: &Request) -> String {
     }
 }
 
-/// Returns the text of a question.
+/// Returns the text of a question. Only its colours are removed, because a person must see all that they approve.
 pub fn question_text(question: &Question) -> String {
+    let prompt = with_visible_controls(without_colours(&question.prompt).replace("\r\n", "\n").trim_end());
     match question.settings.kind {
-        QuestionKind::Ask => question.prompt.trim_end().into(),
-        QuestionKind::Approve => format!("{}\n\nGo on with this?", question.prompt.trim_end()).trim_start().into(),
+        QuestionKind::Ask => prompt,
+        QuestionKind::Approve => format!("{prompt}\n\nGo on with this?").trim_start().into(),
         QuestionKind::Pick => "Which one should be applied?".into(),
     }
+}
+
+fn without_colours(text: &str) -> String {
+    let mut pieces = text.split("\x1b[");
+    let mut plain = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        match piece.trim_start_matches(|c| matches!(c, '0'..='9' | ';')).strip_prefix(['m', 'K']) {
+            Some(rest) => plain.push_str(rest),
+            None => plain.extend(["\x1b[", piece]),
+        }
+    }
+    plain
 }
 
 /// Returns the text of a question, followed by its choices.

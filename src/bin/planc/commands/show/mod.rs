@@ -50,7 +50,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Exit, CliError> {
     let run = session::find_run(&args.run)?;
     if args.diff {
-        return output::untrusted_bytes(&session::open(RunOptions::default()).diff(&run)?).map(|()| Exit::Done);
+        return output::diff(&session::open(RunOptions::default()).diff(&run)?).map(|()| Exit::Done);
     }
     let mut replay = Replay::open(&run.journal)?;
     if args.follow {

@@ -146,7 +146,8 @@ async fn read(tty: &Tty, kind: Kind, prompt: &str) -> Result<String, Unanswered>
 
 fn text_of(file: &Path) -> io::Result<String> {
     let bytes = std::fs::read(file)?;
-    Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').trim().replace("\r\n", "\n"))
+    // The first line keeps its indentation, like the others.
+    Ok(String::from_utf8_lossy(&bytes).trim_start_matches(['\u{feff}', '\r', '\n']).trim_end().replace("\r\n", "\n"))
 }
 
 /// Does what Ctrl-C does outside of raw mode, and waits for the stop of the run to cancel the question.
@@ -158,19 +159,21 @@ async fn interrupt() -> Unanswered {
     Unanswered::Closed
 }
 
-/// Returns the label that was typed in any letter case, by its number, or by a unique prefix.
+/// Returns the only label that was typed: exactly, by its number, in another letter case, or by a prefix.
 fn matching_label<'a>(typed: &str, labels: &'a [Text], numbered: bool) -> Option<&'a Text> {
-    let typed = typed.to_lowercase();
-    if let Ok(number) = typed.parse::<usize>() {
-        return if numbered {
-            labels.get(number.checked_sub(1)?)
-        } else {
-            labels.iter().find(|label| ***label == typed)
-        };
+    let typed = typed.trim();
+    if let Some(label) = labels.iter().find(|label| ***label == *typed) {
+        return Some(label);
     }
-    let prefixed: Vec<_> =
-        labels.iter().filter(|label| !typed.is_empty() && label.to_lowercase().starts_with(&typed)).collect();
-    prefixed.iter().find(|label| prefixed.len() == 1 || label.to_lowercase() == typed).copied()
+    if let Ok(number) = typed.parse::<usize>() {
+        return labels.get(number.checked_sub(1)?).filter(|_| numbered);
+    }
+    let typed = typed.to_lowercase();
+    let only = |matches: &dyn Fn(&str) -> bool| {
+        let mut found = labels.iter().filter(|label| matches(&label.to_lowercase()));
+        found.next().filter(|_| found.next().is_none())
+    };
+    only(&|label| label == typed).or_else(|| only(&|label| !typed.is_empty() && label.starts_with(&typed)))
 }
 
 impl QuestionHandler for Terminal {
@@ -189,4 +192,11 @@ fn a_label_is_typed_whole_by_number_or_by_a_unique_prefix() {
     let chosen = |typed| matching_label(typed, &labels, true).map(|label| &**label);
     assert_eq!(["ship", "2", "st", "ship l"].map(chosen), ["Ship", "Ship later", "Stop", "Ship later"].map(Some));
     assert_eq!(["", "s", "0", "4"].map(chosen), [None; 4]);
+}
+
+#[test]
+fn labels_that_differ_only_in_letter_case_are_told_apart() {
+    let labels = ["Mb", "MB"].map(Text::from);
+    let chosen = |typed| matching_label(typed, &labels, true).map(|label| &**label);
+    assert_eq!(["Mb", " MB", "mb"].map(chosen), [Some("Mb"), Some("MB"), None]);
 }
