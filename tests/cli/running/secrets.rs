@@ -101,6 +101,44 @@ fn the_page_masks_keys_of_known_forms_in_added_and_removed_lines() {
 }
 
 #[test]
+fn no_report_holds_a_token_of_a_known_form() {
+    let sandbox = project(
+        r#"name = "p"
+        args.tokens = { type = "array" }
+        steps = [
+          { name = "all", each = "args.tokens", isolation = "worktree", merge = "item_index > 0", run = [
+            { name = "write", agent = "builder", prompt = "{{input}}" },
+            { name = "review", agent = "explore", prompt = "{{diff}}" },
+          ] },
+          { name = "direct", agent = "builder", prompt = "{{input}}" },
+          { name = "gate", ask = "{{direct}}" },
+          { name = "fails", command = ["sh", "-c", "cat old; exit 1", "{{input}}"] },
+        ]"#,
+    );
+    let token = |prefix: &str| format!("{prefix}_h1ddenQ7x9Lm2Rt8Vb4Nc6Zk1Wp5Ys3Hd0Fj");
+    sandbox.write("old", token("gho") + "\n");
+    let new = token("ghp");
+    sandbox.script("agent", &format!(r"cat; echo {new} > old; touch {new}; printf '\033[1mghs\033[0m{}'", token("")));
+    for args in [&["init", "-q"][..], &["add", "."], &["commit", "-qm", "first"]] {
+        sandbox.git(args);
+    }
+    let (input, arg) = (token("github_pat"), format!("tokens=[{:?}]", token("npm")));
+    for (command, code) in [
+        (&["run", "plan.toml", "--agent-command", "agent", "--input", &input, "--arg", &arg][..], 3),
+        (&["resume", "last", "--answer", "gate=Approve"], 1),
+    ] {
+        sandbox.planc(command).exits(code).says("unmerged diff: ");
+        for flags in [["--html", "-"], ["--format", "otlp"]] {
+            let report = sandbox.planc(&[&["show", "last"][..], &flags].concat()).exits(0).stdout;
+            let leak = report.find("h1dden").map(|at| &report[at.saturating_sub(60)..at]);
+            assert_eq!(leak, None, "{flags:?}");
+            assert!(report.contains(&format!(r"\n-{}\n+*", "*".repeat(new.len()))), "{flags:?}");
+        }
+    }
+    assert_eq!(sandbox.read("old").trim(), new);
+}
+
+#[test]
 fn a_fork_redacts_what_it_reuses() {
     let sandbox =
         project("name = 'p'\nsteps = [{ name = 'a', command = 'cat file' }, { name = 'b', prompt = '{{a}}' }]");

@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 
 use planc_runtime::journal::State;
 use planc_runtime::{ReplayError, Time};
-use planc_vm::{Action, Address, Note, Usage};
+use planc_vm::{Action, Address, Money, Note, Usage};
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 
 use crate::reports::run_report::{Parts, RequestRow, RunReport};
+use crate::reports::text_pool::shareable;
 use crate::reports::timeline::Timeline;
 
 const KIND_INTERNAL: u8 = 1;
@@ -109,11 +110,12 @@ impl SpanBuilder<'_> {
             text("planc.plan", &header.plan),
             text("planc.status", state.word()),
             attribute("planc.simulated", AnyValue::Flag(replay.settings.is_simulated())),
+            attribute("planc.scripted", AnyValue::Flag(replay.is_scripted())),
             count("planc.calls", totals.calls),
             count("planc.calls_of_unknown_cost", totals.unpriced),
         ]);
-        span.attributes
-            .extend(totals.usage.cost.map(|cost| attribute("planc.total_cost_usd", AnyValue::Number(cost.dollars()))));
+        span.attributes.extend(dollars("planc.total_cost_usd", totals.usage.cost));
+        span.attributes.extend(dollars("planc.reused_cost_usd", totals.usage.reused));
         let routes = history.notices.iter().filter_map(|(at, _, notice)| {
             let Note::Route { to } = &notice.note else { return None };
             let attributes =
@@ -164,7 +166,11 @@ impl SpanBuilder<'_> {
             span.attributes.extend(model.map(|model| text("gen_ai.request.model", model)));
             span.attributes.extend(details.map(|details| text("planc.backend", &details.backend)));
         }
-        span.attributes.extend(usage_attributes(row.usage()));
+        // A collector adds up the usage of all traces, and that of a reused outcome is in the trace of its own run.
+        match row.entry.finish.as_ref().and_then(|finish| finish.reused.as_ref()) {
+            Some(run) => span.attributes.push(text("planc.reused_from", run.as_str())),
+            None => span.attributes.extend(usage_attributes(row.usage())),
+        }
         span.attributes.extend(parts.iter().map(|(title, body)| text(&attribute_key(title), body)));
         if row.is_failure() {
             span.fail(error_type(&row.entry.request.action), &row.verdict);
@@ -181,7 +187,7 @@ fn attribute_key(title: &str) -> String {
 fn usage_attributes(usage: Usage) -> impl Iterator<Item = Attribute> {
     let tokens =
         [("gen_ai.usage.input_tokens", usage.input_tokens), ("gen_ai.usage.output_tokens", usage.output_tokens)];
-    let cost = usage.cost.map(|cost| attribute("planc.cost_usd", AnyValue::Number(cost.dollars())));
+    let cost = dollars("planc.cost_usd", usage.cost);
     tokens.into_iter().filter(|(_, tokens)| *tokens > 0).map(|(key, tokens)| count(key, tokens)).chain(cost)
 }
 
@@ -192,7 +198,7 @@ fn nanoseconds(time: Time) -> String {
 impl Span {
     fn fail(&mut self, error_type: &str, message: &str) {
         self.attributes.push(text("error.type", error_type));
-        self.status = Some(json!({ "code": STATUS_ERROR, "message": message }));
+        self.status = Some(json!({ "code": STATUS_ERROR, "message": shareable(message) }));
     }
 }
 
@@ -211,7 +217,11 @@ fn attribute(key: &str, value: AnyValue) -> Attribute {
 }
 
 fn text(key: &str, text: &str) -> Attribute {
-    attribute(key, AnyValue::Text(text.into()))
+    attribute(key, AnyValue::Text(shareable(text)))
+}
+
+fn dollars(key: &str, amount: Option<Money>) -> Option<Attribute> {
+    amount.map(|amount| attribute(key, AnyValue::Number(amount.dollars())))
 }
 
 fn count(key: &str, count: u64) -> Attribute {

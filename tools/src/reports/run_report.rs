@@ -74,7 +74,8 @@ impl RequestRow<'_> {
     }
 
     pub(super) fn usage(&self) -> planc_vm::Usage {
-        self.entry.finish.as_ref().map(|finish| finish.usage).unwrap_or_default()
+        let Some(finish) = &self.entry.finish else { return planc_vm::Usage::default() };
+        if finish.reused.is_some() { finish.usage.as_reused() } else { finish.usage }
     }
 
     /// Returns the category of the request. It names a colour on the page, and is the `planc.kind` attribute of a

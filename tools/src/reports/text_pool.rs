@@ -3,14 +3,22 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use planc_compiler::{mask_secrets, printable};
+
 /// The size above which a single text is shortened.
 const MAX_TEXT_BYTES: usize = 1 << 20;
 const MAX_TOTAL_BYTES: usize = 48 << 20;
 /// The space that a shortened text leaves for the note in its middle.
 const NOTE_BYTES: usize = 128;
 
-/// Stores each distinct text once, because copies and votes share their prompts. If the texts are too large together,
-/// the longest are shortened first.
+/// Returns a text without control characters, and without the secrets that can be recognized by their form. Every text
+/// of a report passes through here.
+pub(super) fn shareable(text: &str) -> String {
+    mask_secrets(&printable(text)).into_owned()
+}
+
+/// Stores each distinct text once and in its [`shareable`] form, because copies and votes share their prompts. If the
+/// texts are too large together, the longest are shortened first.
 pub(super) struct TextPool {
     indexes: BTreeMap<[u8; 32], usize>,
     texts: Vec<Excerpt>,
@@ -27,6 +35,8 @@ impl TextPool {
     pub fn add(&mut self, text: &str) -> usize {
         let index = *self.indexes.entry(blake3::hash(text.as_bytes()).into()).or_insert(self.texts.len());
         if index == self.texts.len() {
+            // Part of a secret could not be recognized, so this comes before the text is shortened.
+            let text = &shareable(text);
             self.bytes += text.len().min(self.limit);
             self.texts.push(Excerpt::of(text, self.limit));
         }

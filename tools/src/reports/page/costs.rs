@@ -55,11 +55,12 @@ impl Page<'_> {
 
     fn totals(&self, rows: impl IntoIterator<Item = usize>) -> (Totals, u64) {
         let (mut totals, mut millis) = (Totals::default(), 0u64);
-        for entry in rows.into_iter().map(|row| self.report.rows[row].entry) {
-            let Some(finish) = &entry.finish else { continue };
-            totals.usage += finish.usage;
+        for row in rows.into_iter().map(|row| &self.report.rows[row]) {
+            let Some(finish) = &row.entry.finish else { continue };
+            totals.usage += row.usage();
             millis = millis.saturating_add(finish.millis);
-            if matches!(entry.request.action, Action::Call(_)) && finish.usage.cached == 0 {
+            // As in the run's own totals, a call that was cut off adds its usage but is not counted.
+            if matches!(row.entry.request.action, Action::Call(_)) && finish.is_final() && finish.usage.cached == 0 {
                 totals.calls += 1;
                 totals.unpriced += u64::from(finish.usage.cost.is_none());
             }

@@ -1,7 +1,10 @@
 //! Divides changes into files, each with its lines of a unified diff.
 
+use std::collections::BTreeSet;
+
 use planc_compiler::display::phrase::{counted, number, one_line};
 use planc_runtime::git::FileVersions;
+use planc_vm::with_visible_controls;
 use serde::Serialize;
 use similar::TextDiff;
 
@@ -19,7 +22,8 @@ pub struct FileDiff {
 impl FileDiff {
     fn new(path: &str, text: &str, texts: &mut TextPool) -> Self {
         let count = |mark| text.lines().filter(|line| line.starts_with(mark)).count() as u64;
-        Self { path: one_line(path), added: count('+'), removed: count('-'), text: texts.add(text) }
+        let (path, shown) = (one_line(&with_visible_controls(path)), texts.add(&with_visible_controls(text)));
+        Self { path, added: count('+'), removed: count('-'), text: shown }
     }
 
     pub fn of_versions(file: &FileVersions, texts: &mut TextPool) -> Self {
@@ -32,7 +36,9 @@ impl FileDiff {
             }
             None => "Binary files differ\n".into(),
         };
-        Self::new(&file.path, &(rename + &hunks), texts)
+        let text = rename + &hunks;
+        let nothing = "The file is empty, or only its mode or a masked secret has changed";
+        Self::new(&file.path, if text.is_empty() { nothing } else { &text }, texts)
     }
 
     /// Divides the output of `git diff`. Every line of a hunk begins with a mark, so none can pass for a header.
@@ -59,7 +65,9 @@ fn unrenamed_path(names: &str) -> String {
 /// Returns a phrase such as `2 files changed, +10 −3`.
 pub fn summary(files: &[FileDiff]) -> String {
     let sum = |count: fn(&FileDiff) -> u64| number(files.iter().map(count).sum());
-    format!("{} changed, +{} −{}", counted(files.len() as u64, "file"), sum(|it| it.added), sum(|it| it.removed))
+    // A file appears twice if a person edited the same lines between two steps.
+    let paths: BTreeSet<_> = files.iter().map(|file| &file.path).collect();
+    format!("{} changed, +{} −{}", counted(paths.len() as u64, "file"), sum(|it| it.added), sum(|it| it.removed))
 }
 
 #[test]
@@ -74,4 +82,10 @@ fn content_that_looks_like_a_header_stays_in_its_file() {
         texts.finish().iter().map(|text| &**text).collect::<Vec<_>>(),
         ["@@ -1 +1,2 @@\n--- x\n+++ y\n+diff --git a/z b/z", "rename from old"]
     );
+}
+
+#[test]
+fn a_file_that_appears_twice_is_counted_once() {
+    let files = FileDiff::of_git_diff(&"diff --git a/f b/f\n@@ -1 +1 @@\n-x\n+y\n".repeat(2), &mut TextPool::new());
+    assert_eq!(summary(&files), "1 file changed, +2 −2");
 }

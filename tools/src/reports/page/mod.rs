@@ -10,14 +10,13 @@ mod outcome;
 mod requests;
 mod supplement;
 
-use std::borrow::Cow;
-
 use planc_compiler::display::diagram::svg;
 use planc_compiler::display::phrase::one_line;
 use planc_compiler::ir::PlanId;
-use planc_compiler::printable;
+use planc_compiler::mask_secrets;
 use planc_vm::Value;
 use serde::Serialize;
+use serde_json::Value as Json;
 
 use self::costs::Costs;
 use self::diff::FileDiff;
@@ -27,7 +26,7 @@ use self::requests::Request;
 pub use self::supplement::{NextStep, Supplement, WaitingQuestion};
 use crate::reports::route::{DiagramSteps, route};
 use crate::reports::run_report::RunReport;
-use crate::reports::text_pool::TextPool;
+use crate::reports::text_pool::{TextPool, shareable};
 
 /// A browser takes seconds to draw a diagram with more steps than this.
 const MAX_DIAGRAM_STEPS: usize = 3000;
@@ -59,7 +58,8 @@ struct Page<'a> {
 struct PageData<'a> {
     plan: String,
     state: &'static str,
-    simulated: bool,
+    /// What stood in for the agents, or empty.
+    mock: &'static str,
     figures: Vec<(&'static str, String)>,
     problems: &'a [Problem],
     next_steps: &'a [NextStep],
@@ -73,7 +73,6 @@ struct PageData<'a> {
     facts: Vec<(&'static str, String)>,
     input: Option<usize>,
     rows: Vec<Request>,
-    texts: Vec<Cow<'a, str>>,
 }
 
 #[derive(Serialize)]
@@ -98,11 +97,17 @@ pub fn html(report: &RunReport<'_>, supplement: &Supplement) -> String {
     let page = Page { report, supplement, diagram_steps };
     let (rows, last_rows) = (page.requests(&mut texts), page.last_rows());
     let problems = page.problems(&last_rows, &mut texts);
-    let result = replay.end.as_ref().filter(|end| !end.output.is_null() && problems.is_empty());
+    let result = replay.end.as_ref().filter(|end| {
+        !end.output.is_null() && end.output.as_text().is_none_or(|text| !text.is_empty()) && problems.is_empty()
+    });
     let data = PageData {
         plan: one_line(&replay.header().plan),
         state: report.state.word(),
-        simulated: replay.settings.is_simulated(),
+        mock: match (replay.settings.is_simulated(), replay.is_scripted()) {
+            (true, _) => "simulated: no agent or command ran",
+            (_, true) => "scripted: no agent ran",
+            _ => "",
+        },
         figures: page.figures(&rows),
         problems: &problems,
         next_steps: &supplement.next_steps,
@@ -116,17 +121,27 @@ pub fn html(report: &RunReport<'_>, supplement: &Supplement) -> String {
         facts: report.facts.iter().map(|(name, fact)| (*name, one_line(fact))).collect(),
         input: Some(&*replay.header().input).filter(|input| !input.is_empty()).map(|input| texts.add(input)),
         rows,
-        texts: Vec::new(),
     };
-    let texts = texts.finish();
-    let data = PageData { texts: texts.iter().map(|text| printable(text)).collect(), ..data };
+    let mut data = serde_json::to_value(data).unwrap_or_default();
+    make_shareable(&mut data);
+    data["texts"] = texts.finish().iter().map(|text| &**text).collect();
     format!(
         include_str!("web/page.html"),
         style = include_str!("web/page.css"),
-        picture = page.picture(&problems),
-        data = serde_json::to_string(&data).unwrap_or_default().replace('<', "\\u003c"),
+        picture = mask_secrets(&page.picture(&problems)),
+        data = data.to_string().replace('<', "\\u003c"),
         script = script(),
     )
+}
+
+/// Does for the names, notes and other strings of the page what the [`TextPool`] does for its texts.
+fn make_shareable(data: &mut Json) {
+    match data {
+        Json::String(text) => *text = shareable(text),
+        Json::Array(elements) => elements.iter_mut().for_each(make_shareable),
+        Json::Object(fields) => fields.values_mut().for_each(make_shareable),
+        Json::Null | Json::Bool(_) | Json::Number(_) => {}
+    }
 }
 
 /// Returns a text as it is, and any other value as indented JSON.

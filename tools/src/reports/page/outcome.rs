@@ -2,16 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use planc_compiler::display::phrase::one_line;
+use planc_compiler::display::phrase::{counted, one_line};
 use planc_compiler::ir;
 use planc_grammar::Span;
 use planc_runtime::journal::State;
-use planc_vm::{Address, Cause, Halt, Status, StepId};
+use planc_vm::{Action, Address, Cause, Halt, Status, StepId};
 use serde::Serialize;
 
 use super::Page;
 use super::requests::enclosing;
 use crate::display::{Labelled, Name};
+use crate::reports::run_report::{RequestRow, RunReport};
 use crate::reports::text_pool::TextPool;
 
 /// Something that went wrong or that waits for a person.
@@ -65,7 +66,7 @@ impl Page<'_> {
             Some((Status::Stopped(halt), _)) => Some(plain("Stopped", Some(texts.add(&halt.to_string())))),
             Some(_) => None,
             None if self.report.state == State::Running => Some(plain("Still running when this page was made", None)),
-            None => Some(plain("The run's process exited before the run ended", None)),
+            None => Some(self.crash(texts)),
         };
         let questions = self.supplement.questions.iter().map(|question| {
             let row = last.0.get(&question.address).copied();
@@ -81,6 +82,29 @@ impl Page<'_> {
             }
         });
         ending.into_iter().chain(questions).collect()
+    }
+
+    /// Describes a run whose process died, with the requests that were in progress.
+    fn crash(&self, texts: &mut TextPool) -> Problem {
+        let RunReport { rows, history, replay, .. } = self.report;
+        let is_open = |row: &RequestRow<'_>| {
+            row.entry.finish.is_none() && history.position(&row.entry.request.address) == Some(row.index)
+        };
+        let open: Vec<_> = rows.iter().enumerate().filter(|(_, row)| is_open(row)).collect();
+        let mut text = format!("It cut off {}.", counted(open.len() as u64, "request"));
+        if open.iter().any(|(_, row)| matches!(row.entry.request.action, Action::Call(_))) {
+            text += " The cost leaves out the calls that were in progress.";
+        }
+        for (_, row) in &open {
+            text += &format!("\n{}", Name::of(&replay.program, &row.entry.request));
+        }
+        Problem {
+            title: "The run's process exited before the run ended".into(),
+            text: (!open.is_empty()).then(|| texts.add(&text)),
+            row: open.first().map(|(index, _)| *index),
+            node: open.first().and_then(|(_, row)| self.node(row.entry.request.step)),
+            ..Problem::default()
+        }
     }
 
     fn cause(&self, word: &str, cause: &Cause, last: &LastRows, texts: &mut TextPool) -> Problem {

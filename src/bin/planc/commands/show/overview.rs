@@ -6,7 +6,7 @@ use std::time::Duration;
 use planc_compiler::display::phrase::{one_line, shortened};
 use planc_compiler::display::table::table;
 use planc_runtime::journal::State;
-use planc_runtime::{Entry, History, Replay, Run, RunOutcome, is_failure};
+use planc_runtime::{EditLog, Entry, History, Replay, Run, RunOutcome, is_failure};
 use planc_vm::{Action, Outcome};
 
 use crate::watch::format::{local_time, quote, totals_text};
@@ -45,11 +45,12 @@ pub fn of(run: &Run, replay: &Replay, history: &History, verbose: bool) -> Strin
 /// Returns labeled facts about the whole run. They have not been escaped for a terminal.
 pub fn facts(run: &Run, replay: &Replay) -> Vec<(&'static str, String)> {
     let (header, state) = (replay.header(), replay.state(run));
-    let simulated = if replay.settings.is_simulated() { ", simulated" } else { "" };
+    let scripted = if replay.is_scripted() { ", scripted" } else { "" };
+    let mocked = if replay.settings.is_simulated() { ", simulated" } else { scripted };
     let has_files = |folder: &PathBuf| folder.read_dir().is_ok_and(|mut files| files.next().is_some());
     let facts = [
         ("run", header.id.to_string()),
-        ("status", format!("{}{simulated}", state.word())),
+        ("status", format!("{}{mocked}", state.word())),
         ("plan", format!("{} ({})", header.plan, header.bundle.plan.path)),
         ("from run", header.parent.as_ref().map(|parent| parent.id.to_string()).unwrap_or_default()),
         ("started", local_time(header.at, &jiff::tz::TimeZone::system()).to_string()),
@@ -61,10 +62,17 @@ pub fn facts(run: &Run, replay: &Replay) -> Vec<(&'static str, String)> {
             Some(header.args.json()).filter(|args| args != "{}").map(|args| shortened(&args, 200)).unwrap_or_default(),
         ),
         ("total", format!("{} · {}", HumanDuration(replay.elapsed()), totals_text(&replay.machine.totals()))),
+        ("change", undone_note(run, replay).unwrap_or_default()),
         ("files", Some(run.run_dir()).filter(has_files).map(|path| path.display().to_string()).unwrap_or_default()),
         ("journal", run.journal.display().to_string()),
     ];
     facts.into_iter().filter(|(_, fact)| !fact.is_empty()).collect()
+}
+
+/// Says that the run's change is no longer in the files, if that is so.
+pub fn undone_note(run: &Run, replay: &Replay) -> Option<String> {
+    let note = || format!("undone; `planc apply {}` brings it back", replay.header().id);
+    EditLog::of(&run.folder).is_undone().then(note)
 }
 
 /// Returns whether to list an entry. A worktree operation is listed only if it changes files or fails.

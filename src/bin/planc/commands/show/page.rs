@@ -6,6 +6,7 @@ use planc_runtime::journal::State;
 use planc_runtime::{Replay, Run, RunOutcome, Session, SharedChange};
 use planc_tools::reports::{RunReport, Supplement, WaitingQuestion};
 
+use super::overview::undone_note;
 use crate::exit::CliError;
 use crate::watch::format::{cost, question_with_choices};
 use crate::watch::{FinalReport, answer_command};
@@ -19,10 +20,11 @@ pub fn html(run: &Run, report: RunReport<'_>) -> Result<String, CliError> {
         command: answer_command(&request.address, &question, &ending.resume),
     });
     let (change, change_notes) = change(run, report.replay);
+    let undone = undone_note(run, report.replay).map(|note| format!("The run's change has been {note}."));
     let supplement = Supplement {
         next_steps: if report.state == State::Running { Vec::new() } else { ending.next_steps() },
         questions: questions.collect(),
-        warnings: ending.warnings().collect(),
+        warnings: ending.warnings().chain(undone).collect(),
         change,
         change_notes,
         unmerged_diffs: outcome.diffs.iter().map(|path| path.display().to_string()).collect(),

@@ -46,7 +46,7 @@ impl Flags {
     pub fn write(&self, run: &Run, replay: &Replay, history: &History) -> Result<(), CliError> {
         let report = report(run, replay, history);
         match &self.html {
-            None => planc_tools::reports::otlp(&report)?.try_for_each(|piece| output::untrusted(&piece?)),
+            None => planc_tools::reports::otlp(&report)?.try_for_each(|piece| output::json(&piece?)),
             Some(path) if path.as_os_str() == "-" => output::untrusted(&page::html(run, report)?),
             Some(path) if files::is_same(path, &run.journal) => {
                 Err(CliError::usage("--html would overwrite the journal"))

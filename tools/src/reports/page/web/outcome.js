@@ -87,7 +87,7 @@ function drawHeader() {
   document.title = `${run.plan}: ${run.state} · planc`;
   byId("plan").textContent = run.plan;
   byId("state").textContent = run.state;
-  byId("simulated").hidden = !run.simulated;
+  Object.assign(byId("mock"), { textContent: run.mock, hidden: !run.mock });
   byId("figures").append(definitions(run.figures));
   document.body.style.setProperty("--state", `var(--${STATE_TONES[run.state] ?? "open"})`);
 }

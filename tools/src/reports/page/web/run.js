@@ -43,7 +43,7 @@
  * @typedef {object} Run
  * @property {string} plan
  * @property {string} state
- * @property {boolean} simulated
+ * @property {string} mock
  * @property {[string, string][]} figures
  * @property {Problem[]} problems
  * @property {{ purpose: string, command: string }[]} next_steps
