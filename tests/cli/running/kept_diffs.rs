@@ -100,3 +100,32 @@ fn a_file_that_was_rewritten_at_an_ignored_path_can_be_applied() {
     sandbox.planc(&["apply", "last", "edit/ignored-files"]).exits(0);
     assert_eq!(sandbox.read("a.secret"), "rewritten\n");
 }
+
+#[test]
+fn work_in_a_stash_or_on_another_branch_can_be_applied() {
+    let run = |command: &str| {
+        let step = format!("name = 'edit', agent = 'builder', isolation = 'worktree', prompt = '{command}; echo ok'");
+        let sandbox = branches::repository(&format!("name = 'shelve'\nsteps = [{{ {step} }}]"));
+        let identity = "git config user.name a; git config user.email a@example.com; sh";
+        let ran = sandbox.planc(&["run", "plan.toml", "--agent-command", identity]).exits(0);
+        (sandbox, ran.stderr.contains("edit-shelved-1"))
+    };
+    let shelved = [
+        ("echo work > a; git stash -q", "a"),
+        ("echo work > new; git stash -qu", "new"),
+        ("echo work > a; git stash -q; git pack-refs --all", "a"),
+        ("git switch -qc idea; echo work > a; git commit -qam Idea; git checkout -q HEAD~", "a"),
+    ];
+    for (command, file) in shelved {
+        let (sandbox, is_named) = run(command);
+        assert!(is_named, "{command}");
+        assert_eq!(sandbox.git(&["status", "--porcelain"]).trim(), "");
+        sandbox.planc(&["apply", "last", "edit/shelved-1"]).exits(0);
+        assert_eq!(sandbox.read(file), "work\n", "{command}");
+    }
+    for merged in ["git stash -q; git stash apply -q", "git switch -qc idea; git commit -qam Idea"] {
+        let (sandbox, _) = run(&format!("echo work > a; {merged}"));
+        assert_eq!(sandbox.read("a"), "work\n");
+        sandbox.planc(&["apply", "last"]).exits(2).says("no unmerged diff");
+    }
+}

@@ -69,6 +69,6 @@ fn rewind_history(root: &Path, head: &Id) -> Result<()> {
     worktree_git(root, "reset").args(["-q", head]).succeeds().map(drop)
 }
 
-fn worktree_git(root: &Path, name: &'static str) -> Git {
+pub(super) fn worktree_git(root: &Path, name: &'static str) -> Git {
     Git::in_git_dir(root, &root.join(".git"), name)
 }

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use planc_vm::{Address, Part};
+
 use super::layout::{Record, State};
 use super::{SavedChange, Worktrees};
 use crate::git::change::{Change, Entry, Kind, with_executable};
@@ -92,8 +94,25 @@ impl Worktrees {
         let change = self.change_at(record, latest)?;
         if matches!(record.state, State::Open) {
             self.save_possible_moves(&record.tree, &change)?;
+            self.save_shelved_work(record, &change)?;
         }
         SavedChange::write(&self.layout, &record.tree, &change).map(|()| change)
+    }
+
+    /// Keeps a further diff of a worktree under its own name, or deletes that diff if the change is empty. Returns
+    /// whether there was one before.
+    pub(super) fn keep_beside(&self, tree: &str, name: &str, change: &Change) -> Result<bool> {
+        let item = tree.parse().map_or_else(|_| Address::of_step(tree), |tree: Address| tree.without_operation());
+        let address = item.join([Part::Name(name.into())]).to_string();
+        let existed = self.layout.change(&address).exists();
+        SavedChange::write(&self.layout, &address, change)?;
+        let path = self.layout.patch(&address);
+        if change.is_empty() {
+            files::remove(&path)?
+        } else {
+            files::replace(&path, self.store.patch_of(change)?)?
+        }
+        Ok(existed)
     }
 
     /// Returns a worktree's change at the time of a snapshot.

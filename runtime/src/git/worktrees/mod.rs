@@ -15,6 +15,7 @@ mod possible_moves;
 mod progress;
 mod remote;
 mod saved;
+mod shelved;
 mod spare;
 
 use std::collections::HashMap;

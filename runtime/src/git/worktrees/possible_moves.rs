@@ -8,10 +8,8 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use planc_vm::{Address, Part};
-
+use super::Worktrees;
 use super::moves::deleted_files;
-use super::{SavedChange, Worktrees};
 use crate::git::change::{Change, Entry, FileChange};
 use crate::git::error::Result;
 use crate::git::files::{self, path_from};
@@ -30,16 +28,8 @@ impl Worktrees {
     /// Saves the ignored files of an open worktree that resemble a file which its `change` deletes.
     pub(super) fn save_possible_moves(&self, tree: &str, change: &Change) -> Result<()> {
         let files = self.with_folder(Some(tree), |folder| possible_moves(&self.store, folder, change))?;
-        let (address, kept) = (address_of_possible_moves(tree), Change { files, ..Change::default() });
-        SavedChange::write(&self.layout, &address, &kept)?;
-        let path = self.layout.patch(&address);
-        if kept.is_empty() { files::remove(&path) } else { files::replace(&path, self.store.patch_of(&kept)?) }
+        self.keep_beside(tree, NAME, &Change { files, ..Change::default() }).map(drop)
     }
-}
-
-fn address_of_possible_moves(tree: &str) -> String {
-    let item = tree.parse().map_or_else(|_| Address::of_step(tree), |tree: Address| tree.without_operation());
-    item.join([Part::Name(NAME.into())]).to_string()
 }
 
 fn possible_moves(store: &Store, folder: &WorkingTree, change: &Change) -> Result<Vec<FileChange>> {
