@@ -205,6 +205,10 @@ fn a_value_that_is_taken_back_is_no_answer() {
         "Wait, the lock is never released.",
         "I checked again. **Actually**, the tests fail.",
         "On second thought this does not pass.",
+        "However, the tests fail, so this does not pass.",
+        "**Update:** the verdict is fail.",
+        "No, the tests fail.",
+        "I could not read the diff, so this is a placeholder.",
         "Please disregard the verdict above.",
         "Sorry, that’s wrong.",
         "The build is broken, so `pass` should be false.",
@@ -217,6 +221,8 @@ fn a_value_that_is_taken_back_is_no_answer() {
     }
     let remarks = [
         "Let me know if you want more detail.",
+        "No findings, and no edit: the update is fine.",
+        "It does not allocate.",
         "The tests actually cover this, and they wait for the lock.",
         "`pass` is true because nothing is wrong.",
         "<think>Wait, is that right? Yes.</think>",
