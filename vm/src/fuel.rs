@@ -14,6 +14,9 @@ const CAPACITY: usize = 200_000_000;
 /// How many bytes can be copied, compared or searched for one unit.
 const BYTES_PER_UNIT: usize = 64;
 
+/// How many bytes of new text one unit buys. This keeps what one event can allocate to about 1.5 GiB.
+const NEW_BYTES_PER_UNIT: usize = 8;
+
 /// How deep a computed value may nest. A deeper one could overflow the stack when it is printed or dropped.
 const MAX_VALUE_DEPTH: u32 = 256;
 
@@ -47,6 +50,12 @@ impl Fuel {
     /// Pays for one pass over a text.
     pub fn charge_text(&self, text: &str) -> Result<(), EvalError> {
         self.charge(text.len() / BYTES_PER_UNIT)
+    }
+
+    /// Pays for the memory of a text that has just been made, or of a list of such texts.
+    pub fn charge_new_text(&self, value: &Value) -> Result<(), EvalError> {
+        let texts = value.as_list().unwrap_or(std::slice::from_ref(value)).iter().filter_map(Value::as_text);
+        self.charge(texts.map(|text| text.len()).sum::<usize>() / NEW_BYTES_PER_UNIT)
     }
 
     /// Pays for one pass over everything in a value, and rejects a value that nests too deep. Values share their

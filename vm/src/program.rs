@@ -20,8 +20,8 @@ pub struct Program {
     pub reserves_cost: bool,
     /// Whether a whole number with a fraction of zero, such as `2.0`, can be a count of items.
     pub counts_with_floats: bool,
-    /// Whether a failed child of a fork costs fuel for the memory that it keeps.
-    pub charges_failed_items: bool,
+    /// Whether a new text, and a failed child of a fork, cost fuel for the memory that they take.
+    pub charges_memory: bool,
     /// Whether a reply's [`claimed`](crate::Reply::claimed) rows count. Otherwise the machine parses its text.
     pub takes_claims: bool,
     /// The folders whose names stand for their paths in the run's values.

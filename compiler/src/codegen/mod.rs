@@ -80,7 +80,7 @@ fn generate_from(
         requires_reply: root.rules.fails_without_a_reply,
         reserves_cost: root.rules.reserves_cost,
         counts_with_floats: root.rules.counts_with_floats,
-        charges_failed_items: root.rules.charges_failed_items,
+        charges_memory: root.rules.charges_memory,
         takes_claims: root.rules.journals_todos,
         steps: vec![vm::Step { name: root.name.value.clone(), span: vm_span(root.name.span), ..vm::Step::default() }],
         ..Program::default()

@@ -48,8 +48,8 @@ pub struct Rules {
     pub each_accepts_count: bool,
     /// Whether that number may have a fraction of zero, as in `2.0`.
     pub counts_with_floats: bool,
-    /// Whether the limit on computation also bounds the number of items that fail between two requests.
-    pub charges_failed_items: bool,
+    /// Whether the limit on computation also bounds the new text and the failed items between two requests.
+    pub charges_memory: bool,
     pub unresolved_placeholder: UnresolvedPlaceholder,
     /// Whether reading from a null step gives null and renders as nothing, instead of rendering `null` or failing.
     pub null_is_empty: bool,
@@ -144,7 +144,7 @@ impl Rules {
             after_dollar: AfterDollar::Text,
             each_accepts_count: true,
             counts_with_floats: true,
-            charges_failed_items: true,
+            charges_memory: true,
             unresolved_placeholder: UnresolvedPlaceholder::ErrorIfBare,
             null_is_empty: true,
             fields_map_over_lists: false,
@@ -249,7 +249,7 @@ impl Rules {
                 role_is_own_agent: false,
                 filters_read_facts: false,
                 counts_with_floats: false,
-                charges_failed_items: false,
+                charges_memory: false,
                 reserves_cost: false,
                 journals_todos: false,
                 skips_writing_voters: true,

@@ -13,7 +13,7 @@ pub(crate) mod votes;
 use self::text::to_text;
 use crate::fuel::Fuel;
 use crate::pattern::PatternCache;
-use crate::{EvalError, Expr, ExprId, Program, Slot, Text, Value};
+use crate::{EvalError, Expr, ExprId, Function, Program, Slot, Text, Value};
 
 /// Everything that an expression can depend on.
 #[derive(Clone, Copy)]
@@ -34,7 +34,7 @@ impl Evaluator<'_> {
             Expr::Constant(value) => Ok(value.clone()),
             Expr::Load(slot) => Ok((self.slots)(*slot).cloned().unwrap_or_default()),
             Expr::Select(select) => self.select(select),
-            Expr::Concat(_) | Expr::Repeat { .. } => self.render(id, &mut |_| {}),
+            Expr::Concat(_) | Expr::Repeat { .. } => self.charged_as_new(self.render(id, &mut |_| {})?),
             Expr::List(items) => self.charged(items.iter().map(|&item| self.value(item)).collect::<Result<_, _>>()?),
             Expr::Record(fields) => {
                 let fields = fields.iter().map(|(name, value)| Ok((name.clone(), self.value(*value)?)));
@@ -50,13 +50,15 @@ impl Evaluator<'_> {
             Expr::Matches(text, pattern) => {
                 Ok(self.program.patterns[pattern.index()].is_match(&self.text(*text)?, self.fuel)?.into())
             }
-            Expr::Captures(text, pattern) => {
-                self.program.patterns[pattern.index()].captures_with(&self.text(*text)?, self.fuel)
-            }
+            Expr::Captures(text, pattern) => self
+                .charged_as_new(self.program.patterns[pattern.index()].captures_with(&self.text(*text)?, self.fuel)?),
             Expr::Apply(function, operands) => {
                 let operands = operands.iter().map(|&operand| self.value(operand)).collect::<Result<Vec<_>, _>>()?;
-                functions::apply(*function, &operands, self.fuel, self.patterns, self.has_folders())
-                    .map_err(|error| self.located(id, error))
+                let result = functions::apply(*function, &operands, self.fuel, self.patterns, self.has_folders())
+                    .map_err(|error| self.located(id, error))?;
+                // Other lists share their elements with an operand.
+                let is_new = *function == Function::Split || matches!(result, Value::Text(_));
+                if is_new { self.charged_as_new(result) } else { Ok(result) }
             }
             Expr::Try(operand) => match self.value(*operand) {
                 Err(EvalError::OutOfFuel) => Err(EvalError::OutOfFuel),
@@ -81,6 +83,13 @@ impl Evaluator<'_> {
             }
         }
         Ok(words)
+    }
+
+    fn charged_as_new(&self, text: Value) -> Result<Value, EvalError> {
+        if self.program.charges_memory {
+            self.fuel.charge_new_text(&text)?;
+        }
+        Ok(text)
     }
 
     /// Returns whether the driver replaces the names of folders in the program's texts.

@@ -152,7 +152,7 @@ impl Machine {
 
     /// Records the failure of a child. Returns the parent's ending if the parent fails as a result.
     pub(super) fn on_child_failed(&mut self, child: FiberId, parent: Parent, ending: Ending) -> Option<Ending> {
-        let out_of_fuel = self.fuel.charge(if self.program.charges_failed_items { FAILURE_COST } else { 1 }).is_err();
+        let out_of_fuel = self.fuel.charge(if self.program.charges_memory { FAILURE_COST } else { 1 }).is_err();
         self.pass_flags_up(child, parent);
         if self.discard_failed_try(child, parent, &ending) {
             return self.update_fork(parent.fiber);

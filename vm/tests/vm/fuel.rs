@@ -177,7 +177,7 @@ fn many_notices_are_kept_only_if_the_fuel_suffices() {
 
 #[test]
 fn the_number_of_items_that_fail_in_one_event_is_bounded() {
-    let failures = |count: u64, charges_failed_items: bool| {
+    let failures = |count: u64, charges_memory: bool| {
         let mut builder = Builder::new();
         let fork = Fork { min_successes: Some(0), ..builder.each(count, 3) };
         // Most of the fuel is spent at once, so that few failures are enough.
@@ -186,9 +186,24 @@ fn the_number_of_items_that_fail_in_one_event_is_bounded() {
         let fail = Instruction::Fail { kind: CauseKind::Step, message: builder.constant("no"), resume_at: Pc(3) };
         let spend = Instruction::Set { slot: RESULT, value: expensive };
         let code = vec![spend, Instruction::Fork(fork.into()), builder.return_result(), fail];
-        Driver::start(Program { charges_failed_items, ..builder.program(code) })
+        Driver::start(Program { charges_memory, ..builder.program(code) })
     };
     assert_eq!(failures(2_000, true).ended().status, Status::Done);
     assert_out_of_fuel(&failures(5_000, true));
     assert_eq!(failures(5_000, false).ended().status, Status::Done);
+}
+
+#[test]
+fn the_text_that_one_event_makes_is_bounded() {
+    let copies = |count: u64, charges_memory: bool| {
+        let mut builder = Builder::new();
+        let operands = [builder.constant("a".repeat(1 << 20)), builder.constant("b")];
+        let (value, end) = (builder.apply(Function::Add, &operands), builder.return_result());
+        let count = Instruction::Count { counter: NUMBER, limit: count, on_limit: Pc(3) };
+        let code = vec![count, Instruction::Set { slot: RESULT, value }, Instruction::Jump { to: Pc(0) }, end];
+        Driver::start(Program { charges_memory, ..builder.program(code) })
+    };
+    assert_eq!(copies(1_000, true).ended().status, Status::Done);
+    assert_out_of_fuel(&copies(1_600, true));
+    assert_eq!(copies(1_600, false).ended().status, Status::Done);
 }
