@@ -161,7 +161,7 @@ pub enum Function {
     Arguments,
     /// Gives empty text, unless its operand, which a tag of a template tests, is a list. That is an error.
     RejectList,
-    /// Marks a number or a truth value as a [lower bound](Value::LOWER_BOUND). Any other value is unchanged.
+    /// Marks a number, a text or a truth value as a [lower bound](Value::LOWER_BOUND). Any other value is unchanged.
     LowerBound,
     /// Tests whether a value, or an element of a list, is marked as a lower bound.
     HasLowerBound,

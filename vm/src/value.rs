@@ -67,8 +67,8 @@ impl PartialEq for Value {
 }
 
 impl Value {
-    /// The annotation of a number that failed steps could have made greater, or of a `false` that they could have made
-    /// true.
+    /// The annotation of a number that failed steps could have made greater, of a text that they could have made
+    /// longer, or of a `false` that they could have made true.
     pub const LOWER_BOUND: &str = "%lower_bound";
     /// The annotation of a number that failed steps could have made less.
     pub const UPPER_BOUND: &str = "%upper_bound";
@@ -94,7 +94,11 @@ impl Value {
 
     /// Returns whether this has the annotation [`Self::LOWER_BOUND`] or [`Self::UPPER_BOUND`], whichever is given.
     pub(crate) fn is_bound(&self, annotation: &str) -> bool {
-        matches!(self.data(), Self::Bool(_) | Self::Number(_)) && self.field(annotation).is_some()
+        self.can_be_bound() && self.field(annotation).is_some()
+    }
+
+    pub(crate) fn can_be_bound(&self) -> bool {
+        matches!(self.data(), Self::Bool(_) | Self::Number(_) | Self::Text(_))
     }
 
     fn unmarked(&self) -> &Value {

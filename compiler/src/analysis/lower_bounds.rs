@@ -84,6 +84,11 @@ fn makes_one(data: &Data) -> bool {
 fn aggregates(expr: &Expr) -> bool {
     matches!(
         expr.kind,
-        ExprKind::Apply(Function::Len | Function::Sum | Function::Any, _) | ExprKind::Binary(Operator::Contains, ..)
-    ) || expr.operands().any(aggregates)
+        ExprKind::Apply(Function::Len | Function::Sum | Function::Any | Function::Join, _)
+            | ExprKind::Binary(Operator::Contains, ..)
+    ) || expr.operands().any(|operand| is_literal_list(operand) || aggregates(operand))
+}
+
+pub(crate) fn is_literal_list(expr: &Expr) -> bool {
+    matches!(&expr.kind, ExprKind::Literal(json) if json.is_array())
 }

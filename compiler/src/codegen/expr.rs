@@ -6,6 +6,7 @@ use planc_vm::{self as vm, ExprId, Function as F, Root, Select, Slot, Tolerance,
 use super::assembler::vm_span;
 use super::generator::Generator;
 use super::slots::{Register, StepSlot};
+use crate::analysis::lower_bounds::is_literal_list;
 use crate::analysis::reads::{Moment, Presence};
 use crate::analysis::scope::Resolution;
 use crate::analysis::template_blocks::{LoopId, POSITION};
@@ -223,6 +224,9 @@ impl Generator<'_> {
             }
         };
         let is_search = function == F::Contains && self.can_be_partial(left, context);
+        let compared_list = [(left, right), (right, left)].iter().position(|(list, other)| {
+            function == F::Equal && is_literal_list(other) && self.can_be_partial(list, context)
+        });
         let left = self.operand(left, context);
         if let (F::Matches, ExprKind::Literal(serde_json::Value::String(pattern))) = (function, &right.kind) {
             let pattern = self.asm.pattern(&pattern.as_str().into());
@@ -233,6 +237,7 @@ impl Generator<'_> {
         if is_search {
             self.undecided.searches.insert(applied);
         }
+        self.undecided.list_comparisons.extend(compared_list.map(|side| (applied, [left, right][side])));
         self.passing_on_marks(&[left, right], applied);
         if operator == Operator::NotEqual { self.asm.apply(F::Not, [applied]) } else { applied }
     }

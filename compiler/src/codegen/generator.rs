@@ -1,6 +1,6 @@
 //! The state of code generation for one plan, and the operations from which every construct is built.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use planc_vm::{CauseKind, ExprId, Instruction, Note, Slot, Text, Value, WorktreeOp};
 
@@ -101,6 +101,8 @@ pub(super) struct Undecided {
     pub marked: BTreeSet<ExprId>,
     /// The `contains` tests whose left side can be a list from which a failed step was left out.
     pub searches: BTreeSet<ExprId>,
+    /// The tests of equality between a literal list and such a list, with the latter.
+    pub list_comparisons: BTreeMap<ExprId, ExprId>,
 }
 
 /// What the expressions that were built since the last instruction read from the host or the machine.

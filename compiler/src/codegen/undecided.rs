@@ -1,10 +1,10 @@
 //! Keeps a test from holding only because the failed steps are missing from a list.
 //!
-//! `len`, `sum`, `any` and `contains` see what is left of such a list, so their result is only a lower bound, and
-//! subtracting it gives an upper bound. A test of a bound
-//! is *undecided* if the missing elements could have changed it. Every test is therefore compiled in two forms, one
-//! that is false in that case and one that is true, and a negation swaps the two. A condition that chooses a route
-//! fails if they differ. A bound that is stored gets a mark, by which the tests that read it recognize it.
+//! `len`, `any`, `join` and `contains` see what is left of such a list, so their result is only a lower bound, and
+//! subtracting it gives an upper bound. The result of `sum` is in doubt in both directions. A test of a bound is
+//! *undecided* if the missing elements could have changed it. Every test is therefore compiled in two forms, one that
+//! is false in that case and one that is true, and a negation swaps the two. A condition that chooses a route fails if
+//! they differ. A bound that is stored gets a mark, by which the tests that read it recognize it.
 
 use planc_vm::{Access, CauseKind, Expr, ExprId, Function as F, Root, Select, Tolerance, Value};
 
@@ -20,7 +20,7 @@ struct Forms {
 /// The tests of whether the failed steps could have changed a value. A test that never holds is left out.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Doubts {
-    /// They could have made a number greater, or a false value true.
+    /// They could have made a number greater, a text longer, or a false value true.
     pub greater: Option<ExprId>,
     less: Option<ExprId>,
 }
@@ -133,6 +133,12 @@ impl Generator<'_> {
                 let Doubts { greater, less } = self.combined(left, right.reversed());
                 self.forms_of(test, greater, less)
             }
+            Expr::Apply(F::Equal, operands) if self.undecided.list_comparisons.contains_key(&test) => {
+                let doubt = self.lacks_element(self.undecided.list_comparisons[&test]);
+                // Further elements cannot make a list empty.
+                let is_with_empty = operands.contains(&self.asm.constant(Value::from_iter([])));
+                self.forms_of(test, Some(doubt), (!is_with_empty).then_some(doubt))
+            }
             Expr::Apply(F::Equal, operands) => {
                 let [left, right] = [operands[0], operands[1]].map(|side| self.doubts(side));
                 let Doubts { greater, less } = self.combined(left, right.reversed());
@@ -165,13 +171,36 @@ impl Generator<'_> {
 
     pub(super) fn doubts(&mut self, value: ExprId) -> Doubts {
         match self.asm.program.exprs[value.index()].clone() {
-            Expr::Apply(F::Len, operands) => Doubts { greater: Some(self.has_failure(operands[0])), less: None },
-            Expr::Apply(F::Sum, operands) => Doubts {
-                greater: Some(self.has_doubtful_element(operands[0])),
-                less: self.has_mark(F::HasUpperBound, operands[0]),
-            },
-            Expr::Apply(function @ (F::Add | F::Multiply | F::Divide), operands) => {
+            Expr::Apply(F::Len, operands) => {
+                let (has_failure, is_partial) = (self.has_failure(operands[0]), self.is_partial_text(operands[0]));
+                Doubts { greater: self.either(Some(has_failure), is_partial), less: None }
+            }
+            Expr::Apply(F::JoinWith, operands) => {
+                Doubts { greater: Some(self.has_doubtful_element(operands[0])), less: None }
+            }
+            Expr::Apply(F::Sum, operands) => {
+                // A missing element may be negative, as a vote against is.
+                let (is_short, has_mark) =
+                    (self.lacks_element(operands[0]), self.has_mark(F::HasUpperBound, operands[0]));
+                Doubts {
+                    greater: Some(self.has_doubtful_element(operands[0])),
+                    less: self.either(Some(is_short), has_mark),
+                }
+            }
+            Expr::Apply(F::Remainder, operands) => {
                 let [left, right] = [operands[0], operands[1]].map(|side| self.doubts(side));
+                let either_side = self.combined(left, right);
+                self.combined(either_side, either_side.reversed())
+            }
+            Expr::Apply(F::Add, operands) => {
+                let [left, right] = [operands[0], operands[1]].map(|side| self.doubts(side));
+                self.combined(left, right)
+            }
+            Expr::Apply(function @ (F::Multiply | F::Divide), operands) => {
+                let [left, right] = [(operands[0], operands[1]), (operands[1], operands[0])].map(|(side, other)| {
+                    let doubts = self.doubts(side);
+                    self.reversed_if_negative(doubts, other)
+                });
                 self.combined(left, if function == F::Divide { right.reversed() } else { right })
             }
             Expr::Apply(F::Subtract, operands) => {
@@ -184,7 +213,7 @@ impl Generator<'_> {
                 });
                 self.combined(only_left, only_right.reversed())
             }
-            Expr::Apply(F::Round, operands) => self.doubts(operands[0]),
+            Expr::Apply(F::Round | F::Trim | F::Lower | F::Tail, operands) => self.doubts(operands[0]),
             Expr::Coalesce(first, default) => {
                 let [in_first, Doubts { greater, less }] = [first, default].map(|side| self.doubts(side));
                 let [greater, less] = [greater, less].map(|doubt| {
@@ -200,6 +229,21 @@ impl Generator<'_> {
         }
     }
 
+    /// Returns the doubts about the product of `factor` and a number with these doubts.
+    fn reversed_if_negative(&mut self, doubts: Doubts, factor: ExprId) -> Doubts {
+        let is_count = matches!(self.asm.program.exprs[factor.index()], Expr::Apply(F::Len, _));
+        if is_count || doubts.greater.or(doubts.less).is_none() {
+            return doubts;
+        }
+        let (zero, no) = (self.asm.constant(0), self.asm.constant(false));
+        let is_negative = self.asm.apply(F::Less, [factor, zero]);
+        let (greater, less) = (doubts.greater.unwrap_or(no), doubts.less.unwrap_or(no));
+        Doubts {
+            greater: Some(self.asm.expr(Expr::If(is_negative, less, greater))),
+            less: Some(self.asm.expr(Expr::If(is_negative, greater, less))),
+        }
+    }
+
     fn combined(&mut self, one: Doubts, other: Doubts) -> Doubts {
         Doubts { greater: self.either(one.greater, other.greater), less: self.either(one.less, other.less) }
     }
@@ -208,15 +252,31 @@ impl Generator<'_> {
     fn may_become_true(&mut self, value: ExprId) -> Option<ExprId> {
         let doubt = match self.asm.program.exprs[value.index()].clone() {
             Expr::Apply(F::Any, operands) => self.has_doubtful_element(operands[0]),
+            Expr::Matches(text, _) => self.is_partial_text(text)?,
             Expr::Apply(F::Contains, operands) if self.undecided.searches.contains(&value) => {
                 let is_null = self.asm.is_null(operands[0]);
                 let (is_present, doubt) = (self.not(is_null), self.has_doubtful_element(operands[0]));
-                if self.selects_many(operands[0]) { doubt } else { self.and(is_present, doubt) }
+                let in_list = if self.selects_many(operands[0]) { doubt } else { self.and(is_present, doubt) };
+                self.is_partial_text(operands[0]).map_or(in_list, |in_text| self.or(in_list, in_text))
             }
+            Expr::Apply(F::Matches, operands) => self.is_partial_text(operands[0])?,
             _ => *self.undecided.other_forms.get(&value)?,
         };
         let is_false = self.not(value);
         Some(self.and(is_false, doubt))
+    }
+
+    /// Returns the test of whether a value is a text that was joined from a list which lacks a failed step.
+    fn is_partial_text(&mut self, value: ExprId) -> Option<ExprId> {
+        match self.asm.program.exprs[value.index()] {
+            // In a list of its own, only the value's mark counts, and not those of its elements.
+            Expr::Select(_) => self.undecided.marked.contains(&value).then(|| {
+                let alone = self.asm.expr(Expr::List([value].into()));
+                self.asm.apply(F::HasLowerBound, [alone])
+            }),
+            Expr::Apply(F::Split, ref operands) => self.is_partial_text(operands[0]),
+            _ => self.doubts(value).greater,
+        }
     }
 
     fn selects_many(&self, value: ExprId) -> bool {
@@ -240,6 +300,12 @@ impl Generator<'_> {
 
     /// Returns the test of whether an element of a list has failed, was left out for that, or is a lower bound.
     fn has_doubtful_element(&mut self, list: ExprId) -> ExprId {
+        let has_failure = self.lacks_element(list);
+        self.has_mark(F::HasLowerBound, list).map_or(has_failure, |has_mark| self.or(has_failure, has_mark))
+    }
+
+    /// Returns the test of whether an element of a list has failed, or was left out for that.
+    fn lacks_element(&mut self, list: ExprId) -> ExprId {
         let elements = self.asm.expr(Expr::Select(Select {
             root: Root::Computed(list),
             path: [Access::Every].into(),
@@ -247,8 +313,7 @@ impl Generator<'_> {
             absent_is_empty: false,
             span: self.asm.origin.span,
         }));
-        let has_failure = self.has_failure(elements);
-        self.has_mark(F::HasLowerBound, list).map_or(has_failure, |has_mark| self.or(has_failure, has_mark))
+        self.has_failure(elements)
     }
 
     fn not(&mut self, test: ExprId) -> ExprId {

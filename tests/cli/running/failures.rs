@@ -251,6 +251,14 @@ fn a_test_that_a_failed_item_could_have_changed_is_false() {
         "len(r[?blocker]) + len(r[?nit]) <= 1",
         "sum(r[*].count) == 0",
         "!(r[*].word contains 'blocker')",
+        "sum(r[*].count) >= 0",
+        "len(r[?blocker]) % 2 == 0",
+        "len(r[?blocker]) * -2 + 10 > 9",
+        "len(join(r[?blocker].word, ',')) == 0",
+        "r[?blocker] == []",
+        "join(r[?blocker].word, ',') == ''",
+        "!(join(r[*].word, ',') contains 'blocker')",
+        "!(lower(join(r[*].word, ',')) matches 'blocker')",
         "n == 0",
         "!v.found",
         "v.clean",
@@ -260,6 +268,10 @@ fn a_test_that_a_failed_item_could_have_changed_is_false() {
         "len(r[?nit]) > 0",
         "len(r[?nit]) != 0",
         "len(r) == 3",
+        "r[?nit] != []",
+        "len(r[?nit]) * 2 > 0",
+        "len(r[?nit]) * -2 < 0",
+        "join(r[*].word, ',') contains 'nit'",
         "!any(r[*].blocker) || any(r[*].nit)",
         "len(r[*]) - len(r[?!blocker]) == 0",
     ];
@@ -273,6 +285,7 @@ fn a_test_that_a_failed_item_could_have_changed_is_false() {
 
 #[test]
 fn a_doubt_goes_wherever_the_value_goes() {
+    let joined = r#"{ name = 'e', value = 'join(r[?blocker].word, ",")' }"#;
     let summary = "{ name = 'sum', value = { found = 'any(r[*].blocker)', count = 'len(r[?blocker])', all = 'r' } }";
     let teams = format!("{{ name = 'e', each = 2, run = [{summary}] }}");
     let hunt = "{ name = 'h', until_quiet = { key = '.', rounds = 1 }, run = [{ name = 'w', value = 'r[?blocker]' }] }";
@@ -296,6 +309,16 @@ fn a_doubt_goes_wherever_the_value_goes() {
         ("{ name = 'e', each = 'unique(r[*].blocker)', run = [{ name = 'x', value = 'item' }] }", "!any(e)"),
         ("{ name = 'e', each = 'n + 1', run = [{ name = 'x', value = 'item' }] }", "len(e) == 1"),
         (hunt, "len(h) == 0"),
+        ("{ name = 'e', value = 'r[?blocker]' }", "e == []"),
+        (joined, "e == ''"),
+        (joined, "!e"),
+        (joined, "len(trim(e)) == 0"),
+        (joined, "len(split(e, ',')) == 0"),
+        (joined, "!(e contains 'blocker')"),
+        (joined, "!(e matches 'blocker')"),
+        ("{ name = 'e', value = 'sum(r[*].count)' }", "e >= 0"),
+        ("{ name = 'e', value = 'sum(r[*].count)' }", "e < 100"),
+        ("{ name = 'e', value = 'r[?blocker] != []' }", "!e"),
         ("{ name = 'e', value = '10' }", "e - len(r[?blocker]) > 8"),
         ("{ name = 'e', value = { score = '10 - n' } }", "e.score == 10"),
         ("{ name = 'e', value = 'len(r[?!blocker]) / len(r[*])' }", "e >= 1"),

@@ -260,7 +260,7 @@ fn nth(items: &[Value], position: &Value) -> Value {
 }
 
 fn as_bound(value: &Value, annotation: &str) -> Value {
-    if !matches!(value.data(), Value::Bool(_) | Value::Number(_)) {
+    if !value.can_be_bound() {
         return value.clone();
     }
     let mut fields = if let Value::Annotated(earlier) = value { earlier.fields.clone() } else { Fields::new() };

@@ -18,7 +18,7 @@ fn get(logic: &mut Logic<'_>, whole: Term, key: &Value) -> Limited<Term> {
 
 fn is_bound(logic: &mut Logic<'_>, value: Term, annotation: &str) -> Limited<Formula> {
     let mark = logic.field(value, annotation)?;
-    let (is_scalar, is_marked) = (logic.is(value, Kinds::BOOLEAN | Kinds::NUMBER)?, logic.truthy(mark)?);
+    let (is_scalar, is_marked) = (logic.is(value, Kinds::BOOLEAN | Kinds::NUMBER | Kinds::TEXT)?, logic.truthy(mark)?);
     logic.and(is_scalar, is_marked)
 }
 
@@ -65,7 +65,7 @@ impl Evaluator<'_, '_> {
             }
             (F::LowerBound | F::UpperBound, &[value], _) => {
                 let annotation = if function == F::LowerBound { Value::LOWER_BOUND } else { Value::UPPER_BOUND };
-                let is_scalar = self.logic.is(value, Kinds::BOOLEAN | Kinds::NUMBER)?;
+                let is_scalar = self.logic.is(value, Kinds::BOOLEAN | Kinds::NUMBER | Kinds::TEXT)?;
                 let marked = self.logic.annotated(value, annotation, Term::TRUE)?;
                 self.logic.choice(is_scalar, marked, value)
             }
