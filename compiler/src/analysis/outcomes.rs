@@ -11,8 +11,8 @@ use std::collections::{BTreeSet, VecDeque};
 use planc_vm::CommandField;
 
 use super::flow::Flow;
-use super::look_times::LookTimes;
-use super::reads::{Content, Form, Purpose, Read, Site, latest_readers};
+use super::look_times::{LookTimes, Reader};
+use super::reads::{Content, Form, Moment, Purpose, Read, Site, latest_readers};
 use super::scope::{Point, Resolution, Scopes};
 use super::targets::References;
 use crate::ir::{
@@ -40,6 +40,15 @@ enum Part<'a> {
     Text,
 }
 
+/// Whether a plan looks at the outcome of a step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Examined {
+    Never,
+    /// It can act as if the command had passed before it looks.
+    TooLate,
+    InTime,
+}
+
 enum Look {
     /// The read with this index.
     Read(usize),
@@ -54,10 +63,10 @@ pub(super) fn examined_steps<'a>(
     reads: &[Read<'a>],
     references: &References<'a>,
     flow: &Flow<'a>,
-) -> Vec<bool> {
+) -> Vec<Examined> {
     let is_examinable = |kind: &StepKind| matches!(kind, StepKind::Command(_) | StepKind::Ask(_) | StepKind::Use(_));
     if !plan.steps.iter().any(|step| is_examinable(&step.kind)) {
-        return vec![false; plan.steps.len()];
+        return vec![Examined::Never; plan.steps.len()];
     }
     let tests = latest_readers(plan, sites).filter(|(_, reader)| matches!(reader, LatestReader::TextTest));
     let tested = tests.flat_map(|(moment, _)| flow.latest(moment).steps);
@@ -69,10 +78,11 @@ pub(super) fn examined_steps<'a>(
         references,
         times: LookTimes::new(plan, reads, tested, is_routed),
         now: 0,
+        reader: None,
         held_reads: vec![Vec::new(); plan.steps.len()],
         is_used: vec![false; plan.steps.len()],
         due_reads: Vec::new(),
-        examined: vec![false; plan.steps.len()],
+        examined: vec![Examined::Never; plan.steps.len()],
         pending: VecDeque::new(),
         seen: BTreeSet::new(),
         work_left: WORK_PER_READ * (plan.steps.len() + reads.len()),
@@ -89,11 +99,13 @@ struct Search<'s, 'a> {
     times: LookTimes,
     /// The time of the read whose demands are being passed on. It never decreases.
     now: usize,
+    /// The step that is making a read, if it does so as it starts.
+    reader: Option<Reader>,
     /// For each `value` step that nothing has used yet, the indices of its reads.
     held_reads: Vec<Vec<usize>>,
     is_used: Vec<bool>,
     due_reads: Vec<usize>,
-    examined: Vec<bool>,
+    examined: Vec<Examined>,
     /// The demands on steps whose values are made of other values.
     pending: VecDeque<(StepId, Vec<Part<'a>>)>,
     seen: BTreeSet<(StepId, Vec<Part<'a>>)>,
@@ -122,7 +134,7 @@ impl<'a> Search<'_, 'a> {
                 Look::Read(index) => self.due_reads.push(index),
                 Look::Latest(reader) => self.read_latest(reader, || flow.latest(moment).steps),
             }
-            self.drain();
+            self.drain(sites);
         }
     }
 
@@ -142,7 +154,7 @@ impl<'a> Search<'_, 'a> {
         }
     }
 
-    fn drain(&mut self) {
+    fn drain(&mut self, sites: &[Site<'a>]) {
         while let Some(index) = self.due_reads.pop() {
             let read = &self.reads[index];
             if let Some(
@@ -152,7 +164,9 @@ impl<'a> Search<'_, 'a> {
                 self.mark_used(id);
             }
             let end = matches!(read.form, Form::Tested).then_some(Part::Text);
+            self.reader = reader_of(self.plan, &sites[read.site]);
             self.read(read, read.path, end.as_slice());
+            self.reader = None;
         }
         while let Some((id, path)) = self.pending.pop_front().filter(|_| self.work_left > 0) {
             self.pass_on(id, &path);
@@ -215,8 +229,7 @@ impl<'a> Search<'_, 'a> {
     }
 
     fn step(&mut self, id: StepId, path: &[Part<'a>]) {
-        self.examined[id.index()] |= match (&self.plan[id].kind, path.first()) {
-            (StepKind::Command(_), _) if !self.times.is_in_time(id, self.now) => false,
+        let looks = match (&self.plan[id].kind, path.first()) {
             (StepKind::Command(_), Some(Part::Field(name))) => OUTCOME_FIELDS.iter().any(|field| field.name() == *name),
             (StepKind::Command(_), first) => first == Some(&Part::Text),
             (StepKind::Ask(_) | StepKind::Use(_), first) => !matches!(first, Some(Part::Field("fields" | "timed_out"))),
@@ -228,6 +241,13 @@ impl<'a> Search<'_, 'a> {
                 false
             }
         };
+        if looks {
+            let is_late = matches!(self.plan[id].kind, StepKind::Command(_))
+                && (!self.times.is_in_time(id, self.now)
+                    || self.reader.is_some_and(|reader| self.times.can_act_before(self.plan, id, reader)));
+            let examined = &mut self.examined[id.index()];
+            *examined = if is_late { Examined::TooLate } else { Examined::InTime }.max(*examined);
+        }
     }
 
     /// Passes a demand on to the values that a step's value is made of.
@@ -316,6 +336,14 @@ impl<'a> Search<'_, 'a> {
             expr.operands().for_each(|operand| self.expr(operand, point, path));
         }
     }
+}
+
+fn reader_of(plan: &Plan, site: &Site<'_>) -> Option<Reader> {
+    let Moment::Start(step) = site.moment else { return None };
+    let acts =
+        matches!(plan[step].kind, StepKind::Call(_) | StepKind::Command(_) | StepKind::Ask(_) | StepKind::Write(_));
+    let only_reports = acts && matches!(site.content, Content::Expr(_, purpose) if purpose != Purpose::Choice);
+    Some(Reader { step, only_reports })
 }
 
 /// Returns the top-level steps that no other can follow. An earlier step may give the plan's result too, but only on

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::flow::Flow;
-use super::outcomes::examined_steps;
+use super::outcomes::{Examined, examined_steps};
 use super::reads::{Form, Moment, Read, Site, latest_readers, reads, sites};
 use super::scope::{Resolution, Scopes};
 use super::targets::{References, Target, resolve_targets};
@@ -26,7 +26,7 @@ pub struct PlanAnalysis<'a> {
     /// The steps that a statement asks about with `fresh`.
     pub watched: BTreeSet<StepId>,
     /// For each step, whether it is a command or a question whose outcome the plan looks at.
-    examined: Vec<bool>,
+    examined: Vec<Examined>,
 }
 
 impl<'a> PlanAnalysis<'a> {
@@ -56,7 +56,12 @@ impl<'a> PlanAnalysis<'a> {
 
     /// Returns whether the plan looks at whether this command passed, or at the action that answered this question.
     pub fn examines(&self, id: StepId) -> bool {
-        self.examined[id.index()]
+        self.examined[id.index()] == Examined::InTime
+    }
+
+    /// Returns whether the plan reads the outcome of this command, but can first act as if it had passed.
+    pub fn examines_too_late(&self, id: StepId) -> bool {
+        self.examined[id.index()] == Examined::TooLate
     }
 
     /// Returns whether a step fails if its command does not pass.

@@ -38,6 +38,9 @@ impl Generator<'_> {
         if self.unit.analysis.must_pass(id, command) {
             let problem = match command.required {
                 Some(_) => "must pass and did not",
+                None if self.unit.analysis.examines_too_late(id) => {
+                    "did not pass, and needs `required = false` because the plan may look at its outcome too late"
+                }
                 None => "did not pass, and the plan does not look at its outcome",
             };
             self.unless(pass, |this| {

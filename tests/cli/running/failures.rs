@@ -55,6 +55,37 @@ fn a_look_counts_only_if_it_is_used_and_comes_in_time() {
 }
 
 #[test]
+fn a_look_that_is_skipped_or_late_in_a_block_does_not_excuse_a_command() {
+    const BUILD: &str = "{ name = 'build', command = 'false' }";
+    let report = |keys: &str| format!("{{ name = 'report', command = ['echo', '{{{{build.output}}}}']{keys} }}");
+    let (always, sometimes) = (report(""), report(", if = \"OS == 'none'\""));
+    let each = |steps: String| format!("{{ name = 'e', each = 1, run = [{steps}] }}");
+    let too_late = [
+        each(format!("{BUILD}, {DEPLOY}, {always}")),
+        each(format!("{BUILD}, {sometimes}, {DEPLOY}")),
+        format!("{{ name = 's', run = [{BUILD}, {DEPLOY}, {always}] }}"),
+        format!("{BUILD}, {sometimes}, {DEPLOY}"),
+        each(format!("{BUILD}, {DEPLOY}, {}", report(", if = '!build.pass'"))),
+    ];
+    for steps in too_late {
+        let sandbox = project_with_steps(&steps);
+        sandbox.run_plan(&[]).exits(1).says("may look at its outcome too late");
+        assert!(!has_deployed(&sandbox), "{steps}");
+    }
+    let enough = [
+        each(format!("{BUILD}, {always}, {DEPLOY}")),
+        each(format!(
+            "{BUILD}, {{ name = 'log', command = 'true', writes = false }}, {}",
+            report(", if = '!build.pass'")
+        )),
+        format!("{BUILD}, {sometimes}"),
+    ];
+    for steps in enough {
+        project_with_steps(&steps).run_plan(&[]).exits(0);
+    }
+}
+
+#[test]
 fn a_command_that_cannot_be_started_fails_even_if_the_plan_looks_at_it() {
     let run = |command: &str| {
         let sandbox = project_with_steps(&format!(
