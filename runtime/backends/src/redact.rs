@@ -92,6 +92,11 @@ impl Redactor {
         self.spellings.is_empty()
     }
 
+    /// Returns each form of each credential, with the name of its variable.
+    pub fn spellings(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.spellings.iter().map(|spelling| (&*spelling.variable, &*spelling.text))
+    }
+
     /// Returns the name of a variable whose value the text contains.
     pub fn variable_in(&self, text: &str) -> Option<&str> {
         self.spellings.iter().find(|spelling| text.contains(&spelling.text)).map(|spelling| &*spelling.variable)

@@ -14,7 +14,7 @@ use crate::outcome::RunOutcome;
 use crate::plan::CompiledPlan;
 use crate::question::{QuestionHandler, Unattended};
 use crate::run_id::RunId;
-use crate::store::{Run, StoreError, create_run_dir};
+use crate::store::{Fingerprints, Run, StoreError, create_run_dir};
 
 /// A run that has passed the preflight. Dropping it changes no journal.
 pub struct CheckedRun<'a> {
@@ -63,7 +63,10 @@ impl<'a> CheckedRun<'a> {
         if let Some(earlier) = &earlier {
             recovery::recover(earlier, &config.directory).map_err(UndoError::from)?;
         }
-        let save_agent_command = |run: &Run| agent_command.as_ref().map_or(Ok(()), |line| run.save_agent_command(line));
+        let save_private_files = |run: &Run| {
+            Fingerprints::save(run, &redactor, earlier.as_ref())?;
+            agent_command.as_ref().map_or(Ok(()), |line| run.save_agent_command(line))
+        };
         let create = |settings, parent| {
             // The header records the directory, so a new run needs no override.
             let settings = Settings { directory: None, ..settings };
@@ -73,14 +76,14 @@ impl<'a> CheckedRun<'a> {
                 if let Some(parent) = &earlier {
                     recovery::inherit_edits(run, parent, &config.directory)?;
                 }
-                Ok::<_, SessionError>(save_agent_command(run)?)
+                Ok::<_, SessionError>(save_private_files(run)?)
             })
         };
         let driver = match origin {
             Origin::Start => create(settings, None)?,
             Origin::Fork { parent, .. } => create(settings, Some(parent))?,
             Origin::Resume { run, lock, replay } => {
-                save_agent_command(&run)?;
+                save_private_files(&run)?;
                 // A run that has recorded no branch so far, such as one in format 1, does not start to.
                 config.head = config.head.filter(|_| replay.head.is_some());
                 let moved_head = config.head.clone().filter(|head| Some(head) != replay.head.as_ref());

@@ -12,9 +12,9 @@ use super::pending::redactor_for;
 use crate::edits::UndoError;
 use crate::git::{FileVersions, SavedChange};
 use crate::replay::Replay;
-use crate::store::Run;
+use crate::store::{Fingerprints, Run};
 
-/// What a run changed, without the credentials that this process knows or can recognize by their form.
+/// What a run changed, without its own credentials, those of this process, and those of a well-known form.
 #[derive(Debug, Default)]
 pub struct SharedChange {
     /// The git diff of [`Session::diff`].
@@ -32,7 +32,8 @@ impl Session {
             return Ok(SharedChange::default());
         }
         let redactor = redactor_for(&self.project_of_run(replay.header(), &replay.settings)?);
-        let clean = |text: &str| mask_secrets(&redactor.redact(text)).into_owned();
+        let fingerprints = Fingerprints::read(run)?;
+        let clean = |text: &str| mask_secrets(&redactor.redact(&fingerprints.redact(text))).into_owned();
         let worktrees = saved.into_iter().map(|saved| (saved.tree, saved.change.versions(clean)));
         let diff = clean(&String::from_utf8_lossy(&diff));
         Ok(SharedChange { diff, worktrees: worktrees.collect() })

@@ -88,6 +88,23 @@ fn a_diff_is_redacted_but_the_merged_file_is_not() {
 }
 
 #[test]
+fn the_page_replaces_a_credential_that_only_the_run_had() {
+    let sandbox = project(
+        "name = 'p'\nsteps = [{ name = 'a', command = 'printenv FILE_KEY > new' }, { name = 'b', ask = 'Go on?' }]",
+    );
+    sandbox.git(&["init", "-q"]);
+    with_credentials(&sandbox, &["run", "plan.toml"]).exits(3);
+    for flags in [&["--answer", "b=Approve"][..], &["--from", "b", "--answer", "b=Approve"]] {
+        sandbox.resume(flags).exits(0);
+        let page = sandbox.planc(&["show", "last", "--html", "-"]).exits(0).stdout;
+        assert!(page.contains(r"+[FILE_KEY]") && !page.contains("h1dden"), "{flags:?}");
+    }
+    for run in sandbox.state().join("runs").read_dir().unwrap() {
+        assert!(!sandbox.read(run.unwrap().path().join("fingerprints.json")).contains("h1dden"));
+    }
+}
+
+#[test]
 fn the_page_masks_keys_of_known_forms_in_added_and_removed_lines() {
     let sandbox = project("name = 'p'\nsteps = [{ name = 'a', command = 'mv ../new key' }]");
     sandbox.write("key", ["sk-ant-", "api03-h1ddenQ7x9Lm2Rt8Vb4Nc6Zk1Wp5Ys3Hd0Fj\n"].concat());
