@@ -410,10 +410,13 @@ fn an_undecided_condition_chooses_no_route() {
         let sandbox = project_with_steps(&format!("{REVIEWS}, {route}, {DEPLOY}"));
         sandbox.write("gate.toml", "name = 'gate'\nsteps = [{ name = 'x', value = '1', if = 'args.found' }]");
         let broken = sandbox.write("broken", "");
-        sandbox.run_plan(&[]).exits(1).says("cannot be decided, because a step that it depends on has failed");
+        let failed =
+            sandbox.run_plan(&[]).exits(1).says("cannot be decided, because a step that it depends on has failed");
+        failed.says("--retry-failed");
         assert!(!has_deployed(&sandbox), "{route}");
         std::fs::remove_file(broken).unwrap();
-        sandbox.run_plan(&[]).exits(0);
+        sandbox.planc(&["resume", "last", "--retry-failed"]).exits(0);
+        assert!(has_deployed(&sandbox), "{route}");
     }
 }
 

@@ -30,6 +30,7 @@ impl FinalReport<'_> {
     fn ways_to_continue(&self, resume: &str) -> Vec<NextStep> {
         let way =
             |purpose: &str, flags: &str| NextStep { purpose: purpose.into(), command: format!("{resume}{flags}") };
+        let retry_failed = || way("to try what failed again", " --retry-failed");
         match (&self.outcome.end.status, self.outcome.end.cause.as_ref().map(|cause| cause.kind)) {
             (Status::Failed, _)
                 if self.outcome.plan.program().requires_reply && self.outcome.end.totals.all_failed() =>
@@ -40,7 +41,12 @@ impl FinalReport<'_> {
             (
                 Status::Failed,
                 Some(CauseKind::Error | CauseKind::Unavailable | CauseKind::Bound | CauseKind::Statement),
-            ) => vec![way("to continue with an edited plan", " --plan FILE"), way("to repeat a step", " --from STEP")],
+            ) => {
+                let retry = self.has_lost_work().then(retry_failed);
+                let forks =
+                    [way("to continue with an edited plan", " --plan FILE"), way("to repeat a step", " --from STEP")];
+                retry.into_iter().chain(forks).collect()
+            }
             (Status::Stopped(Halt::Budget { spent, limit }), _) => {
                 // This is twice the amount, rounded up to a whole cent.
                 let budget = (spent.max(limit).dollars() * 200.0).ceil().max(1.0) / 100.0;
@@ -53,9 +59,7 @@ impl FinalReport<'_> {
                 vec![way("to continue", &format!(" --max-agents {}", (*needed).max(limit.saturating_mul(2))))]
             }
             (Status::Stopped(_), _) => vec![way("to continue", "")],
-            (Status::Done, _) if self.has_lost_work() || self.may_have_held_back_a_diff() => {
-                vec![way("to try what failed again", " --retry-failed")]
-            }
+            (Status::Done, _) if self.has_lost_work() || self.may_have_held_back_a_diff() => vec![retry_failed()],
             _ => Vec::new(),
         }
     }
