@@ -248,6 +248,20 @@ fn outside_a_repository_nothing_starts() {
 }
 
 #[test]
+fn outside_a_repository_a_plan_that_must_read_a_diff_does_not_start() {
+    let sandbox = repository("touch a", "echo done");
+    fs::remove_dir_all(sandbox.project().join(".git")).unwrap();
+    let plan = |review: &str| {
+        format!(
+            "name: late\nsteps: [{{ name: edit, agent: builder, prompt: Go }}, {{ name: look, use: review, input: Look{review} }}]"
+        )
+    };
+    run(&sandbox, "late.yaml", &plan(""), &[]).exits(2).says("not in a git repository");
+    assert!(!sandbox.home().join("calls").exists());
+    run(&sandbox, "late.yaml", &plan(", if: edit == 'review it'"), &[]).exits(0);
+}
+
+#[test]
 fn as_a_git_hook_planc_keeps_agents_out_of_the_users_index() {
     let sandbox =
         repository("echo base >a", "echo more >>a; git commit -qam mine --author 'A <a@b>'; git add a; echo done");

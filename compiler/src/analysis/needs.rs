@@ -10,7 +10,7 @@ use super::plan::PlanAnalysis;
 use super::plans::Plans;
 use super::scope::Resolution;
 use crate::display::phrase::{Written, quoted};
-use crate::ir::{Call, Command, CommandLine, ItemSource, Plan, PlanId, Span, StepId, StepKind, Template};
+use crate::ir::{Call, Command, CommandLine, Graph, ItemSource, Plan, PlanId, Span, Step, StepId, StepKind, Template};
 
 /// What a plan and the plans that it uses need.
 #[derive(Clone, Debug, Default)]
@@ -26,6 +26,8 @@ pub struct Needs {
     pub test_command: bool,
     /// Whether the plan opens worktrees, and so must run in a git repository.
     pub git: bool,
+    /// Whether every run uses the built-in plan `git-snapshot`, whose command fails outside a git repository.
+    pub git_snapshot: bool,
     /// Whether the plan can ask a question.
     pub person: bool,
     /// Whether the plan requires an input.
@@ -87,6 +89,7 @@ impl Needs {
             needs.input = inherited.requires_input;
             needs.takes_input = inherited.reads_input;
             needs.test_command = inherited.test_command;
+            needs.git_snapshot = inherited.git_snapshot;
             let required = root.args.iter().flatten().filter(|argument| argument.default.is_none());
             needs.required_args = required.map(|argument| argument.name.value.clone()).collect();
         }
@@ -162,6 +165,7 @@ struct InheritedNeeds {
     requires_input: bool,
     reads_input: bool,
     test_command: bool,
+    git_snapshot: bool,
 }
 
 fn inherited_needs(analysis: &Analysis<'_>, id: PlanId, known: &mut [Option<InheritedNeeds>]) -> InheritedNeeds {
@@ -169,7 +173,8 @@ fn inherited_needs(analysis: &Analysis<'_>, id: PlanId, known: &mut [Option<Inhe
         return needs;
     }
     let PlanAnalysis { plan, reads, .. } = &analysis[id];
-    let mut needs = InheritedNeeds::default();
+    let git_snapshot = plan.is_built_in && &*plan.name.value == "git-snapshot";
+    let mut needs = InheritedNeeds { git_snapshot, ..InheritedNeeds::default() };
     // A step whose `if` reads `TEST_COMMAND` handles the case that none is configured.
     let mut checks_test_command = vec![false; plan.steps.len()];
     for read in reads {
@@ -187,15 +192,28 @@ fn inherited_needs(analysis: &Analysis<'_>, id: PlanId, known: &mut [Option<Inhe
             _ => {}
         }
     }
+    let mut may_have_left = false;
     for (id, step) in plan.all() {
+        may_have_left |= matches!(step.kind, StepKind::Stop(_) | StepKind::Break(_));
         let mut runs_tests = step.kind.command().is_some_and(|command| matches!(command.line, CommandLine::Tests));
         if let Some(used) = step.kind.as_use() {
             let inner = used.plan.map(|used| inherited_needs(analysis, used, known)).unwrap_or_default();
             needs.requires_input |= inner.requires_input && used.input.is_none();
             needs.reads_input |= inner.reads_input && used.input.is_none();
+            needs.git_snapshot |= inner.git_snapshot && !may_have_left && is_unconditional(plan, id);
             runs_tests = inner.test_command;
         }
         needs.test_command |= runs_tests && !plan.ancestors(id).chain([id]).any(|id| checks_test_command[id.index()]);
     }
     *known[id.index()].insert(needs)
+}
+
+/// Returns whether no condition, edge or block can skip a step or absorb its failure.
+fn is_unconditional(plan: &Plan, id: StepId) -> bool {
+    let is_required = |step: &Step| step.guard.is_none() && !step.optional;
+    let mut blocks = plan.ancestors(id).map(|block| &plan[block]);
+    let is_entry = |graph: &Graph| graph.entry.as_ref().is_some_and(|entry| entry.value == plan[id].name.value);
+    is_required(&plan[id])
+        && blocks.all(|block| is_required(block) && matches!(block.kind, StepKind::Sequence(_) | StepKind::Loop(_)))
+        && plan.graph.as_ref().is_none_or(is_entry)
 }

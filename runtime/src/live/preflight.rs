@@ -1,5 +1,7 @@
 //! Finds the problems that would stop a run halfway, before anything is spent.
 
+use std::path::PathBuf;
+
 use planc_backends::CallSite;
 use planc_compiler::Needs;
 use planc_vm::{Instruction, Metering, Program, Text};
@@ -27,6 +29,12 @@ pub enum PreflightProblem {
          help: put the content of the file into the prompt, or use a path in the repository"
     )]
     FolderOnWorker(Text),
+    #[error(
+        "the plan reads changes with git, and {} is not in a git repository\n\
+         help: run it in a repository, or create one with `git init`",
+        .0.display()
+    )]
+    NoRepository(PathBuf),
     #[error(transparent)]
     Repository(crate::git::Error),
 }
@@ -55,6 +63,8 @@ impl LiveConfig {
         }
         if needs.git || self.workers.is_some() {
             problems.extend(crate::git::check_repository(&self.directory).err().map(PreflightProblem::Repository));
+        } else if needs.git_snapshot && self.head.is_none() && !matches!(agents, Agents::Replies(_)) {
+            problems.push(PreflightProblem::NoRepository(self.directory.to_path_buf()));
         }
         problems
     }

@@ -171,7 +171,7 @@ fn command_line(command: &CommandNeed) -> String {
 fn requirements(needs: &Needs) -> String {
     let plain = [
         (needs.input, "input"),
-        (needs.git, "a git repository"),
+        (needs.git || needs.git_snapshot, "a git repository"),
         (needs.test_command, "a test_command"),
         (needs.person, "a person to answer"),
     ];
