@@ -3,12 +3,14 @@
 //! ```text
 //! edits/NUMBER         one edit
 //! edits/undone/NUMBER  a change that brings back what one undo took
+//! edits/reverted       the positions of the edits that were out of the tree when the run last continued
 //! edits/incomplete     the reason that recording stopped
 //! edits/open, alive    the start of the edit in progress, and the last time that its process was running
 //! edits/merging        the address of a merge in progress that will be an edit of its own
 //! edits/snapshots/     the snapshots, while a process needs them
 //! ```
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -95,6 +97,16 @@ impl EditLog {
 
     pub(crate) fn clear_undone(&self) -> Result<()> {
         files::remove(&self.undone())
+    }
+
+    /// Returns the positions in [`Self::entries`] of the edits that the run has already continued without.
+    pub(crate) fn known_reverts(&self) -> Result<BTreeSet<usize>> {
+        Ok(files::read_record(&self.folder.join("reverted"))?.unwrap_or_default())
+    }
+
+    pub(crate) fn set_known_reverts(&self, positions: &BTreeSet<usize>) -> Result<()> {
+        let path = self.folder.join("reverted");
+        if positions.is_empty() { files::remove(&path) } else { files::write_record(&path, positions) }
     }
 
     pub(super) fn mark_incomplete(&self, reason: &str) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use planc_vm::{Action, Address, Request, Usage};
+use planc_vm::{Action, Address, Outcome, Request, Usage};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::agent_sessions::AgentSessions;
@@ -25,6 +25,8 @@ pub struct ResumeState {
     reused_trees: RefCell<FxHashMap<Address, InheritedWorktree>>,
     /// For each worktree, the writers that have finished since its progress was last saved.
     unsaved_writers: RefCell<FxHashMap<Address, Vec<Address>>>,
+    /// The requests that have succeeded in writing to the run's own tree, except those of a `finally`, which runs again.
+    successful_writers: FxHashSet<Address>,
     pub(super) sessions: AgentSessions,
     pub(super) occurrences: RefCell<Occurrences>,
 }
@@ -37,7 +39,13 @@ impl ResumeState {
         self.spent.clear();
         self.reused_trees.take();
         self.unsaved_writers.take();
+        self.successful_writers.clear();
         self.sessions.fork();
+    }
+
+    /// Returns whether the rest of the run takes this writer's work as done.
+    pub(crate) fn relies_on(&self, writer: &Address) -> bool {
+        self.successful_writers.contains(writer)
     }
 
     pub(super) fn first_started(&self, request: &Request) -> Option<Time> {
@@ -123,6 +131,14 @@ fn written_tree(request: &Request) -> Option<&Address> {
     request.tree.as_ref().filter(|_| request.can_write())
 }
 
+fn is_success(outcome: &Outcome) -> bool {
+    match outcome {
+        Outcome::Reply(_) | Outcome::Done(_) => true,
+        Outcome::Exit(exit) => exit.code == Some(0),
+        Outcome::Answer(_) | Outcome::Failed(_) | Outcome::Cut(_) | Outcome::Deferred => false,
+    }
+}
+
 /// A worktree whose opening was reused.
 #[derive(Clone, Debug)]
 pub(super) struct InheritedWorktree {
@@ -139,6 +155,9 @@ impl Observer for ResumeState {
         let request = match event {
             RunEvent::Started(request) => request,
             RunEvent::Finished(request, finish) => {
+                if request.tree.is_none() && request.can_write() && !request.in_finally && is_success(&finish.outcome) {
+                    self.successful_writers.insert(request.address.clone());
+                }
                 if finish.reused.is_some() {
                     self.record_reuse(request, finish);
                 } else if finish.is_final() {

@@ -3,6 +3,7 @@
 use super::error::SessionError;
 use super::pending::{Origin, PendingRun};
 use super::recovery;
+use super::reverts::accept_reverts;
 use crate::cache::ReplyCache;
 use crate::drive::{Driver, RunConfig, RunHandle};
 use crate::edits::UndoError;
@@ -83,6 +84,13 @@ impl<'a> CheckedRun<'a> {
             Origin::Start => create(settings, None)?,
             Origin::Fork { parent, .. } => create(settings, Some(parent))?,
             Origin::Resume { run, lock, replay } => {
+                if earlier.is_some() {
+                    let is_needed = |writer: &_| !session.options.force && state.relies_on(writer);
+                    if let Err(writer) = accept_reverts(&run, &config.directory, is_needed).map_err(UndoError::from)? {
+                        let (run, step) = (replay.header().id.clone(), writer.without_operation());
+                        return Err(SessionError::Reverted { run, step });
+                    }
+                }
                 save_private_files(&run)?;
                 // A run that has recorded no branch so far, such as one in format 1, does not start to.
                 config.head = config.head.filter(|_| replay.head.is_some());

@@ -28,6 +28,7 @@ mod project_state;
 mod prune;
 mod recovery;
 mod resume;
+mod reverts;
 mod runs;
 mod shared_change;
 mod start;

@@ -38,8 +38,8 @@ pub struct RunOptions {
     pub moved_to: Option<PathBuf>,
     /// A branch to create from `HEAD`, on which a new run works in a checkout of its own.
     pub branch: Option<String>,
-    /// Whether to continue or undo a run although its tree is on another branch than it was last on, and to
-    /// resume or fork it although its `finally` may have undone what it set up.
+    /// Whether to continue or undo a run although its tree is on another branch than it was last on, to resume it
+    /// without a change that it made, and to resume or fork it although its `finally` may have undone what it set up.
     pub force: bool,
 }
 

@@ -268,3 +268,67 @@ fn a_run_without_writers_starts_no_git_process() {
     assert_eq!(diff(&sandbox), "");
     assert_eq!(sandbox.home_file_lines("git"), [""; 0]);
 }
+
+#[test]
+fn a_resume_does_not_build_on_a_change_that_was_reverted() {
+    const APPROVE: [&str; 2] = super::branches::APPROVE;
+    let writers = [
+        "command = 'echo 10 >> a'",
+        "agent = 'builder', prompt = 'echo 10 >> a; echo ok'",
+        "agent = 'builder', prompt = 'echo 10 >> a; echo ok', isolation = 'worktree'",
+    ];
+    for writer in writers {
+        let sandbox = super::branches::repository(&format!(
+            "name = 'p'\nsteps = [{{ name = 'edit', {writer} }}, {{ name = 'ok', ask = 'Ship?' }},
+            {{ name = 'again', ask = 'Really?' }}, {{ name = 'ship', command = 'tail -1 a' }}]"
+        ));
+        let start_and_revert = || {
+            sandbox.planc(&["run", "plan.toml", "--agent-command", "sh"]).exits(3);
+            sandbox.git(&["checkout", "a"]);
+            sandbox.resume(&APPROVE).exits(2).says("a change that `edit` made").says("--from 'edit'");
+        };
+        let last_line = || sandbox.resume(&["--answer", "again=Approve"]).exits(0).stdout;
+        start_and_revert();
+        sandbox.resume(&[&APPROVE[..], &["--force"]].concat()).exits(3);
+        assert_eq!(last_line().trim(), "9");
+        start_and_revert();
+        sandbox.resume(&[&APPROVE[..], &["--from", "edit"]].concat()).exits(3);
+        assert_eq!(last_line().trim(), "10");
+    }
+}
+
+#[test]
+fn what_a_failed_step_wrote_can_be_reverted_before_a_resume() {
+    let plan = super::branches::around_a_question("test -e fixed || { echo broken > a; false; }", "true");
+    let sandbox = super::branches::repository(&plan);
+    sandbox.run_plan(&[]).exits(1);
+    sandbox.git(&["checkout", "a"]);
+    sandbox.write("fixed", "");
+    sandbox.resume(&[]).exits(3);
+    sandbox.resume(&super::branches::APPROVE).exits(0);
+}
+
+#[test]
+fn what_finally_wrote_can_be_deleted_before_a_resume() {
+    let plan = super::branches::around_a_question("test -e fixed", "true");
+    let sandbox =
+        super::branches::repository(&format!("{plan}\nfinally = [{{ name = 'r', write = 'report', text = 'x' }}]"));
+    sandbox.run_plan(&[]).exits(1);
+    std::fs::remove_file(sandbox.project().join("report")).unwrap();
+    sandbox.write("fixed", "");
+    sandbox.resume(&super::branches::APPROVE).exits(0);
+}
+
+#[test]
+fn a_reverted_item_can_be_repeated_by_its_address() {
+    let sandbox = super::branches::repository(
+        "name = 'p'\nsteps = [{ name = 'e', each = 2, isolation = 'worktree', run = [
+        { name = 'edit', command = ['touch', 'new{{item_index}}'] }] }, { name = 'ok', ask = 'Ship?' }]",
+    );
+    sandbox.run_plan(&[]).exits(3);
+    std::fs::remove_file(sandbox.project().join("new1")).unwrap();
+    sandbox.resume(&[]).exits(2).says("--from 'e[1]'");
+    sandbox.resume(&["--from", "e[1]"]).exits(3);
+    assert_eq!(sandbox.read("new1"), "");
+    sandbox.resume(&super::branches::APPROVE).exits(0);
+}

@@ -42,7 +42,7 @@ pub struct Args {
     /// Work in this directory from now on, because the project has moved
     #[arg(long, value_name = "DIR", value_parser = parsers::absolute_path)]
     directory: Option<PathBuf>,
-    /// Continue even on another branch than the run was last on, after an undo, or after a clean-up in `finally`
+    /// Continue even on another branch, without a change that the run made, or after a clean-up in `finally`
     #[arg(long)]
     force: bool,
     #[command(flatten)]
