@@ -11,6 +11,15 @@ use crate::{BackendSettings, McpServer};
 /// A shorter value is too likely to be an ordinary word, such as `ollama`.
 const MIN_CHARS: usize = 16;
 
+/// A password can be this short, if it does not resemble a word.
+const MIN_PASSWORD_CHARS: usize = 8;
+
+/// A name with one of these words holds a credential if its value looks random, as that of `SECRET_KEY_BASE` does.
+const NAME_WORDS: [&str; 8] = ["TOKEN", "KEY", "APIKEY", "SECRET", "PASSWORD", "PWD", "AUTH", "WEBHOOK"];
+
+/// A name that ends in one of these words only refers to a credential.
+const REFERENCE_WORDS: [&str; 9] = ["ID", "NAME", "ARN", "FILE", "PATH", "DIR", "SOCK", "DOMAIN", "FINGERPRINT"];
+
 const NAME_SUFFIXES: [&str; 11] = [
     "TOKEN",
     "_KEY",
@@ -73,14 +82,14 @@ impl Redactor {
         let own = std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         let all = own.chain(configured.iter().flat_map(|&(_, env)| env.clone()));
         Self::new(all.flat_map(|(name, value)| {
-            let password = password_in_url(&value).map(|password| (name.clone(), password.to_owned()));
-            password.into_iter().chain((is_credential_name(&name) || is_key_env(&name)).then_some((name, value)))
+            let credentials = credentials_in(&name, &value, is_key_env(&name));
+            Vec::from_iter(credentials.into_iter().map(|credential| (name.clone(), credential.to_owned())))
         }))
     }
 
     fn new(variables: impl Iterator<Item = (String, String)>) -> Self {
         let mut all = Vec::new();
-        for (name, value) in variables.filter(|(name, value)| is_secret(name, value.trim())) {
+        for (name, value) in variables {
             all.extend(spellings(value.trim()).into_iter().map(|text| Spelling { variable: name.clone(), text }));
         }
         all.sort_by_cached_key(|spelling| (Reverse(spelling.text.len()), spelling.variable.clone()));
@@ -131,15 +140,76 @@ impl Redactor {
     }
 }
 
-pub fn is_credential_name(name: &str) -> bool {
+/// Returns the parts of a variable's value that are credentials.
+fn credentials_in<'a>(name: &str, value: &'a str, is_key_env: bool) -> Vec<&'a str> {
+    let value = value.trim();
+    let is_named = is_key_env || is_credential_name(name);
+    let whole = (is_named || suggests_credential(name, value)).then_some(value);
+    let long = whole.into_iter().chain(embedded_credentials(value)).filter(|part| is_secret(name, part));
+    // Many variables that end in `_KEY` hold short values that are no secret, such as the key of a cache.
+    let is_password = is_named && !name.to_ascii_uppercase().ends_with("_KEY");
+    let passwords = is_password.then_some(value).into_iter().chain(embedded_credentials(value));
+    long.chain(passwords.filter(|part| is_short_password(part))).collect()
+}
+
+/// Returns whether a variable has, or may have, a credential in its value.
+pub(crate) fn may_hold_credential(name: &str, value: &str) -> bool {
+    is_credential_name(name) || suggests_credential(name, value) || embedded_credentials(value).next().is_some()
+}
+
+/// Returns whether a name mentions a credential anywhere, and the value looks like one.
+fn suggests_credential(name: &str, value: &str) -> bool {
+    let name = name.to_ascii_uppercase();
+    let is_address = value.starts_with('/') || (value.contains("://") && !name.contains("WEBHOOK"));
+    name.split('_').any(|word| NAME_WORDS.contains(&word))
+        && !name.rsplit('_').next().is_some_and(|last| REFERENCE_WORDS.contains(&last))
+        && !is_address
+        && looks_random(value)
+}
+
+/// Returns whether a text has a long run of characters in which letters and digits, or the two cases, alternate.
+fn looks_random(text: &str) -> bool {
+    let class = |c: char| (c.is_ascii_digit(), c.is_ascii_uppercase());
+    text.split(|c: char| !c.is_ascii_alphanumeric())
+        .any(|run| run.len() >= 12 && run.contains(|c: char| c.is_ascii_digit()) && changes(run, class) >= 4)
+}
+
+/// A word with a number at its end, such as `password123`, is too likely to appear in other text.
+fn is_short_password(value: &str) -> bool {
+    let class = |c: char| (c.is_alphabetic() || "-_./ ".contains(c), c.is_ascii_digit());
+    let is_placeholder = value.starts_with(['<', '$', '/']);
+    (MIN_PASSWORD_CHARS..MIN_CHARS).contains(&value.chars().count())
+        && value.contains(char::is_alphabetic)
+        && changes(value, class) >= 2
+        && !is_placeholder
+}
+
+/// Counts the neighbouring characters that belong to different classes.
+fn changes<T: PartialEq>(text: &str, class: impl Fn(char) -> T) -> usize {
+    text.chars().zip(text.chars().skip(1)).filter(|&(one, next)| class(one) != class(next)).count()
+}
+
+fn is_credential_name(name: &str) -> bool {
     let name = name.to_ascii_uppercase();
     NAME_SUFFIXES.iter().any(|suffix| name.ends_with(suffix))
 }
 
-/// Returns the password of a URL such as `postgres://user:password@host/name`.
-pub(crate) fn password_in_url(value: &str) -> Option<&str> {
+/// Returns the credentials in a URL, and those in a connection string such as `Server=db;Password=secret`.
+fn embedded_credentials(value: &str) -> impl Iterator<Item = &str> {
+    let settings = value.split([';', '&', '?', ' ']).filter_map(|setting| setting.split_once('='));
+    // A value with several lines is a script or a message, such as an exported shell function.
+    let settings = settings.filter(|(key, _)| {
+        (is_credential_name(key) || key.eq_ignore_ascii_case("AccountKey")) && !value.trim().contains('\n')
+    });
+    let values = settings.map(|(_, value)| value.trim_matches(['"', '\''])).filter(|value| !value.starts_with('$'));
+    credential_in_url(value).into_iter().chain(values)
+}
+
+/// Returns the password of `postgres://user:password@host/name`, or the token of `https://token@host`.
+fn credential_in_url(value: &str) -> Option<&str> {
     let authority = value.split_once("://")?.1.split(['/', '?', '#', ' ']).next()?;
-    Some(authority.rsplit_once('@')?.0.split_once(':')?.1)
+    let user = authority.rsplit_once('@')?.0;
+    user.split_once(':').map(|(_, password)| password).or(looks_random(user).then_some(user))
 }
 
 fn is_secret(name: &str, value: &str) -> bool {
@@ -237,6 +307,44 @@ mod tests {
             BackendSettings { env: urls.map(|(name, url)| (name.into(), url.into())).into(), ..Default::default() };
         let redactor = Redactor::of_environment([&settings].into_iter(), [].into_iter());
         assert_eq!(urls.map(|(_, url)| redactor.redact(url)), ["postgres://app:[DB]@db:5432/x", urls[1].1]);
+    }
+
+    #[test]
+    fn short_passwords_and_random_values_under_other_names_are_credentials() {
+        const RANDOM: &str = "8f3a91c0d2e7b6458f3a";
+        let whole = [
+            ("DB_PASSWORD", "Xk9#mq2Lp!7z"),
+            ("SECRET_KEY_BASE", RANDOM),
+            ("API_TOKEN_PROD", RANDOM),
+            ("MYSQL_PWD", RANDOM),
+            ("SLACK_WEBHOOK_URL", "https://hooks.example.com/T1/8f3a91c0d2e7b645"),
+        ];
+        for (name, value) in whole {
+            assert_eq!(credentials_in(name, value, false), [value]);
+        }
+        let parts = [
+            ("postgres://app:s3cr3tPw9@db/x", "s3cr3tPw9"),
+            ("https://8f3a91c0d2e7b6458f3a@example.com/x", RANDOM),
+            ("Server=db;Password=8f3a91c0d2e7b6458f3a;", RANDOM),
+        ];
+        for (value, part) in parts {
+            assert_eq!(credentials_in("TARGET", value, false), [part]);
+        }
+        let harmless = [
+            ("DB_PASSWORD", "password123"),
+            ("DB", "postgres://postgres:postgres@db/x"),
+            ("CACHE_KEY", "v1-x64-gnu"),
+            ("AWS_ACCESS_KEY_ID", RANDOM),
+            ("SSH_AUTH_SOCK", "/tmp/ssh-8f3a91c0d2e7b645/agent"),
+            ("TOKEN_ENDPOINT", "https://example.com/8f3a91c0d2e7b645/token"),
+            ("AUTH_METHOD", "client_credentials_with_jwt"),
+            ("GIT_COMMIT", RANDOM),
+            ("npm_lifecycle_script", "deploy --token=\"$DEPLOY_TOKEN_FOR_STAGING\""),
+            ("PR_BODY", "Read it with\n token=request.headers.authorization"),
+        ];
+        for (name, value) in harmless {
+            assert_eq!(credentials_in(name, value, false), [""; 0], "{name}");
+        }
     }
 
     #[test]
