@@ -129,3 +129,34 @@ fn work_in_a_stash_or_on_another_branch_can_be_applied() {
         sandbox.planc(&["apply", "last"]).exits(2).says("no unmerged diff");
     }
 }
+
+#[test]
+fn a_checkout_in_a_worktree_does_not_delete_uncommitted_work() {
+    const WORK: &str = "1\n2\n3\n4\n5\n6\n7\n8\n9\nmine\n";
+    let run = |command: &str| {
+        let step = format!("name = 'edit', agent = 'builder', isolation = 'worktree', prompt = '{command}; echo ok'");
+        let sandbox = branches::repository(&format!("name = 'switch'\nsteps = [{{ {step} }}]"));
+        sandbox.git(&["branch", "trunk"]);
+        sandbox.write("a", WORK);
+        sandbox.write("notes", "mine\n");
+        let identity = "git config user.name a; git config user.email a@example.com; sh";
+        let ran = sandbox.planc(&["run", "plan.toml", "--agent-command", identity]);
+        assert_eq!(sandbox.read("notes"), "mine\n", "{command}");
+        (ran, sandbox.read("a"))
+    };
+    let (prepend, prepended) = ("(echo 0; cat a) > b; mv b a", format!("0\n{WORK}"));
+    let merged = [
+        ("git switch -q trunk".into(), WORK.into()),
+        (format!("git switch -qc idea trunk; {prepend}; git commit -qam Idea"), prepended.clone()),
+        (format!("git reset -q --hard trunk; {prepend}"), prepended),
+        ("echo 10 >> a; git commit -q --amend -am Idea".into(), format!("{WORK}10\n")),
+    ];
+    for (command, expected) in merged {
+        let (ran, content) = run(&command);
+        ran.exits(0);
+        assert_eq!(content, expected, "{command}");
+    }
+    let (ran, content) = run("git switch -q trunk; echo 10 >> a");
+    ran.exits(1).says("conflict");
+    assert_eq!(content, WORK);
+}

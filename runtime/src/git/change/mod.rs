@@ -112,6 +112,14 @@ impl FileChange {
         self.from.iter().chain([&self.path])
     }
 
+    /// Returns a rename as a deletion and a new file, and any other change as it is.
+    pub fn split_rename(self) -> Vec<Self> {
+        match &self.from {
+            Some(from) => vec![Self::new(from, self.before, None), Self::new(&self.path, None, self.after)],
+            None => vec![self],
+        }
+    }
+
     fn reversed(&self) -> Self {
         let (path, from) = match &self.from {
             Some(from) => (from.clone(), Some(self.path.clone())),

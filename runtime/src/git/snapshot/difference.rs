@@ -22,7 +22,9 @@ impl Store {
     pub fn change(&self, from: &Snapshot, to: &Snapshot) -> Result<Change> {
         let mut listed = Vec::new();
         if from.id != to.id {
-            let listing = self.git("diff-tree").args(["-z", "-r", "-M", "--raw", &from.id, &to.id]).entries()?;
+            // The tree of one of the user's commits can have submodules, which have no content.
+            let flags = ["-z", "-r", "-M", "--raw", "--ignore-submodules"];
+            let listing = self.git("diff-tree").args(flags).args([&from.id, &to.id]).entries()?;
             listed = read_listing(listing, [from, to]).ok_or_else(|| incomplete("diff-tree"))?;
         }
         listed.extend(self.changed_modes(from, to, &listed)?);
@@ -126,12 +128,7 @@ fn git_mode(kind: Kind) -> &'static str {
 
 /// Git pairs any two files with the same content as a rename, which for blank files is a coincidence.
 fn split_blank_rename(file: FileChange) -> Vec<FileChange> {
-    match &file.from {
-        Some(from) if file.before.as_ref().is_some_and(Entry::is_blank) => {
-            vec![FileChange::new(from, file.before, None), FileChange::new(&file.path, None, file.after)]
-        }
-        _ => vec![file],
-    }
+    if file.before.as_ref().is_some_and(Entry::is_blank) { file.split_rename() } else { vec![file] }
 }
 
 /// Parses `git diff-tree --raw -z`. Each file is `:MODE MODE ID ID STATUS` followed by its path, or by two paths for a

@@ -20,7 +20,7 @@ use modes::Modes;
 pub(super) use pristine::Pristine;
 use serde::{Deserialize, Serialize};
 pub(crate) use status::Status;
-pub(super) use store::{Id, Store};
+pub(super) use store::{Id, Store, UNCOMMITTED_WORK};
 pub(super) use working_tree::WorkingTree;
 
 use crate::git::files::GitPath;

@@ -18,6 +18,9 @@ use crate::git::error::{Error, Result, WithPath};
 use crate::git::files::{self, if_present, lock};
 use crate::git::repository::Repository;
 
+/// The message of the commit that holds the files from which a worktree starts.
+pub const UNCOMMITTED_WORK: &str = "Uncommitted work, as this worktree was opened";
+
 const ALTERNATES: &str = "objects/info/alternates";
 
 /// The content of `info/attributes`, which takes precedence over every `.gitattributes` file.
@@ -153,7 +156,7 @@ impl Store {
 
     /// Returns a commit of `tree`. If the parent has the same files, that is the parent itself.
     pub fn commit(&self, tree: &Id, parent: Option<&Id>) -> Result<Id> {
-        let mut commit = self.git("commit-tree").args(["-m", "Uncommitted work, as this worktree was opened", tree]);
+        let mut commit = self.git("commit-tree").args(["-m", UNCOMMITTED_WORK, tree]);
         if let Some(parent) = parent {
             match self.tree_of(Some(parent)) {
                 Ok(same) if same == *tree => return Ok(parent.clone()),

@@ -55,7 +55,7 @@ impl Worktrees {
 }
 
 /// Returns the worktree's current commit.
-fn head(root: &Path) -> Result<Option<Id>> {
+pub(super) fn head(root: &Path) -> Result<Option<Id>> {
     match head_from_files(&root.join(".git")) {
         Some((commit, _)) => Ok(Some(commit)),
         None => worktree_git(root, "rev-parse").args(["-q", "--verify", "HEAD"]).optional_text(),

@@ -56,7 +56,7 @@ impl Worktrees {
         let record = self.record(tree)?;
         match &record.state {
             State::Open => {
-                let last = self.latest(&record)?;
+                let (record, last) = self.latest(record)?;
                 // A patch that was saved when the run last exited is out of date.
                 files::remove(&self.layout.patch(tree))?;
                 let change = self.save_change(&record, &last)?;
@@ -78,9 +78,9 @@ impl Worktrees {
         if matches!(record.state, State::Closed(_)) && path.exists() {
             return Ok(Some(path));
         }
-        let latest = self.latest(record)?;
+        let (record, latest) = self.latest(record.clone())?;
         let change = match record.state {
-            State::Open => self.save_change(record, &latest)?,
+            State::Open => self.save_change(&record, &latest)?,
             _ => self.close(&record.tree)?,
         };
         if change.is_empty() {

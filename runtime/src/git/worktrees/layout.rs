@@ -25,7 +25,7 @@ use crate::git::snapshot::{Id, Snapshot, WorkingTree};
 
 /// The persistent state of a worktree. It is written last during creation, so a worktree without a record does not
 /// exist.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Record {
     pub tree: String,
     /// The snapshot that the worktree was created from.
@@ -35,7 +35,7 @@ pub struct Record {
     pub state: State,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum State {
     Open,

@@ -17,6 +17,7 @@ mod remote;
 mod saved;
 mod shelved;
 mod spare;
+mod switched;
 
 use std::collections::HashMap;
 use std::fs;
@@ -113,14 +114,14 @@ impl Worktrees {
 
     /// Returns the changes in a worktree since it was opened, as a human-readable diff.
     pub fn diff(&self, tree: &str) -> Result<Vec<u8>> {
-        let record = self.record(tree)?;
-        self.store.diff(&record.base, &self.latest(&record)?)
+        let (record, latest) = self.latest(self.record(tree)?)?;
+        self.store.diff(&record.base, &latest)
     }
 
     /// Returns the same changes as a patch for `git apply`.
     pub fn patch(&self, tree: &str) -> Result<Vec<u8>> {
-        let record = self.record(tree)?;
-        self.store.patch(&record.base, &self.latest(&record)?)
+        let (record, latest) = self.latest(self.record(tree)?)?;
+        self.store.patch(&record.base, &latest)
     }
 
     /// Adds a file to a worktree's changes even if git ignores it. `path` is relative to the working directory.
@@ -167,15 +168,19 @@ impl Worktrees {
         self.with_folder(tree, |folder| folder.snapshot(&self.store))
     }
 
-    /// Returns the snapshot whose difference from the base has not been merged yet.
-    fn latest(&self, record: &Record) -> Result<Snapshot> {
-        match &record.state {
+    /// Returns the record with its current base, and the snapshot whose difference from that has not been merged yet.
+    fn latest(&self, mut record: Record) -> Result<(Record, Snapshot)> {
+        let latest = match &record.state {
             State::Open => {
-                self.with_folder(Some(&record.tree), |folder| snapshot_with_moves(&self.store, folder, &record.base))
+                let take = |folder: &mut _| snapshot_with_moves(&self.store, folder, &record.base);
+                let latest = self.with_folder(Some(&record.tree), take)?;
+                record.base = self.base_after_switch(&record, &latest)?;
+                latest
             }
-            State::Closed(last) => Ok(last.clone()),
-            State::Merged => Ok(record.base.clone()),
-        }
+            State::Closed(last) => last.clone(),
+            State::Merged => record.base.clone(),
+        };
+        Ok((record, latest))
     }
 
     fn discard(&self, tree: &str) -> Result<()> {

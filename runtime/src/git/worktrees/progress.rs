@@ -13,8 +13,8 @@ impl Worktrees {
     pub fn save_progress(&self, tree: &str, writers: &[&str]) -> Result<()> {
         let mut paths = writers.iter().map(|writer| self.layout.progress(writer)).filter(|path| !path.exists());
         let Some(first) = paths.next() else { return Ok(()) };
-        let record = self.record(tree)?;
-        SavedChange::write_at(&first, tree, &self.change_at(&record, &self.latest(&record)?)?)?;
+        let (record, latest) = self.latest(self.record(tree)?)?;
+        SavedChange::write_at(&first, tree, &self.change_at(&record, &latest)?)?;
         paths.try_for_each(|path| share(&first, &path).map(drop))
     }
 

@@ -1,0 +1,55 @@
+//! Keeps an agent's `git switch` from deleting the user's uncommitted work.
+//!
+//! In a worktree that work is a commit, so checking out a branch takes it out of the files. That is not a change that
+//! the agent has chosen to make. But `HEAD` also leaves that commit in an amend, which keeps the files. So each file is
+//! measured against the version that it is closer to, with or without the uncommitted work.
+
+use std::collections::{HashMap, HashSet};
+
+use super::Worktrees;
+use super::checkpoint::{head, worktree_git};
+use super::layout::Record;
+use crate::git::change::{Change, Entry, FileChange};
+use crate::git::error::Result;
+use crate::git::snapshot::{Id, Snapshot, UNCOMMITTED_WORK};
+
+impl Worktrees {
+    /// Returns the base of an open worktree, without the uncommitted work that a checkout has taken out of `latest`.
+    pub(super) fn base_after_switch(&self, record: &Record, latest: &Snapshot) -> Result<Snapshot> {
+        let Some(commit) = self.commit_below_abandoned_work(record)? else { return Ok(record.base.clone()) };
+        let committed = Snapshot { id: self.store.tree_of(Some(&commit))?, ..record.base.clone() };
+        let change = self.store.change(&record.base, latest)?;
+        let current = HashMap::<_, _>::from_iter(without_renames(change).map(|file| (file.path, file.after)));
+        let files = without_renames(self.store.change(&record.base, &committed)?).filter(|file| {
+            // A tie goes to the committed version, which can cause a conflict but cannot overwrite anything.
+            current.get(&file.path).is_some_and(|now| distance(now, &file.after) <= distance(now, &file.before))
+        });
+        self.store.overlaid(&record.base, &Change { files: files.collect(), ..Change::default() })
+    }
+
+    /// Returns the user's own commit, if there was uncommitted work on top of it that `HEAD` no longer contains.
+    fn commit_below_abandoned_work(&self, record: &Record) -> Result<Option<Id>> {
+        let (root, Some(start)) = (self.layout.root(&record.tree), &record.head) else { return Ok(None) };
+        if head(&root)?.as_ref() == Some(start)
+            || worktree_git(&root, "merge-base").args(["--is-ancestor", start, "HEAD"]).succeeds()?
+        {
+            return Ok(None);
+        }
+        // A worktree inside another one can have several such commits.
+        let filter = ["-1", "--invert-grep", "--fixed-strings", "--grep", UNCOMMITTED_WORK, start];
+        let commit = self.store.git("rev-list").args(filter).optional_text()?;
+        Ok(commit.filter(|commit| !commit.is_empty() && commit != start))
+    }
+}
+
+fn without_renames(change: Change) -> impl Iterator<Item = FileChange> {
+    change.files.into_iter().flat_map(FileChange::split_rename)
+}
+
+/// Counts the distinct lines that only one of two versions has.
+fn distance(one: &Option<Entry>, other: &Option<Entry>) -> usize {
+    let [one, other] = [one, other].map(|version| {
+        HashSet::<&[u8]>::from_iter(version.iter().flat_map(|entry| entry.content.split(|&byte| byte == b'\n')))
+    });
+    one.symmetric_difference(&other).count()
+}
