@@ -115,6 +115,7 @@ fn work_in_a_stash_or_on_another_branch_can_be_applied() {
         ("echo work > new; git stash -qu", "new"),
         ("echo work > a; git stash -q; git pack-refs --all", "a"),
         ("git switch -qc idea; echo work > a; git commit -qam Idea; git checkout -q HEAD~", "a"),
+        ("echo draft > a; git commit -qam Draft; echo work > a; git commit -qam Idea; git switch -qc b HEAD~2", "a"),
     ];
     for (command, file) in shelved {
         let (sandbox, is_named) = run(command);
@@ -123,7 +124,12 @@ fn work_in_a_stash_or_on_another_branch_can_be_applied() {
         sandbox.planc(&["apply", "last", "edit/shelved-1"]).exits(0);
         assert_eq!(sandbox.read(file), "work\n", "{command}");
     }
-    for merged in ["git stash -q; git stash apply -q", "git switch -qc idea; git commit -qam Idea"] {
+    for merged in [
+        "git stash -q; git stash apply -q",
+        "git switch -qc idea; git commit -qam Idea",
+        "git commit -qam Idea; git checkout -q HEAD~; git checkout -q -",
+        "touch new; git add .; git commit -qm Idea; git switch -qc idea; git rm -q new; git commit -q --amend -m Idea",
+    ] {
         let (sandbox, _) = run(&format!("echo work > a; {merged}"));
         assert_eq!(sandbox.read("a"), "work\n");
         sandbox.planc(&["apply", "last"]).exits(2).says("no unmerged diff");

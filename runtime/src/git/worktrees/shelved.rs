@@ -1,7 +1,9 @@
-//! Keeps the work that an agent left in a stash, or on a branch that is not checked out.
+//! Keeps the work that an agent left in a stash, or in commits that are not checked out.
 //!
 //! That work is not among the worktree's files, and the worktree's `.git` is deleted with it.
 
+use std::collections::BTreeSet;
+use std::fs;
 use std::path::Path;
 
 use super::Worktrees;
@@ -12,7 +14,7 @@ use crate::git::error::{Error, Result};
 use crate::git::snapshot::Id;
 
 impl Worktrees {
-    /// Saves each stash and each such branch of an open worktree as a diff, unless it has the worktree's own `change`.
+    /// Saves each piece of such work in an open worktree as a diff, unless the worktree's own `change` includes it.
     pub(super) fn save_shelved_work(&self, record: &Record, change: &Change) -> Result<()> {
         let (root, mut shelved) = (self.layout.root(&record.tree), Vec::new());
         for commit in shelved_commits(&root)? {
@@ -53,8 +55,8 @@ fn has_same_result(change: &Change, file: &FileChange) -> bool {
     change.files.iter().any(|own| own.path == file.path && content(own) == content(file))
 }
 
-/// Lists the commits of the stashes, and the tips of the branches that have moved and that `HEAD` does not contain. A
-/// `.git` that an agent has damaged has none.
+/// Lists the commits of the stashes, the tips of the branches that have moved and that `HEAD` does not contain, and the
+/// commits that were left behind without a branch. A `.git` that an agent has damaged has none.
 fn shelved_commits(root: &Path) -> Result<Vec<Id>> {
     // The user's branches are packed and have no log, so only those that were made or moved here have a file.
     let has_file = |reference: &str| [".git", ".git/logs"].iter().any(|it| root.join(it).join(reference).exists());
@@ -71,5 +73,26 @@ fn shelved_commits(root: &Path) -> Result<Vec<Id>> {
         let moved = branches.lines().filter_map(|line| line.split_once(' ')).filter(|(_, name)| has_file(name));
         commits.extend(moved.map(|(commit, _)| Id::from(commit)));
     }
+    let left = detached_commits_left(root);
+    if !left.is_empty() {
+        let reachable = ["--not", "HEAD", "--branches", "--remotes", "--tags"];
+        let args = Vec::from_iter(["--parents"].into_iter().chain(left.iter().map(String::as_str)).chain(reachable));
+        let unreachable = list("rev-list", &args)?;
+        let parents = BTreeSet::from_iter(unreachable.lines().flat_map(|line| line.split(' ').skip(1)));
+        let tips = unreachable.lines().filter_map(|line| line.split(' ').next()).filter(|id| !parents.contains(id));
+        commits.extend(tips.map(Id::from));
+    }
     Ok(commits)
+}
+
+/// Returns the commits from which a detached `HEAD` was switched to another. A worktree starts detached, so an agent
+/// that commits and then checks out a branch leaves its commits on no branch.
+fn detached_commits_left(root: &Path) -> BTreeSet<Id> {
+    let log = fs::read(root.join(".git/logs/HEAD")).unwrap_or_default();
+    let left = |line: &str| {
+        let (old, rest) = line.split_once(' ')?;
+        let (_, from) = rest.split_once("\tcheckout: moving from ")?;
+        (from.starts_with(old) && !rest.starts_with(old)).then(|| Id::from(old))
+    };
+    String::from_utf8_lossy(&log).lines().filter_map(left).collect()
 }
