@@ -166,3 +166,16 @@ fn a_checkout_in_a_worktree_does_not_delete_uncommitted_work() {
     ran.exits(1).says("conflict");
     assert_eq!(content, WORK);
 }
+
+#[test]
+fn a_fork_keeps_uncommitted_work_after_a_checkout_in_an_open_worktree() {
+    let sandbox = branches::repository(
+        "name = 'p'\nsteps = [{ name = 'e', each = 1, isolation = 'worktree', run = [
+        { name = 'edit', command = 'git switch -q trunk; echo work > new' }, { name = 'ok', ask = 'Merge?' }] }]",
+    );
+    sandbox.git(&["branch", "trunk"]);
+    sandbox.write("notes", "mine\n");
+    sandbox.run_plan(&[]).exits(3);
+    sandbox.resume(&["--from", "ok", "--answer", "ok=Approve"]).exits(0);
+    assert_eq!([sandbox.read("notes"), sandbox.read("new")], ["mine\n", "work\n"]);
+}

@@ -174,7 +174,7 @@ impl Worktrees {
             State::Open => {
                 let take = |folder: &mut _| snapshot_with_moves(&self.store, folder, &record.base);
                 let latest = self.with_folder(Some(&record.tree), take)?;
-                record.base = self.base_after_switch(&record, &latest)?;
+                record.base = self.base_after_switch(&self.layout, &record, &latest)?;
                 latest
             }
             State::Closed(last) => last.clone(),

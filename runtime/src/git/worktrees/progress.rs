@@ -37,7 +37,7 @@ impl Worktrees {
         if !is_open && share(&earlier.change(tree), &progress)? {
             return Ok(());
         }
-        let Some(record) = record.filter(|_| is_unmerged) else {
+        let Some(mut record) = record.filter(|_| is_unmerged) else {
             // A finished run in format 1 has only the patch.
             return share(&earlier.patch(tree), &patch).map(drop);
         };
@@ -46,7 +46,11 @@ impl Worktrees {
             (State::Closed(last), _) => last.clone(),
             // A run in format 1 saves no progress, but the checkpoint of the next writer amounts to the same.
             (_, Some(next)) if has_checkpoint && next.address != writer => next.snapshot,
-            _ => self.snapshot_in(earlier, &record)?,
+            _ => {
+                let latest = self.snapshot_in(earlier, &record)?;
+                record.base = self.base_after_switch(earlier, &record, &latest)?;
+                latest
+            }
         };
         SavedChange::write_at(&progress, tree, &self.change_at(&record, &latest)?)
     }

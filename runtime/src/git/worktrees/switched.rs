@@ -8,15 +8,16 @@ use std::collections::{HashMap, HashSet};
 
 use super::Worktrees;
 use super::checkpoint::{head, worktree_git};
-use super::layout::Record;
+use super::layout::{Layout, Record};
 use crate::git::change::{Change, Entry, FileChange};
 use crate::git::error::Result;
 use crate::git::snapshot::{Id, Snapshot, UNCOMMITTED_WORK};
 
 impl Worktrees {
     /// Returns the base of an open worktree, without the uncommitted work that a checkout has taken out of `latest`.
-    pub(super) fn base_after_switch(&self, record: &Record, latest: &Snapshot) -> Result<Snapshot> {
-        let Some(commit) = self.commit_below_abandoned_work(record)? else { return Ok(record.base.clone()) };
+    /// The worktree belongs to `run`, which may be an earlier one.
+    pub(super) fn base_after_switch(&self, run: &Layout, record: &Record, latest: &Snapshot) -> Result<Snapshot> {
+        let Some(commit) = self.commit_below_abandoned_work(run, record)? else { return Ok(record.base.clone()) };
         let committed = Snapshot { id: self.store.tree_of(Some(&commit))?, ..record.base.clone() };
         let change = self.store.change(&record.base, latest)?;
         let current = HashMap::<_, _>::from_iter(without_renames(change).map(|file| (file.path, file.after)));
@@ -28,8 +29,8 @@ impl Worktrees {
     }
 
     /// Returns the user's own commit, if there was uncommitted work on top of it that `HEAD` no longer contains.
-    fn commit_below_abandoned_work(&self, record: &Record) -> Result<Option<Id>> {
-        let (root, Some(start)) = (self.layout.root(&record.tree), &record.head) else { return Ok(None) };
+    fn commit_below_abandoned_work(&self, run: &Layout, record: &Record) -> Result<Option<Id>> {
+        let (root, Some(start)) = (run.root(&record.tree), &record.head) else { return Ok(None) };
         if head(&root)?.as_ref() == Some(start)
             || worktree_git(&root, "merge-base").args(["--is-ancestor", start, "HEAD"]).succeeds()?
         {
