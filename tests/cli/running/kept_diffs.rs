@@ -179,3 +179,18 @@ fn a_fork_keeps_uncommitted_work_after_a_checkout_in_an_open_worktree() {
     sandbox.resume(&["--from", "ok", "--answer", "ok=Approve"]).exits(0);
     assert_eq!([sandbox.read("notes"), sandbox.read("new")], ["mine\n", "work\n"]);
 }
+
+#[test]
+fn a_checkout_of_an_older_branch_does_not_delete_a_file_with_uncommitted_lines() {
+    let sandbox = branches::repository(
+        "name = 'p'\nsteps = [{ name = 'e', each = 1, isolation = 'worktree', run = [
+        { name = 'edit', command = 'git switch -q trunk' }] }]",
+    );
+    sandbox.git(&["branch", "trunk"]);
+    sandbox.write("feature", "1\n2\n3\n4\n");
+    sandbox.git(&["add", "."]);
+    sandbox.git(&["commit", "-qm", "second"]);
+    sandbox.write("feature", "1\nmine\n");
+    sandbox.run_plan(&[]).says("conflict");
+    assert_eq!(sandbox.read("feature"), "1\nmine\n");
+}

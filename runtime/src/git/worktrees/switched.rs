@@ -1,8 +1,8 @@
 //! Keeps an agent's `git switch` from deleting the user's uncommitted work.
 //!
 //! In a worktree that work is a commit, so checking out a branch takes it out of the files. That is not a change that
-//! the agent has chosen to make. But `HEAD` also leaves that commit in an amend, which keeps the files. So each file is
-//! measured against the version that it is closer to, with or without the uncommitted work.
+//! the agent has chosen to make. But `HEAD` also leaves that commit in an amend, which keeps the files. So the lines of
+//! each file decide whether it is measured against the version with the uncommitted work or the one without.
 
 use std::collections::{HashMap, HashSet};
 
@@ -22,8 +22,7 @@ impl Worktrees {
         let change = self.store.change(&record.base, latest)?;
         let current = HashMap::<_, _>::from_iter(without_renames(change).map(|file| (file.path, file.after)));
         let files = without_renames(self.store.change(&record.base, &committed)?).filter(|file| {
-            // A tie goes to the committed version, which can cause a conflict but cannot overwrite anything.
-            current.get(&file.path).is_some_and(|now| distance(now, &file.after) <= distance(now, &file.before))
+            current.get(&file.path).is_some_and(|now| lacks_uncommitted_work(now, &file.before, &file.after))
         });
         self.store.overlaid(&record.base, &Change { files: files.collect(), ..Change::default() })
     }
@@ -47,10 +46,13 @@ fn without_renames(change: Change) -> impl Iterator<Item = FileChange> {
     change.files.into_iter().flat_map(FileChange::split_rename)
 }
 
-/// Counts the distinct lines that only one of two versions has.
-fn distance(one: &Option<Entry>, other: &Option<Entry>) -> usize {
-    let [one, other] = [one, other].map(|version| {
+/// Returns whether a file has none of the lines that the uncommitted work added, or is closer to the committed version.
+/// A tie goes to the committed version, which can cause a conflict but cannot overwrite anything.
+fn lacks_uncommitted_work(now: &Option<Entry>, uncommitted: &Option<Entry>, committed: &Option<Entry>) -> bool {
+    let [now, uncommitted, committed] = [now, uncommitted, committed].map(|version| {
         HashSet::<&[u8]>::from_iter(version.iter().flat_map(|entry| entry.content.split(|&byte| byte == b'\n')))
     });
-    one.symmetric_difference(&other).count()
+    let mut added = uncommitted.difference(&committed).filter(|line| !line.is_empty()).peekable();
+    let distance = |version| now.symmetric_difference(version).count();
+    (added.peek().is_some() && added.all(|line| !now.contains(line))) || distance(&committed) <= distance(&uncommitted)
 }
