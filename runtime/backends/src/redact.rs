@@ -20,7 +20,7 @@ const NAME_WORDS: [&str; 8] = ["TOKEN", "KEY", "APIKEY", "SECRET", "PASSWORD", "
 /// A name that ends in one of these words only refers to a credential.
 const REFERENCE_WORDS: [&str; 9] = ["ID", "NAME", "ARN", "FILE", "PATH", "DIR", "SOCK", "DOMAIN", "FINGERPRINT"];
 
-const NAME_SUFFIXES: [&str; 11] = [
+const NAME_SUFFIXES: [&str; 12] = [
     "TOKEN",
     "_KEY",
     "APIKEY",
@@ -29,6 +29,7 @@ const NAME_SUFFIXES: [&str; 11] = [
     "PASSWD",
     "PASSPHRASE",
     "_PASS",
+    "MYSQL_PWD",
     "_PAT",
     "CREDENTIALS",
     "TOKEN_BEDROCK",
@@ -146,10 +147,17 @@ fn credentials_in<'a>(name: &str, value: &'a str, is_key_env: bool) -> Vec<&'a s
     let is_named = is_key_env || is_credential_name(name);
     let whole = (is_named || suggests_credential(name, value)).then_some(value);
     let long = whole.into_iter().chain(embedded_credentials(value)).filter(|part| is_secret(name, part));
-    // Many variables that end in `_KEY` hold short values that are no secret, such as the key of a cache.
-    let is_password = is_named && !name.to_ascii_uppercase().ends_with("_KEY");
-    let passwords = is_password.then_some(value).into_iter().chain(embedded_credentials(value));
+    let is_password = is_named && may_be_short(name);
+    let settings = credential_settings(value).filter(|(key, _)| may_be_short(key)).map(|(_, part)| part);
+    // A password that is also the name of the user or of the database appears in ordinary text, as `e2e_tests` does.
+    let in_url = credential_in_url(value).filter(|password| !value.contains(&format!("/{password}")));
+    let passwords = is_password.then_some(value).into_iter().chain(in_url).chain(settings);
     long.chain(passwords.filter(|part| is_short_password(part))).collect()
+}
+
+/// Many names that end in `_KEY` have short values that are no secret, such as the key of a cache.
+fn may_be_short(name: &str) -> bool {
+    !name.to_ascii_uppercase().ends_with("_KEY")
 }
 
 /// Returns whether a variable has, or may have, a credential in its value.
@@ -196,13 +204,20 @@ fn is_credential_name(name: &str) -> bool {
 
 /// Returns the credentials in a URL, and those in a connection string such as `Server=db;Password=secret`.
 fn embedded_credentials(value: &str) -> impl Iterator<Item = &str> {
+    credential_in_url(value).into_iter().chain(credential_settings(value).map(|(_, part)| part))
+}
+
+/// Returns the key and the value of each setting in a connection string that holds a credential.
+fn credential_settings(value: &str) -> impl Iterator<Item = (&str, &str)> {
     let settings = value.split([';', '&', '?', ' ']).filter_map(|setting| setting.split_once('='));
     // A value with several lines is a script or a message, such as an exported shell function.
-    let settings = settings.filter(|(key, _)| {
-        (is_credential_name(key) || key.eq_ignore_ascii_case("AccountKey")) && !value.trim().contains('\n')
+    let is_one_line = !value.trim().contains('\n');
+    let settings = settings.filter(move |(key, part)| {
+        // ODBC calls the password `Pwd`, which is also the shell's name for the working directory.
+        let is_pwd = key.eq_ignore_ascii_case("Pwd") && !part.starts_with('/');
+        is_one_line && (is_credential_name(key) || key.eq_ignore_ascii_case("AccountKey") || is_pwd)
     });
-    let values = settings.map(|(_, value)| value.trim_matches(['"', '\''])).filter(|value| !value.starts_with('$'));
-    credential_in_url(value).into_iter().chain(values)
+    settings.map(|(key, part)| (key, part.trim_matches(['"', '\'']))).filter(|(_, part)| !part.starts_with('$'))
 }
 
 /// Returns the password of `postgres://user:password@host/name`, or the token of `https://token@host`.
@@ -316,7 +331,8 @@ mod tests {
             ("DB_PASSWORD", "Xk9#mq2Lp!7z"),
             ("SECRET_KEY_BASE", RANDOM),
             ("API_TOKEN_PROD", RANDOM),
-            ("MYSQL_PWD", RANDOM),
+            ("ORACLE_PWD", RANDOM),
+            ("MYSQL_PWD", "Xk9#mq2Lp!7z"),
             ("SLACK_WEBHOOK_URL", "https://hooks.example.com/T1/8f3a91c0d2e7b645"),
         ];
         for (name, value) in whole {
@@ -326,6 +342,8 @@ mod tests {
             ("postgres://app:s3cr3tPw9@db/x", "s3cr3tPw9"),
             ("https://8f3a91c0d2e7b6458f3a@example.com/x", RANDOM),
             ("Server=db;Password=8f3a91c0d2e7b6458f3a;", RANDOM),
+            ("redis://:s3cr3tPw9@one,redis://:s3cr3tPw9@two", "s3cr3tPw9"),
+            ("Server=db;Uid=sa;Pwd=s3cr3tPw9", "s3cr3tPw9"),
         ];
         for (value, part) in parts {
             assert_eq!(credentials_in("TARGET", value, false), [part]);
@@ -333,7 +351,9 @@ mod tests {
         let harmless = [
             ("DB_PASSWORD", "password123"),
             ("DB", "postgres://postgres:postgres@db/x"),
+            ("DB", "postgres://e2e_tests:e2e_tests@db/x"),
             ("CACHE_KEY", "v1-x64-gnu"),
+            ("BUILD_FLAGS", "-q cache_key=v1-x64-gnu PWD=/builds/project/checkout"),
             ("AWS_ACCESS_KEY_ID", RANDOM),
             ("SSH_AUTH_SOCK", "/tmp/ssh-8f3a91c0d2e7b645/agent"),
             ("TOKEN_ENDPOINT", "https://example.com/8f3a91c0d2e7b645/token"),
