@@ -65,8 +65,8 @@ impl<'a> CheckedRun<'a> {
             recovery::recover(earlier, &config.directory).map_err(UndoError::from)?;
         }
         let save_private_files = |run: &Run| {
-            Fingerprints::save(run, &redactor, earlier.as_ref())?;
-            agent_command.as_ref().map_or(Ok(()), |line| run.save_agent_command(line))
+            Fingerprints::save(&session.store()?, run, &redactor, earlier.as_ref())?;
+            Ok::<_, SessionError>(agent_command.as_ref().map_or(Ok(()), |line| run.save_agent_command(line))?)
         };
         let create = |settings, parent| {
             // The header records the directory, so a new run needs no override.
@@ -77,7 +77,7 @@ impl<'a> CheckedRun<'a> {
                 if let Some(parent) = &earlier {
                     recovery::inherit_edits(run, parent, &config.directory)?;
                 }
-                Ok::<_, SessionError>(save_private_files(run)?)
+                save_private_files(run)
             })
         };
         let driver = match origin {

@@ -32,7 +32,7 @@ impl Session {
             return Ok(SharedChange::default());
         }
         let redactor = redactor_for(&self.project_of_run(replay.header(), &replay.settings)?);
-        let fingerprints = Fingerprints::read(run)?;
+        let fingerprints = Fingerprints::read(&self.store()?, run)?;
         let clean = |text: &str| mask_secrets(&redactor.redact(&fingerprints.redact(text))).into_owned();
         let worktrees = saved.into_iter().map(|saved| (saved.tree, saved.change.versions(clean)));
         let diff = clean(&String::from_utf8_lossy(&diff));

@@ -60,6 +60,11 @@ impl Store {
         folders.try_for_each(|folder| crate::git::hide_from_git(&folder).map_err(cannot("write to", &folder)))
     }
 
+    /// Returns the path of the secret with which the digests of credentials are keyed.
+    pub(super) fn fingerprint_key(&self) -> PathBuf {
+        self.home().join("keys/fingerprints")
+    }
+
     pub fn run(&self, id: &RunId) -> Run {
         Run::in_folder(self.runs.join(id.as_str()))
     }

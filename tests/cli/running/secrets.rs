@@ -105,6 +105,17 @@ fn the_page_replaces_a_credential_that_only_the_run_had() {
 }
 
 #[test]
+fn the_fingerprints_of_a_credential_differ_between_stores() {
+    let [one, other] = [(); 2].map(|()| {
+        let sandbox = project("name = 'p'\nsteps = [{ name = 'a', command = 'true' }]");
+        with_credentials(&sandbox, &["run", "plan.toml"]).exits(0);
+        let run = sandbox.state().join("runs").read_dir().unwrap().next().unwrap().unwrap();
+        sandbox.read(run.path().join("fingerprints.json"))
+    });
+    assert_ne!(one, other);
+}
+
+#[test]
 fn the_page_masks_keys_of_known_forms_in_added_and_removed_lines() {
     let sandbox = project("name = 'p'\nsteps = [{ name = 'a', command = 'mv ../new key' }]");
     sandbox.write("key", ["sk-ant-", "api03-h1ddenQ7x9Lm2Rt8Vb4Nc6Zk1Wp5Ys3Hd0Fj\n"].concat());
