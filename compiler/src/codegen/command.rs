@@ -41,7 +41,7 @@ impl Generator<'_> {
                 None if self.unit.analysis.examines_too_late(id) => {
                     "did not pass, and needs `required = false` because the plan may look at its outcome too late"
                 }
-                None => "did not pass, and the plan would go on without looking at its outcome",
+                None => "did not pass, and the plan would continue without looking at its outcome",
             };
             self.unless(pass, |this| {
                 // A command that a signal or a timeout ended has no exit code, and its output says what happened.
