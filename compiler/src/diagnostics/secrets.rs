@@ -116,10 +116,12 @@ fn is_placeholder(key: &str) -> bool {
 fn private_key_marks(text: &str) -> impl Iterator<Item = (bool, usize, usize)> {
     const TAIL: &str = "PRIVATE KEY";
     memmem::find_iter(text.as_bytes(), TAIL).filter_map(|at| {
+        let end = at + TAIL.len() + text[at + TAIL.len()..].strip_prefix(" BLOCK").map_or(0, |_| 6);
+        // The dashes are tested first, so that a long text in capitals is not searched backwards again and again.
+        text[end..].strip_prefix("-----")?;
         let label = text[..at].trim_end_matches(|c: char| c.is_ascii_uppercase() || c == ' ');
         let start = label.strip_suffix("-----")?.len();
-        let end = at + TAIL.len() + text[at + TAIL.len()..].strip_prefix(" BLOCK").map_or(0, |_| 6);
-        text[end..].starts_with("-----").then(|| (text[label.len()..].starts_with("BEGIN"), start, end + 5))
+        Some((text[label.len()..].starts_with("BEGIN"), start, end + 5))
     })
 }
 
@@ -190,6 +192,12 @@ mod tests {
         let text = "npm_package_devDependencies_typescript hf_hub_downloadUrlTemplate ASIA_PACIFIC_SouthEast2 \
                     task-Ab3dE6gH9jK2mN5pQ8sT";
         assert_eq!(mask_secrets(text), text);
+    }
+
+    #[test]
+    fn a_long_text_in_capitals_takes_linear_time() {
+        let text = "PRIVATE KEY ".repeat(200_000);
+        assert!(mask_secrets(&text) == text);
     }
 
     #[test]
