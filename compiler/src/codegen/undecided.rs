@@ -145,11 +145,8 @@ impl Generator<'_> {
                 let mut may_meet = None;
                 for (may_grow, sides) in [(greater, [operands[0], operands[1]]), (less, [operands[1], operands[0]])] {
                     let Some(may_grow) = may_grow else { continue };
-                    // Truth values cannot be compared, but one that may be greater is false.
-                    let is_less = self.asm.apply(F::Less, sides);
-                    let (is_less, yes) = (self.asm.expr(Expr::Try(is_less)), self.asm.constant(true));
-                    let is_less = self.asm.expr(Expr::Coalesce(is_less, yes));
-                    let may_reach = self.and(may_grow, is_less);
+                    let is_smaller = self.is_smaller(sides);
+                    let may_reach = self.and(may_grow, is_smaller);
                     may_meet = self.either(may_meet, Some(may_reach));
                 }
                 let may_differ = self.either(greater, less);
@@ -160,6 +157,18 @@ impl Generator<'_> {
                 self.forms_of(test, None, may_grow)
             }
         }
+    }
+
+    /// Returns the test of whether a value would have to grow to equal another.
+    fn is_smaller(&mut self, sides: [ExprId; 2]) -> ExprId {
+        // A text can gain a part anywhere, so its length counts and not its place in the alphabet.
+        let lengths = sides.map(|side| self.asm.apply(F::Len, [side]));
+        let comparisons = [self.asm.apply(F::Less, sides), self.asm.apply(F::LessOrEqual, lengths)];
+        // Truth values cannot be compared, but one that may be greater is false.
+        comparisons.into_iter().fold(self.asm.constant(true), |otherwise, comparison| {
+            let attempt = self.asm.expr(Expr::Try(comparison));
+            self.asm.expr(Expr::Coalesce(attempt, otherwise))
+        })
     }
 
     fn forms_of(&mut self, test: ExprId, may_be_false: Option<ExprId>, may_be_true: Option<ExprId>) -> Option<Forms> {
