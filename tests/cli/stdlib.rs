@@ -107,7 +107,7 @@ fn a_review_without_a_diff_calls_no_agent() {
         commit(&sandbox, "first");
         review().exits(4);
         std::fs::remove_dir_all(sandbox.project().join(".git")).unwrap();
-        review().exits(1).says("not a git repository");
+        review().exits(2).says("is not in a git repository");
         assert_eq!(std::fs::read_dir(sandbox.home()).unwrap().count(), 0);
     }
 }
