@@ -25,8 +25,7 @@ steps:
   - { name: a, prompt: go, schema: s }
   - { name: b, prompt: go, schema: s }
   - { name: t, prompt: go }
-  - { name: cmd, command: make, expect: built }
-  - { name: status, value: cmd.pass }
+  - { name: cmd, command: make, expect: built, required: false }
   - { name: flaky, prompt: go, optional: true, retries: 1, schema: verdict }
   - { name: vote, prompt: go, schema: verdict, votes: 3, accept: pass }
   - { name: rows, each: a.rows, min_success: 1, run: [{ name: row, prompt: "{{item.name}}", schema: verdict }] }
