@@ -53,13 +53,20 @@ pub(crate) fn find_secrets(text: &str) -> Vec<(Range<usize>, &'static str)> {
 }
 
 fn all_keys(text: &str) -> impl Iterator<Item = ((usize, usize), &'static str)> {
-    PREFIXES.into_iter().flat_map(move |(description, prefixes)| {
+    // Most texts have no word as long as a key, which spares them a search for each prefix.
+    let mut words = text.as_bytes().split(|&byte| !is_token_char(byte.into()));
+    let kinds: &[_] = if words.any(|word| word.len() >= MIN_KEY_LENGTH) { &PREFIXES } else { &[] };
+    kinds.iter().flat_map(move |&(description, prefixes)| {
         prefixes.iter().flat_map(move |prefix| keys(text, prefix)).map(move |range| (range, description))
     })
 }
 
 fn is_key_char(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_' || c == '-'
+}
+
+fn is_token_char(c: char) -> bool {
+    is_key_char(c) || matches!(c, '.' | '/' | '+' | '=' | '~')
 }
 
 /// Returns whether a new word begins after a text. It does so after an escape such as `\n` or `%3D`, after a colour
@@ -84,7 +91,7 @@ fn keys<'a>(text: &'a str, prefix: &'static str) -> impl Iterator<Item = (usize,
             rest[..rest.find(|c| !allowed(c)).unwrap_or(rest.len())].trim_end_matches('.')
         };
         // A token may contain dots and slashes, but so may "Bearer authentication/authorization", so it needs a digit.
-        let (plain, wide) = (run(&is_key_char), run(&|c| is_key_char(c) || "./+=~".contains(c)));
+        let (plain, wide) = (run(&is_key_char), run(&is_token_char));
         let is_token = prefix.ends_with(' ') && wide.contains(|c: char| c.is_ascii_digit());
         let key = match PREFIXES_OF_NAMES.contains(&prefix) {
             true => run(&|c| c.is_ascii_alphanumeric()),
