@@ -15,7 +15,7 @@ use super::status::Status;
 use super::sweep::sweep;
 use super::{Id, Modes, Snapshot, Store, WorkingTree};
 use crate::git::error::Result;
-use crate::git::files::GitPath;
+use crate::git::files::{GitPath, set_modified};
 
 /// The clock of a file system advances at least once in this many milliseconds, unless it counts whole seconds.
 const MAX_TICK_MILLIS: usize = 20;
@@ -68,6 +68,7 @@ impl Pristine {
             // This needs none of the old tree's objects, which another run may have held.
             let flags = ["--cached", "-z", "--name-status", "--no-renames", &snapshot.id];
             differences = folder.git(store, "diff-index").args(flags).entries()?;
+            skip_racy_check(folder)?;
             folder.git(store, "read-tree").args(["--reset", &snapshot.id]).stdout(store.lock_file()?).run()?;
         }
         // Each difference is a letter and a path. `A` is a file that only the index has, and `D` one that it lacks.
@@ -85,6 +86,7 @@ impl Pristine {
         missing.extend(with_letter(b'D').cloned());
         missing.sort();
         if !missing.is_empty() {
+            skip_racy_check(folder)?;
             let write = folder.git(store, "checkout-index").args(["-u"]).input_paths(&missing);
             write.stdout(store.lock_file()?).run()?;
         }
@@ -101,6 +103,12 @@ impl Pristine {
         let (tree, modes) = (snapshot.id.clone(), snapshot.modes.clone());
         Ok(Self { tree, modes, usual_mode: store.usual_mode, files, checked_out: SystemTime::now() })
     }
+}
+
+/// Keeps git from reading every file that was checked out in the same second as the index, when it next writes the index.
+/// Recycling makes that needless, because it replaces each file whose exact status has changed.
+fn skip_racy_check(folder: &WorkingTree) -> Result<()> {
+    set_modified(&folder.index, SystemTime::now())
 }
 
 fn is_untouched(file: &IndexedFile, entry: &DirEntry) -> bool {
