@@ -52,12 +52,23 @@ fn link_static_pie(out: &Path) -> io::Result<()> {
     }
     link_arg(&format!("-L{}", out.display()));
     link_arg("-static-pie");
+    if applies_packed_relocations() {
+        link_arg("-Wl,-z,pack-relative-relocs");
+    }
     // The standard library refers to these weakly, which pulls nothing from an archive. Without them it would start
     // child processes with `fork`, and run no destructors of thread-local values through glibc.
     for symbol in ["posix_spawn_file_actions_addchdir_np", "gnu_get_libc_version", "__cxa_thread_atexit_impl"] {
         link_arg(&format!("-Wl,--undefined={symbol}"));
     }
     Ok(())
+}
+
+/// Returns whether glibc can read relocations in their compact form, which it learned in version 2.36.
+fn applies_packed_relocations() -> bool {
+    let Ok(output) = Command::new("getconf").arg("GNU_LIBC_VERSION").output() else { return false };
+    let version = String::from_utf8_lossy(&output.stdout);
+    let minor = version.trim().strip_prefix("glibc 2.").and_then(|rest| rest.split('.').next()?.parse::<u32>().ok());
+    minor.is_some_and(|minor| minor >= 36)
 }
 
 /// Returns whether the C compiler finds a file among its libraries. It prints the bare name if it does not.
