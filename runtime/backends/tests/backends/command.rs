@@ -17,7 +17,7 @@ async fn the_prompt_is_passed_verbatim_and_the_reply_is_trimmed() {
 
 #[tokio::test]
 async fn the_environment_describes_the_call() {
-    let fixture = command("env | grep ^PLANC_ | grep -v -e _MARK= -e _USAGE= -e _CACHE= -e _UPDATE= | sort");
+    let fixture = command("env | grep ^PLANC_ | grep -Ev '_(MARK|USAGE|CACHE|UPDATE|SCREENSHOTS)=' | sort");
     let mut call = fixture.call("");
     let always = "PLANC_AGENT=explore\nPLANC_CALL=step@2\nPLANC_LABEL=label\nPLANC_READ_ONLY=1\nPLANC_STEP=step";
     assert_eq!(fixture.text(&call).await, always);
