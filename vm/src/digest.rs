@@ -19,7 +19,8 @@ impl Digest {
     }
 
     fn finish(&self) -> Text {
-        self.0.finalize().to_hex()[..16].into()
+        let [a, b, c, d, e, f, g, h, ..] = *self.0.finalize().as_bytes();
+        format!("{:016x}", u64::from_be_bytes([a, b, c, d, e, f, g, h])).into()
     }
 
     fn call(&mut self, call: &Call) -> &mut Self {
