@@ -9,6 +9,7 @@ use std::error::Error;
 use std::time::Duration;
 
 use planc_compiler::{Host, HostError, Options, Source, compile};
+use planc_runtime::config::built_in_plan;
 use planc_tools::testing::{Response, Simulation, Start, Trace, run_mocked};
 use planc_vm::{Action, Outcome, Request, Validation, Value, Verified};
 
@@ -16,8 +17,7 @@ struct BuiltIn;
 
 impl Host for BuiltIn {
     fn plan(&self, _from: &str, name: &str) -> Result<Source, HostError> {
-        let plan = planc_stdlib::find(name).ok_or_else(|| HostError::PlanNotFound(name.into()))?;
-        Ok(Source::new(format!("{name}.toml"), plan.text))
+        built_in_plan(name).ok_or_else(|| HostError::PlanNotFound(name.into()))
     }
 }
 
