@@ -12,6 +12,7 @@ mod backend;
 mod call;
 mod capabilities;
 mod classify;
+mod credentials;
 mod error;
 mod escape;
 mod exchange;

@@ -76,7 +76,7 @@ pub fn for_codex<'a>(server: &'a GrantedServer<'_>) -> CodexServer<'a> {
             set("command", json!(program));
             set("args", json!(args));
             for (name, value) in *env {
-                if crate::redact::may_hold_credential(name, value) {
+                if crate::credentials::may_hold_credential(name, value) {
                     credentials.push((name, value));
                 } else {
                     set(&format!("env.{name}"), json!(value));
