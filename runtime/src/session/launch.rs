@@ -3,7 +3,7 @@
 use super::error::SessionError;
 use super::pending::{Origin, PendingRun};
 use super::recovery;
-use super::reverts::accept_reverts;
+use super::reverts::Reverts;
 use crate::cache::ReplyCache;
 use crate::drive::{Driver, RunConfig, RunHandle};
 use crate::edits::UndoError;
@@ -84,12 +84,15 @@ impl<'a> CheckedRun<'a> {
             Origin::Start => create(settings, None)?,
             Origin::Fork { parent, .. } => create(settings, Some(parent))?,
             Origin::Resume { run, lock, replay } => {
-                if earlier.is_some() {
-                    let is_needed = |writer: &_| !session.options.force && state.relies_on(writer);
-                    if let Err(writer) = accept_reverts(&run, &config.directory, is_needed).map_err(UndoError::from)? {
+                if earlier.is_some()
+                    && let Some(reverts) = Reverts::find(&run, &config.directory).map_err(UndoError::from)?
+                {
+                    let needed = reverts.new_writers.iter().find(|writer| state.relies_on(writer));
+                    if let Some(writer) = needed.filter(|_| !session.options.force) {
                         let (run, step) = (replay.header().id.clone(), writer.without_operation());
                         return Err(SessionError::Reverted { run, step });
                     }
+                    reverts.accept().map_err(UndoError::from)?;
                 }
                 save_private_files(&run)?;
                 // A run that has recorded no branch so far, such as one in format 1, does not start to.

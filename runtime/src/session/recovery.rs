@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::reverts::accept_reverts;
+use super::reverts::Reverts;
 use crate::edits::{EditLog, Recorder, UndoError};
 use crate::store::Run;
 use crate::workspace::{Workspace, WorkspaceSettings};
@@ -30,8 +30,10 @@ pub(super) fn inherit_edits(fork: &Run, parent: &Run, directory: &Path) -> Resul
     };
     if log.why_incomplete().is_some() || !(changes.is_empty() || log.is_undone() || is_gone()) {
         EditLog::of(&fork.folder).copy_from(&log)?;
-        // The fork repeats these steps, if it has them.
-        let _ = accept_reverts(fork, directory, |_| false)?;
+        // A fork repeats the steps whose edits were reverted, so it never relies on those edits.
+        if let Some(reverts) = Reverts::find(fork, directory)? {
+            reverts.accept()?;
+        }
     }
     Ok(())
 }

@@ -10,26 +10,34 @@ use crate::edits::EditLog;
 use crate::git::error::Result;
 use crate::store::Run;
 
-/// Records that a run continues without the edits that have been taken out of the tree that contains `directory`. If
-/// one of them is newly missing and the work of its writer `is_needed`, it records nothing and returns that writer.
-pub(super) fn accept_reverts(
-    run: &Run,
-    directory: &Path,
-    is_needed: impl Fn(&Address) -> bool,
-) -> Result<Result<(), Address>> {
-    let log = EditLog::of(&run.folder);
-    let edits = if log.exists() { log.entries()? } else { Vec::new() };
-    if edits.is_empty() {
-        return Ok(Ok(()));
+/// The edits of a run that are no longer in its tree.
+pub(super) struct Reverts {
+    log: EditLog,
+    positions: BTreeSet<usize>,
+    /// The writers of those that the run has not yet continued without.
+    pub new_writers: Vec<Address>,
+}
+
+impl Reverts {
+    /// Compares the edits with the tree that contains `directory`. Returns `None` if there is nothing to compare.
+    pub fn find(run: &Run, directory: &Path) -> Result<Option<Self>> {
+        let log = EditLog::of(&run.folder);
+        let edits = if log.exists() { log.entries()? } else { Vec::new() };
+        if edits.is_empty() {
+            return Ok(None);
+        }
+        // A run whose repository is gone may not need one for the rest.
+        let Ok(checkout) = workspace_of(run, directory).checkout() else { return Ok(None) };
+        let undone = checkout.find_undone(&Vec::from_iter(edits.iter().map(|edit| &edit.change)), |_, _| {})?;
+        let positions = BTreeSet::from_iter((0..edits.len()).filter(|&position| undone[position]));
+        let known = log.known_reverts()?;
+        let new_writers =
+            positions.difference(&known).flat_map(|&position| &edits[position].writers).cloned().collect();
+        Ok(Some(Self { log, positions, new_writers }))
     }
-    // Without its repository a run has nothing to compare, and may not need one for the rest.
-    let Ok(checkout) = workspace_of(run, directory).checkout() else { return Ok(Ok(())) };
-    let undone = checkout.find_undone(&Vec::from_iter(edits.iter().map(|edit| &edit.change)), |_, _| {})?;
-    let reverted = BTreeSet::from_iter((0..edits.len()).filter(|&position| undone[position]));
-    let known = log.known_reverts()?;
-    let mut writers = reverted.difference(&known).flat_map(|&position| &edits[position].writers);
-    match writers.find(|writer| is_needed(writer)) {
-        Some(writer) => Ok(Err(writer.clone())),
-        None => log.set_known_reverts(&reverted).map(Ok),
+
+    /// Records that the run continues without these edits.
+    pub fn accept(self) -> Result<()> {
+        self.log.set_known_reverts(&self.positions)
     }
 }
