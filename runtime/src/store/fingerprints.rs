@@ -81,10 +81,8 @@ impl Fingerprints {
 
 fn saved_in(run: &Run) -> Result<BTreeSet<Fingerprint>, StoreError> {
     let path = run.folder.join(FILE);
-    match fs::read(&path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(BTreeSet::new()),
-        json => json.and_then(|json| Ok(serde_json::from_slice(&json)?)).map_err(cannot("read", &path)),
-    }
+    let saved = fs::read(&path).and_then(|json| Ok(serde_json::from_slice(&json)?));
+    Ok(if_present(saved).map_err(cannot("read", &path))?.unwrap_or_default())
 }
 
 impl Key {
