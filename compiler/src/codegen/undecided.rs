@@ -163,12 +163,14 @@ impl Generator<'_> {
     fn is_smaller(&mut self, sides: [ExprId; 2]) -> ExprId {
         // A text can gain a part anywhere, so its length counts and not its place in the alphabet.
         let lengths = sides.map(|side| self.asm.apply(F::Len, [side]));
-        let comparisons = [self.asm.apply(F::Less, sides), self.asm.apply(F::LessOrEqual, lengths)];
+        let [by_length, by_number] = [(F::LessOrEqual, lengths), (F::Less, sides)].map(|(function, operands)| {
+            let comparison = self.asm.apply(function, operands);
+            self.asm.expr(Expr::Try(comparison))
+        });
         // Truth values cannot be compared, but one that may be greater is false.
-        comparisons.into_iter().fold(self.asm.constant(true), |otherwise, comparison| {
-            let attempt = self.asm.expr(Expr::Try(comparison));
-            self.asm.expr(Expr::Coalesce(attempt, otherwise))
-        })
+        let yes = self.asm.constant(true);
+        let without_length = self.asm.expr(Expr::Coalesce(by_number, yes));
+        self.asm.expr(Expr::Coalesce(by_length, without_length))
     }
 
     fn forms_of(&mut self, test: ExprId, may_be_false: Option<ExprId>, may_be_true: Option<ExprId>) -> Option<Forms> {
