@@ -19,8 +19,7 @@ impl Digest {
     }
 
     fn finish(&self) -> Text {
-        let [a, b, c, d, e, f, g, h, ..] = *self.0.finalize().as_bytes();
-        format!("{:016x}", u64::from_be_bytes([a, b, c, d, e, f, g, h])).into()
+        self.0.finalize().to_hex()[..16].into()
     }
 
     fn call(&mut self, call: &Call) -> &mut Self {
