@@ -34,7 +34,7 @@ fn an_agent_file_gets_only_the_mcp_tools_that_it_allows() {
         let sandbox = sandbox(SERVERS, "");
         sandbox.write(".claude/agents/clerk.md", format!("---\n{front_matter}\n---\nHelp."));
         sandbox.planc(&["run", "p.toml"]).exits(0);
-        let run = std::fs::read_dir(sandbox.state().join("runs")).unwrap().next().unwrap().unwrap().path();
+        let run = sandbox.runs().remove(0);
         let header: Value =
             serde_json::from_str(sandbox.read(run.join("journal.jsonl")).lines().next().unwrap()).unwrap();
         assert_eq!(header["run"]["bundle"]["agents"]["clerk"]["mcp"], expected, "{front_matter}");

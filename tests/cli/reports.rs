@@ -202,7 +202,7 @@ fn the_page_of_a_killed_run_names_what_was_cut_off() {
     let sandbox = Sandbox::new();
     sandbox.write("plan.yaml", "name: p\nsteps: [{ name: a, prompt: x }, { name: b, prompt: '{{a}}' }]");
     sandbox.planc(&["run", "plan.yaml", "--agent-command", "cat"]).exits(0);
-    let run = sandbox.state().join("runs").read_dir().unwrap().next().unwrap().unwrap().path();
+    let run = sandbox.runs().remove(0);
     let journal = sandbox.read(run.join("journal.jsonl"));
     sandbox.write(run.join("journal.jsonl"), &journal[..journal.rfind("{\"finish\"").unwrap()]);
     let page = last_page(&sandbox);

@@ -55,6 +55,12 @@ impl Sandbox {
         self.root.path().join("state")
     }
 
+    /// Returns the directory of each run, sorted by id.
+    pub fn runs(&self) -> Vec<PathBuf> {
+        let store = planc_runtime::Store::at(&self.state());
+        store.ids().unwrap().iter().rev().map(|id| store.run(id).folder).collect()
+    }
+
     /// Writes a file. A relative path is resolved against the project directory.
     pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> PathBuf {
         let path = self.project().join(path);

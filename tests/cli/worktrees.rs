@@ -27,9 +27,7 @@ fn calls(sandbox: &Sandbox) -> Vec<String> {
 
 /// Returns the unmerged diffs of the sandbox's only run.
 fn kept_diffs(sandbox: &Sandbox) -> Vec<String> {
-    let run =
-        fs::read_dir(sandbox.state().join("runs")).unwrap().map(|run| run.unwrap().path()).find(|run| run.is_dir());
-    let diffs = fs::read_dir(run.unwrap().join("diffs")).into_iter().flatten();
+    let diffs = fs::read_dir(sandbox.runs()[0].join("diffs")).into_iter().flatten();
     diffs.map(|diff| fs::read_to_string(diff.unwrap().path()).unwrap()).collect()
 }
 

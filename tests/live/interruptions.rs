@@ -20,7 +20,7 @@ fn model(agent: Agent, obstacle: Behavior) -> Behavior {
 }
 
 fn journal(harness: &Harness) -> Vec<Value> {
-    let run = std::fs::read_dir(harness.sandbox.state().join("runs")).unwrap().next().unwrap().unwrap().path();
+    let run = harness.sandbox.runs().remove(0);
     harness.sandbox.read(run.join("journal.jsonl")).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 

@@ -4,6 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use etcetera::BaseStrategy;
+use planc_backends::is_checkout_root;
 
 #[derive(Clone, Debug, Default)]
 pub struct Directories {
@@ -16,8 +17,8 @@ pub struct Directories {
     pub state: Option<PathBuf>,
 }
 
-/// A directory that contains one of these is a project root.
-const ROOT_MARKERS: [&str; 4] = ["planc.toml", ".git", ".planc", ".oceancode"];
+/// A directory that contains one of these is a project root, as is the root of a git checkout.
+const ROOT_MARKERS: [&str; 3] = ["planc.toml", ".planc", ".oceancode"];
 
 impl Directories {
     /// Returns the directories of the current process.
@@ -50,7 +51,7 @@ impl Directories {
 
     pub(super) fn find_root<'p>(&self, start: &'p Path) -> Option<&'p Path> {
         let mut folders = start.ancestors().take_while(|folder| self.may_be_project(folder));
-        folders.find(|folder| ROOT_MARKERS.iter().any(|mark| folder.join(mark).exists()))
+        folders.find(|folder| is_checkout_root(folder) || ROOT_MARKERS.iter().any(|mark| folder.join(mark).exists()))
     }
 
     /// Rules out the home directory and its ancestors, which hold the user's own files, and shared directories such as

@@ -29,6 +29,7 @@ pub fn hide_from_git(folder: &Path) -> io::Result<()> {
 fn an_empty_ignore_file_is_filled_and_other_rules_are_kept() -> io::Result<()> {
     let checkout = tempfile::tempdir()?;
     fs::create_dir(checkout.path().join(".git"))?;
+    fs::write(checkout.path().join(".git/HEAD"), "ref: refs/heads/main\n")?;
     let rules = checkout.path().join(IGNORE_FILE);
     for (before, after) in [("", "*\n"), ("*.log\n", "*.log\n")] {
         fs::write(&rules, before)?;

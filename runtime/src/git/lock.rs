@@ -204,6 +204,7 @@ fn is_same_file(one: &fs::Metadata, other: &fs::Metadata) -> bool {
 fn runs_take_turns_in_order_and_leave_no_file() {
     let folder = tempfile::tempdir().unwrap();
     fs::create_dir(folder.path().join(".git")).unwrap();
+    fs::write(folder.path().join(".git/HEAD"), "ref: refs/heads/main\n").unwrap();
     fs::write(folder.path().join(".git/planc-0.lock"), r#"{"run":"a run that was killed","process":2}"#).unwrap();
     let [first, second] = ["first", "second"].map(|run| CheckoutLock::new(folder.path(), run));
     let mut awaited = Vec::new();
@@ -216,5 +217,5 @@ fn runs_take_turns_in_order_and_leave_no_file() {
     assert!(attempt(&mut first.waiter()).is_none());
     drop(attempt(&mut waiter).unwrap());
     assert_eq!(awaited, ["first", "second"]);
-    assert_eq!(fs::read_dir(folder.path().join(".git")).unwrap().count(), 0);
+    assert_eq!(fs::read_dir(folder.path().join(".git")).unwrap().count(), 1);
 }

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use planc_backends::is_checkout_root;
+
 use crate::git::command::Git;
 use crate::git::error::{Error, Result};
 use crate::git::files::path_from;
@@ -26,7 +28,7 @@ pub fn check_repository(cwd: &Path) -> Result<()> {
 
 /// Returns the git directory of the checkout that contains `cwd`, without running git.
 pub fn find_git_dir(cwd: &Path) -> Option<PathBuf> {
-    cwd.canonicalize().ok()?.ancestors().find_map(|folder| {
+    cwd.canonicalize().ok()?.ancestors().filter(|folder| is_checkout_root(folder)).find_map(|folder| {
         let git = folder.join(".git");
         if git.is_dir() {
             return Some(git);

@@ -71,12 +71,11 @@ fn what_a_stream_reported_before_a_kill_counts_on_resume() {
     sandbox.script("claude", &format!("cat > /dev/null; echo '{usage}'; exec sleep 100"));
     let mut command = sandbox.command(&["run", "plan.toml", "--backend", "claude"]);
     let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-    let has_usage = |folder: std::fs::DirEntry| {
-        let mut files = std::fs::read_dir(folder.path()).into_iter().flatten().flatten().map(|file| file.file_name());
+    let has_usage = |folder: std::path::PathBuf| {
+        let mut files = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|file| file.file_name());
         files.any(|name| name.to_str().is_some_and(|name| name.starts_with("usage-") && name.ends_with(".json")))
     };
-    let runs = || std::fs::read_dir(sandbox.state().join("runs")).into_iter().flatten().flatten();
-    wait_until("the usage is kept", || runs().any(has_usage));
+    wait_until("the usage is kept", || sandbox.runs().into_iter().any(has_usage));
     child.kill().unwrap();
     child.wait().unwrap();
     sandbox.script("claude", r#"cat > /dev/null; echo '{"type":"result","subtype":"success","result":"ok"}'"#);

@@ -27,6 +27,22 @@ steps = [
 }
 
 #[test]
+fn an_empty_git_directory_is_neither_a_project_root_nor_a_repository() {
+    let sandbox = project(ONE_STEP);
+    sandbox.git(&["init", "-q"]);
+    sandbox.write("planc.toml", "model = 'of-project'");
+    sandbox.script("agent", r#"echo "$PLANC_MODEL"; ls ../.git; echo new > file"#);
+    for stray in ["sub/.git", "../.git"] {
+        std::fs::create_dir_all(sandbox.project().join(stray)).unwrap();
+    }
+    let mut command = sandbox.command(&["run", "../plan.toml", "--agent-command", "agent"]);
+    let ran = CommandOutput::from(command.current_dir(sandbox.project().join("sub"))).exits(0);
+    assert!(ran.stdout.starts_with("of-project\n") && ran.stdout.contains("planc-0.lock"), "{ran:?}");
+    assert!(sandbox.planc(&["show", "last", "--diff"]).exits(0).stdout.contains("+++ b/sub/file"));
+    assert!(!sandbox.state().join("runs/.gitignore").exists());
+}
+
+#[test]
 fn a_skill_precedes_the_prompt_and_a_missing_one_adds_a_notice() {
     let sandbox = project(&format!("{ONE_STEP}skills = ['style', 'absent']"));
     let skill = sandbox.write(".planc/skills/style/SKILL.md", "---\nname: style\n---\nBe brief.\n");

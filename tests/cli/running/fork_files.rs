@@ -31,7 +31,7 @@ fn fork(sandbox: &Sandbox, steps: &str) -> CommandOutput {
 
 fn delete_earlier_runs(sandbox: &Sandbox) {
     let last = sandbox.last_journal();
-    for run in std::fs::read_dir(sandbox.state().join("runs")).unwrap().map(|entry| entry.unwrap().path()) {
+    for run in sandbox.runs() {
         if !last.starts_with(&run) {
             std::fs::remove_dir_all(run).unwrap();
         }

@@ -102,7 +102,7 @@ fn every_recorded_run_shows_replays_and_resumes_as_it_did() {
     for fixture in fixtures {
         let (sandbox, expected) = (recorded_project(), expected_of(&fixture));
         restore(&sandbox, &fixture);
-        let id = fs::read_dir(sandbox.state().join("runs")).unwrap().next().unwrap().unwrap().file_name();
+        let id = sandbox.runs()[0].file_name().unwrap().to_owned();
         let (id, project) = (id.to_str().unwrap(), sandbox.project());
         sandbox.planc(&["show", id]).exits(0);
         sandbox.planc(&["show", id, "--html", "../report.html"]).exits(0);
@@ -115,8 +115,8 @@ fn every_recorded_run_shows_replays_and_resumes_as_it_did() {
 
         // The journal that the resume continued or made must replay too.
         let replayed = serde_json::json!({ "exit": 0, "result": expected["resume"]["result"], "new_calls": [] });
-        let journals = fs::read_dir(sandbox.state().join("runs")).unwrap().map(|entry| entry.unwrap().file_name());
-        for id in journals {
+        for run in sandbox.runs() {
+            let id = run.file_name().unwrap();
             assert_as_recorded(&sandbox, &["replay", id.to_str().unwrap()], &replayed, &fixture);
         }
     }
@@ -142,7 +142,7 @@ fn snapshots_of_format_1_compare_equal() {
 fn journaled_to_do_rows_make_no_difference_to_a_run_of_format_1() {
     let sandbox = recorded_project();
     restore(&sandbox, &Path::new(FIXTURES).join("runs/todos-done"));
-    let id = fs::read_dir(sandbox.state().join("runs")).unwrap().next().unwrap().unwrap().file_name();
+    let id = sandbox.runs()[0].file_name().unwrap().to_owned();
     let (id, project) = (id.to_str().unwrap(), sandbox.project());
     sandbox.planc(&["replay", id, "--plan", "todos.yaml"]).exits(0);
     let fork = ["resume", id, "--plan", "todos.yaml", "--directory", project.to_str().unwrap()];

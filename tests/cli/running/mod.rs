@@ -116,8 +116,7 @@ impl Sandbox {
     }
 
     fn last_journal(&self) -> PathBuf {
-        let store = planc_runtime::Store::at(&self.state());
-        store.ids().unwrap().iter().map(|id| store.run(id).journal).find(|journal| journal.exists()).unwrap()
+        self.runs().iter().rev().map(|run| run.join("journal.jsonl")).find(|journal| journal.exists()).unwrap()
     }
 
     fn last_status(&self) -> String {

@@ -204,8 +204,7 @@ impl Scenario {
         let log = sandbox.home().join("stderr");
         let mut child = command.stdout(Stdio::null()).stderr(fs::File::create(&log).unwrap()).spawn().unwrap();
         while matches!(self.kill, Kill::WhileMerging) && child.try_wait().unwrap().is_none() {
-            let mut runs = fs::read_dir(sandbox.state().join("runs")).into_iter().flatten();
-            if runs.any(|run| run.unwrap().path().join("trees/.state/merge").exists()) {
+            if sandbox.runs().iter().any(|run| run.join("trees/.state/merge").exists()) {
                 child.kill().unwrap();
             }
             std::thread::sleep(Duration::from_micros(300));

@@ -73,7 +73,7 @@ fn tls_an_api_key_a_namespace_and_a_queue_are_used() {
     let (all, mut worker) = (format!("{all} --namespace team"), cluster.bare_worker("a"));
     let _worker = polling(worker.args(all.split(' ')).args(["--agent-command", "agent"]).env("TEMPORAL_API_KEY", KEY));
     assert_eq!(run(all, KEY).exits(0).stdout.trim(), r#"["saw item 1"]"#);
-    let runs = std::fs::read_dir(cluster.sandbox.state().join("runs")).unwrap();
-    let journals: Vec<_> = runs.map(|run| cluster.sandbox.read(run.unwrap().path().join("journal.jsonl"))).collect();
+    let runs = cluster.sandbox.runs();
+    let journals: Vec<_> = runs.iter().map(|run| cluster.sandbox.read(run.join("journal.jsonl"))).collect();
     assert!(journals.len() == 1 && journals[0].contains("reviews") && !journals[0].contains(KEY));
 }

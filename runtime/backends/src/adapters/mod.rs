@@ -33,7 +33,7 @@ use crate::{BackendKind, BackendSettings};
 
 /// Returns the files and directories in a project's folder that agent CLIs load only if the project is trusted.
 pub fn hook_files(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<_> = HOOKS.iter().map(|name| folder.join(name)).filter(|path| path.exists()).collect();
+    let mut paths: Vec<_> = HOOKS.iter().map(|name| folder.join(name)).filter(|path| hooks::is_present(path)).collect();
     let others: Vec<_> = claude::needing_trust(&folder.join(".claude")).filter(|path| !paths.contains(path)).collect();
     paths.extend(others);
     paths.extend(Some(folder.join(".env")).filter(|file| dotenv::needs_trust(file)));

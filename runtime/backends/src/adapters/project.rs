@@ -8,13 +8,14 @@ use regex::Regex;
 use serde::de::DeserializeOwned;
 
 use crate::adapter::Turn;
+use crate::checkout::is_checkout_root;
 
 /// Returns the root of the repository that contains `directory`, or else `directory`. A repository of the whole home
 /// directory does not count as a project.
 pub fn root(directory: &Path) -> &Path {
     let home = std::env::home_dir().unwrap_or_default();
     let mut folders = directory.ancestors().take_while(|folder| !home.starts_with(folder));
-    folders.find(|folder| folder.join(".git").exists()).unwrap_or(directory)
+    folders.find(|folder| is_checkout_root(folder)).unwrap_or(directory)
 }
 
 /// Returns the folders from the project's root down to `directory`.

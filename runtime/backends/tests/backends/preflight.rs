@@ -76,6 +76,9 @@ fn programs_and_hooks_are_looked_up_in_the_directory_of_the_registry() {
     let relative = RegistryConfig { agent_command: Some("./ask".into()), ..RegistryConfig::default() };
     assert_eq!(in_project(relative.clone()), [""; 0]);
     assert!(Registry::new(relative).preflight([site], false, false)[0].contains("`./ask` was not found"));
+    assert!(!in_project(config("octomind")).concat().contains(".agents/tools"), "an empty directory runs nothing");
+    assert!(planc_backends::hook_files(project.path()).is_empty());
+    std::fs::write(project.path().join(".agents/tools/deploy"), "").unwrap();
     assert!(in_project(config("octomind"))[0].contains(".agents/tools"));
 }
 

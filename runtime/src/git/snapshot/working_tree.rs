@@ -5,6 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
+use planc_backends::is_checkout_root;
+
 use super::{Bounds, Id, IndexedFiles, Modes, Snapshot, Store};
 use crate::git::change::non_directory_ancestor;
 use crate::git::command::{Git, listed_files};
@@ -376,7 +378,7 @@ impl WorkingTree {
             let reachable = relative.parent().is_none_or(|parent| self.is_real_folder(parent, &mut folders));
             match fs::symlink_metadata(&full).ok().filter(|_| reachable) {
                 Some(found) if found.is_file() || found.is_symlink() => drop(present.insert(path)),
-                Some(_) if !gone.contains(&path) && full.join(".git").exists() => {
+                Some(_) if !gone.contains(&path) && is_checkout_root(&full) => {
                     let inside = listed_files(&full)?.into_iter().filter(|file| file != b"./");
                     paths.extend(inside.map(|file| [&path[..], b"/", &file].concat()));
                     self.nested.insert(path.clone());
