@@ -101,7 +101,8 @@ impl Pool {
         }
         private_folder().recursive(true).create(&self.folder).at(&self.folder)?;
         hide_from_git(&self.folder).at(&self.folder)?;
-        files::rename(from, &self.folder.join(format!("{}.{}.{}", key.0, bytes + own_bytes, unique_name())))?;
+        let name = format!("{}.{}.{}", key.0, bytes + own_bytes, unique_name().at(from)?);
+        files::rename(from, &self.folder.join(name))?;
 
         let mut capacity = Capacity { bytes: MAX_BYTES, entries: MAX_ENTRIES };
         self.discard(|entry| entry.age > MAX_AGE || !capacity.reserve(entry.bytes))
@@ -116,7 +117,8 @@ impl Pool {
     fn discard(&self, mut is_unwanted: impl FnMut(&Entry) -> bool) -> Result<()> {
         for entry in self.entries().into_iter().filter(|entry| is_unwanted(entry)) {
             // No run can take an entry under this name. If one has just done so, there is nothing to delete.
-            let renamed = fs::rename(&entry.path, self.folder.join(format!("{DISCARDED}{}", unique_name())));
+            let name = format!("{DISCARDED}{}", unique_name().at(&entry.path)?);
+            let renamed = fs::rename(&entry.path, self.folder.join(name));
             files::if_present(renamed).at(&entry.path)?;
         }
         for (name, path) in self.names() {
@@ -166,9 +168,8 @@ impl Capacity {
     }
 }
 
-fn unique_name() -> String {
-    use std::hash::{BuildHasher, RandomState};
-    format!("{:016x}", RandomState::new().hash_one(std::process::id()))
+fn unique_name() -> io::Result<String> {
+    Ok(format!("{:016x}", getrandom::u64()?))
 }
 
 /// Returns the checksum of an entry's record and of the files beside it. It also covers planc's version and the boot of

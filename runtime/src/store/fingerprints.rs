@@ -6,7 +6,6 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
-use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
 use std::{fs, io};
 
@@ -20,9 +19,6 @@ use crate::git::files::if_present;
 use crate::private::{private_folder, private_permissions};
 
 const FILE: &str = "fingerprints.json";
-
-/// A shorter value could be guessed from its digest by someone who also has the key.
-const MIN_BYTES: usize = 16;
 
 pub(crate) struct Fingerprints {
     key: Key,
@@ -55,11 +51,10 @@ impl Fingerprints {
     /// Saves the fingerprints of the redactor's credentials, and those of the run that is being resumed or forked.
     pub fn save(store: &Store, run: &Run, redactor: &Redactor, earlier: Option<&Run>) -> Result<(), StoreError> {
         let mut all = earlier.map(saved_in).transpose()?.unwrap_or_default();
-        let mut long = redactor.spellings().filter(|(_, value)| value.len() >= MIN_BYTES).peekable();
-        if long.peek().is_some() {
+        if !redactor.is_empty() {
             let path = store.fingerprint_key();
             let key = Key::read_or_create(&path).map_err(cannot("write", &path))?;
-            all.extend(long.map(|(variable, value)| key.fingerprint(variable, value)));
+            all.extend(redactor.spellings().map(|(variable, value)| key.fingerprint(variable, value)));
         }
         if all.is_empty() {
             return Ok(());
@@ -94,9 +89,8 @@ impl Key {
 
     fn read_or_create(path: &Path) -> io::Result<Self> {
         if !path.exists() {
-            // The standard library seeds its hasher with 128 random bits from the operating system.
-            let random = RandomState::new();
-            let material = [0u8, 1].map(|half| random.hash_one(half).to_le_bytes()).concat();
+            let mut material = [0; 32];
+            getrandom::fill(&mut material)?;
             let folder = path.parent().unwrap_or(path);
             private_folder().recursive(true).create(folder)?;
             crate::git::hide_from_git(folder)?;

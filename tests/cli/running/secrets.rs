@@ -99,9 +99,18 @@ fn the_page_replaces_a_credential_that_only_the_run_had() {
         let page = sandbox.planc(&["show", "last", "--html", "-"]).exits(0).stdout;
         assert!(page.contains(r"+[FILE_KEY]") && !page.contains("h1dden"), "{flags:?}");
     }
-    for run in sandbox.state().join("runs").read_dir().unwrap() {
-        assert!(!sandbox.read(run.unwrap().path().join("fingerprints.json")).contains("h1dden"));
+    for run in sandbox.runs() {
+        assert!(!sandbox.read(run.join("fingerprints.json")).contains("h1dden"));
     }
+}
+
+#[test]
+fn the_page_replaces_a_short_password_that_only_the_run_had() {
+    let sandbox = project("name = 'p'\nsteps = [{ name = 'a', command = 'printenv DB_PASSWORD > new' }]");
+    sandbox.git(&["init", "-q"]);
+    CommandOutput::from(sandbox.command(&["run", "plan.toml"]).env("DB_PASSWORD", "h1dden9x")).exits(0);
+    let page = sandbox.planc(&["show", "last", "--html", "-"]).exits(0).stdout;
+    assert!(page.contains("+[DB_PASSWORD]") && !page.contains("h1dden"));
 }
 
 #[test]
@@ -109,8 +118,7 @@ fn the_fingerprints_of_a_credential_differ_between_stores() {
     let [one, other] = [(); 2].map(|()| {
         let sandbox = project("name = 'p'\nsteps = [{ name = 'a', command = 'true' }]");
         with_credentials(&sandbox, &["run", "plan.toml"]).exits(0);
-        let run = sandbox.state().join("runs").read_dir().unwrap().next().unwrap().unwrap();
-        sandbox.read(run.path().join("fingerprints.json"))
+        sandbox.read(sandbox.runs()[0].join("fingerprints.json"))
     });
     assert_ne!(one, other);
 }

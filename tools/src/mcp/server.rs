@@ -163,7 +163,7 @@ impl Server {
                     if context.protocol_version() >= Some(ProtocolVersion::V_2026_07_28) =>
                 {
                     let forms = [(FORM.to_owned(), InputRequest::Elicitation(elicitation(&form)?))];
-                    let ticket = self.park(Parked { call, answer });
+                    let ticket = self.park(Parked { call, answer })?;
                     return Ok(InputRequiredResult::new(Some(forms.into()), Some(ticket)).into());
                 }
                 Event::Ask(open) => {
@@ -184,16 +184,16 @@ impl Server {
         Ok(response(Ok(text)))
     }
 
-    fn park(&self, call: Parked) -> String {
-        // The standard library seeds this hash from the system, so a ticket of an earlier process is not valid.
-        let ticket = format!("{:016x}", std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ()));
+    fn park(&self, call: Parked) -> Result<String, ErrorData> {
+        // The ticket is random, so that one of an earlier process is not valid.
+        let ticket = format!("{:016x}", getrandom::u64().map_err(internal)?);
         lock(&self.parked).insert(ticket.clone(), call);
         let (parked, expired) = (self.parked.clone(), ticket.clone());
         tokio::spawn(async move {
             tokio::time::sleep(FORM_TIMEOUT).await;
             lock(&parked).remove(&expired);
         });
-        ticket
+        Ok(ticket)
     }
 }
 
