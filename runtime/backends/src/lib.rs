@@ -16,6 +16,7 @@ mod classify;
 mod credentials;
 mod error;
 mod escape;
+mod escaped_text;
 mod exchange;
 mod fingerprint;
 mod interruption;
@@ -40,6 +41,7 @@ pub use call::{Activity, AgentReply, Call, CallContext, Denial, Failure, Respons
 pub use capabilities::{Capabilities, CostReporting, SessionSupport};
 pub use checkout::is_checkout_root;
 pub use error::{MissingRequirement, ModelError, SetupError};
+pub use escaped_text::replace_through_escapes;
 pub use fingerprint::{CallBackend, Fingerprint};
 pub use interruption::InterruptedSession;
 pub use mcp::McpServer;

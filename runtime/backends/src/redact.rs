@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, PoisonError};
 
 use crate::credentials::{MIN_CHARS, credentials_in};
+use crate::escaped_text::{json_escaped, replace_through_escapes};
 use crate::{BackendSettings, McpServer};
 
 /// Replaces the value of each credential with `[NAME]`, and remembers which variables it has replaced. The default
@@ -68,14 +69,20 @@ impl Redactor {
 
     /// Replaces each credential. Do this before a text is shortened, because part of a value is not recognized.
     pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        let mut text = Cow::Borrowed(text);
+        if self.is_empty() { text.into() } else { replace_through_escapes(text, |text| self.replace(text)) }
+    }
+
+    /// Returns `None` if the text has none of the spellings.
+    fn replace(&self, text: &str) -> Option<String> {
+        self.variable_in(text)?;
+        let mut text = text.to_owned();
         for Spelling { variable, text: secret } in &self.spellings {
             if text.contains(secret) {
-                text = text.replace(secret, &format!("[{variable}]")).into();
+                text = text.replace(secret, &format!("[{variable}]"));
                 self.replaced.lock().unwrap_or_else(PoisonError::into_inner).entry(variable.clone()).or_default();
             }
         }
-        text
+        Some(text)
     }
 
     /// Returns the names of the variables that have been replaced.
@@ -98,9 +105,8 @@ impl Redactor {
 /// Returns the value as it is and as JSON writes it. A diff puts a mark before each line, so the long words of a value
 /// with several lines are returned too.
 fn spellings(value: &str) -> BTreeSet<String> {
-    let quoted = serde_json::Value::from(value).to_string();
-    let escaped = &quoted[1..quoted.len() - 1];
-    let mut all = BTreeSet::from([value.to_owned(), escaped.to_owned(), escaped.replace('/', "\\/")]);
+    let escaped = json_escaped(value);
+    let mut all = BTreeSet::from([value.to_owned(), escaped.replace('/', "\\/"), escaped]);
     if value.contains('\n') {
         all.extend(value.split_whitespace().filter(|word| word.chars().count() >= MIN_CHARS).map(String::from));
     }
@@ -130,6 +136,17 @@ mod tests {
         let redactor = redactor(&[("A", r#"01234"567/89abc\def"#), ("B", "begin\n0123456789ABCDEF\nend")]);
         assert_eq!(redactor.redact(r#"["01234\"567/89abc\\def", "01234\"567\/89abc\\def"]"#), r#"["[A]", "[A]"]"#);
         assert_eq!(redactor.redact("+begin\r\n+0123456789ABCDEF\r\n+end"), "+begin\r\n+[B]\r\n+end");
+    }
+
+    #[test]
+    fn a_value_is_recognized_through_colours_and_unicode_escapes() {
+        let redactor = redactor(&[("A", "acme_01+23&45\"é😀6789")]);
+        let coloured = "\x1b[1mother\x1b[m\r\na=\x1b[1;31macme_\x1b[m\x1b[K01+23&45\"é😀6789\r\n";
+        assert_eq!(redactor.redact(coloured), "\x1b[1mother\x1b[m\r\na=[A]\r\n");
+        let json = r#"["acme_01\u002B23\u002645\u0022\u00e9\ud83d\ude006789", "\u0022\\u0026\ud83d"]"#;
+        assert_eq!(redactor.redact(json), r#"["[A]", "\"\\u0026\ud83d"]"#);
+        let harmless = "\x1b[1m\\u0026\x1b[m\r\n";
+        assert_eq!(redactor.redact(harmless), harmless);
     }
 
     #[test]

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::{fs, io};
 
-use planc_backends::{Draft, Redactor};
+use planc_backends::{Draft, Redactor, replace_through_escapes};
 use serde::{Deserialize, Serialize};
 
 use super::error::{StoreError, cannot};
@@ -67,9 +67,15 @@ impl Fingerprints {
 
     /// Replaces each credential with `[NAME]`.
     pub fn redact(&self, text: &str) -> String {
-        self.all.iter().fold(text.into(), |text, fingerprint| match self.key.find(fingerprint, &text) {
-            Some(value) => text.replace(value, &format!("[{}]", fingerprint.variable)),
-            None => text,
+        replace_through_escapes(text, |text| self.replace(text)).into_owned()
+    }
+
+    /// Returns `None` if the text has no credential.
+    fn replace(&self, original: &str) -> Option<String> {
+        self.all.iter().fold(None, |replaced, fingerprint| {
+            let text = replaced.as_deref().unwrap_or(original);
+            let value = self.key.find(fingerprint, text);
+            value.map(|value| text.replace(value, &format!("[{}]", fingerprint.variable))).or(replaced)
         })
     }
 }

@@ -114,6 +114,18 @@ fn the_page_replaces_a_short_password_that_only_the_run_had() {
 }
 
 #[test]
+fn a_credential_that_grep_has_highlighted_is_replaced() {
+    let grep = "printenv FILE_KEY | grep --color=always h1d | tee new";
+    let sandbox = project(&format!("name = 'p'\nsteps = [{{ name = 'a', command = '{grep}' }}]"));
+    sandbox.git(&["init", "-q"]);
+    let ran = with_credentials(&sandbox, &["run", "plan.toml"]).exits(0);
+    assert_eq!(ran.stdout.trim(), "[FILE_KEY]");
+    assert!(sandbox.read("new").contains("h1d\x1b["));
+    let page = sandbox.planc(&["show", "last", "--html", "-"]).exits(0).stdout;
+    assert!(!(page + &ran.stderr + &sandbox.read(sandbox.last_journal())).contains("FILE_KEY-0123456789"));
+}
+
+#[test]
 fn the_fingerprints_of_a_credential_differ_between_stores() {
     let [one, other] = [(); 2].map(|()| {
         let sandbox = project("name = 'p'\nsteps = [{ name = 'a', command = 'true' }]");

@@ -9,6 +9,7 @@ use planc_vm::{Agent, Money, Text};
 use serde_json::Value;
 
 use super::cli::{Cli, Launch};
+use super::hooks;
 use super::json::LenientJson;
 use super::stream::StreamState;
 use crate::adapter::{ToolsMismatch, Turn};
@@ -48,7 +49,7 @@ impl Cli for Octomind {
     }
 
     fn unavoidable_hooks(directory: &Path) -> Option<PathBuf> {
-        PROJECT_CODE.iter().map(|name| directory.join(name)).find(|path| path.exists())
+        PROJECT_CODE.iter().map(|name| directory.join(name)).find(|path| hooks::is_present(path))
     }
 
     fn launch<'a>(&mut self, turn: &'a Turn<'a>, launch: &mut Launch<'a>) -> io::Result<()> {
