@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use biodivine_lib_bdd::{Bdd, BddNode, BddPointer, BddVariable, op_function};
+use biodivine_lib_bdd::{Bdd, BddNode, BddPartialValuation, BddPointer, BddVariable, op_function};
 
 use crate::{Map, Set};
 
@@ -48,6 +48,8 @@ pub(crate) struct Formulas {
     /// The atoms that each formula depends on, in order.
     supports: Vec<Rc<[Atom]>>,
     choices: Map<[Formula; 3], Formula>,
+    /// This is empty between operations. It is reused because a new one takes time for every atom below those it sets.
+    valuation: BddPartialValuation,
     /// The work that may still be done. A unit is about one visit of a node, and allocates a few words at most.
     pub budget: u64,
     /// The work that it has cost to store all formulas.
@@ -62,7 +64,14 @@ fn diagram(nodes: &[BddNode]) -> Bdd {
 impl Formulas {
     pub fn new() -> Self {
         let diagrams = Set::from_iter([diagram(&[]), diagram(&[BddNode::mk_one(MAX_ATOMS)])]);
-        Self { diagrams, supports: vec![Rc::default(); 2], choices: Map::default(), budget: 0, stored: 0 }
+        Self {
+            diagrams,
+            supports: vec![Rc::default(); 2],
+            choices: Map::default(),
+            valuation: BddPartialValuation::empty(),
+            budget: 0,
+            stored: 0,
+        }
     }
 
     pub fn charge(&mut self, work: u64) -> Limited<()> {
@@ -154,7 +163,14 @@ impl Formulas {
             return Ok(formula);
         }
         self.charge(self.bdd(formula).size() as u64)?;
-        self.intern(self.bdd(formula).restrict(&values))
+        for &(variable, value) in &values {
+            self.valuation.set_value(variable, value);
+        }
+        let restricted = self.bdd(formula).restrict_valuation(&self.valuation);
+        for &(variable, _) in &values {
+            self.valuation.unset_value(variable);
+        }
+        self.intern(restricted)
     }
 
     /// Quantifies these atoms existentially. They must be in order.
