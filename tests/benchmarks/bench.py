@@ -70,6 +70,9 @@ def reset_scratch() -> None:
     SCRATCH.mkdir(parents=True)
     # A separate repository keeps planc from treating this checkout as the project.
     subprocess.run(["git", "init", "--quiet"], cwd=SCRATCH, check=True)
+    # Users' repositories have a commit. Without one, each run starts git to learn its branch.
+    author = ["-c", "user.name=Bench", "-c", "user.email=bench@example.com"]
+    subprocess.run(["git", *author, "commit", "--quiet", "--allow-empty", "-m", "Start"], cwd=SCRATCH, check=True)
 
 
 def write(name: str, content: object) -> str:
