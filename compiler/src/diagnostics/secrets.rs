@@ -34,6 +34,9 @@ const PREFIXES_OF_NAMES: [&str; 3] = ["ASIA", "hf_", "npm_"];
 /// puts between them, such as the other files of a diff.
 pub fn mask_secrets(text: &str) -> Cow<'_, str> {
     let mut masked = Cow::Borrowed(text);
+    if text.len() < MIN_KEY_LENGTH {
+        return masked;
+    }
     for (start, end) in all_keys(text).map(|(range, _)| range).chain(private_key_lines(text)) {
         masked.to_mut().replace_range(start..end, &"*".repeat(end - start));
     }

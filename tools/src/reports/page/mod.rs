@@ -5,6 +5,7 @@
 
 mod costs;
 mod diff;
+mod embedded_json;
 mod items;
 mod outcome;
 mod requests;
@@ -16,17 +17,18 @@ use planc_compiler::ir::PlanId;
 use planc_compiler::mask_secrets;
 use planc_vm::Value;
 use serde::Serialize;
-use serde_json::Value as Json;
+use serde_json::value::{RawValue, to_raw_value};
 
 use self::costs::Costs;
 use self::diff::FileDiff;
+use self::embedded_json::embedded_json;
 use self::items::Block;
 use self::outcome::Problem;
 use self::requests::Request;
 pub use self::supplement::{NextStep, Supplement, WaitingQuestion};
 use crate::reports::route::{DiagramSteps, route};
 use crate::reports::run_report::RunReport;
-use crate::reports::text_pool::{TextPool, shareable};
+use crate::reports::text_pool::TextPool;
 
 /// A browser takes seconds to draw a diagram with more steps than this.
 const MAX_DIAGRAM_STEPS: usize = 3000;
@@ -73,6 +75,8 @@ struct PageData<'a> {
     facts: Vec<(&'static str, String)>,
     input: Option<usize>,
     rows: Vec<Request>,
+    /// The [`TextPool`] has made these shareable already.
+    texts: Box<RawValue>,
 }
 
 #[derive(Serialize)]
@@ -121,27 +125,17 @@ pub fn html(report: &RunReport<'_>, supplement: &Supplement) -> String {
         facts: report.facts.iter().map(|(name, fact)| (*name, one_line(fact))).collect(),
         input: Some(&*replay.header().input).filter(|input| !input.is_empty()).map(|input| texts.add(input)),
         rows,
+        texts: to_raw_value(&texts.finish()).unwrap_or_default(),
     };
-    let mut data = serde_json::to_value(data).unwrap_or_default();
-    make_shareable(&mut data);
-    data["texts"] = texts.finish().iter().map(|text| &**text).collect();
+    let json = embedded_json(&data).unwrap_or_default();
+    drop(data);
     format!(
         include_str!("web/page.html"),
         style = include_str!("web/page.css"),
         picture = mask_secrets(&page.picture(&problems)),
-        data = data.to_string().replace('<', "\\u003c"),
+        data = json,
         script = script(),
     )
-}
-
-/// Does for the names, notes and other strings of the page what the [`TextPool`] does for its texts.
-fn make_shareable(data: &mut Json) {
-    match data {
-        Json::String(text) => *text = shareable(text),
-        Json::Array(elements) => elements.iter_mut().for_each(make_shareable),
-        Json::Object(fields) => fields.values_mut().for_each(make_shareable),
-        Json::Null | Json::Bool(_) | Json::Number(_) => {}
-    }
 }
 
 /// Returns a text as it is, and any other value as indented JSON.
