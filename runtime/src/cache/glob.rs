@@ -28,8 +28,14 @@ pub enum Unwatchable {
 /// One component of a glob, between two slashes.
 enum Segment {
     Name(String),
-    /// A pattern and its literal text, which also matches, so that `[id]` finds a folder of that name.
-    Pattern(GlobMatcher, String),
+    Pattern {
+        exact: GlobMatcher,
+        /// The library takes a character for one byte. A name that is not ASCII is therefore compared with this
+        /// pattern, which has `*` for each `?` and each class. Watching too many files does no harm.
+        loose: GlobMatcher,
+        /// The text itself matches too, so that `[id]` finds a folder of that name.
+        literal: String,
+    },
     /// `**`
     AnyDepth,
     /// `..`
@@ -90,8 +96,9 @@ fn advance(path: PathBuf, segment: &Segment, next: &mut BTreeSet<PathBuf>) -> Re
         Segment::Name(name) => next.extend([path.join(name)]),
         Segment::Parent => next.extend([path.parent().unwrap_or(&path).to_owned()]),
         Segment::AnyDepth => add_tree(path, next)?,
-        Segment::Pattern(pattern, literal) => {
-            let is_match = |name: &OsString| pattern.is_match(name) || name == OsStr::new(literal);
+        Segment::Pattern { exact, loose, literal } => {
+            let pattern = |name: &OsString| if name.is_ascii() { exact } else { loose };
+            let is_match = |name: &OsString| pattern(name).is_match(name) || name == OsStr::new(literal);
             next.extend(names_in(&path)?.into_iter().filter(is_match).map(|name| path.join(name)));
         }
     }
@@ -131,12 +138,37 @@ impl Segment {
             ".." => Self::Parent,
             _ if text == "**" => Self::AnyDepth,
             _ if has_wildcard => {
-                let glob = GlobBuilder::new(text).backslash_escape(true).empty_alternates(true).build();
-                Self::Pattern(glob.map_err(|error| error.kind().clone())?.compile_matcher(), name)
+                let (exact, loosened) = (matcher(text)?, with_stars_for_characters(text));
+                let loose = if loosened == text { exact.clone() } else { matcher(&loosened)? };
+                Self::Pattern { exact, loose, literal: name }
             }
             _ => Self::Name(name),
         })
     }
+}
+
+fn matcher(pattern: &str) -> Result<GlobMatcher, globset::ErrorKind> {
+    let glob = GlobBuilder::new(pattern).backslash_escape(true).empty_alternates(true).build();
+    Ok(glob.map_err(|error| error.kind().clone())?.compile_matcher())
+}
+
+/// Replaces each `?` and each class, such as `[a-z]`, with `*`.
+fn with_stars_for_characters(pattern: &str) -> String {
+    let (mut characters, mut loosened) = (pattern.chars().peekable(), String::new());
+    while let Some(character) = characters.next() {
+        match character {
+            '\\' => loosened.extend([character].into_iter().chain(characters.next())),
+            '?' => loosened.push('*'),
+            '[' => {
+                // The first member of a class may be `]`.
+                characters.next_if(|next| matches!(next, '!' | '^'));
+                characters.by_ref().skip(1).find(|&next| next == ']');
+                loosened.push('*');
+            }
+            _ => loosened.push(character),
+        }
+    }
+    loosened
 }
 
 fn unescaped(text: &str) -> String {
@@ -151,5 +183,18 @@ fn file_type(path: &Path) -> Result<Option<fs::FileType>, Unwatchable> {
         Ok(metadata) => Ok(Some(metadata.file_type())),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         Err(error) => Err(Unwatchable::Unreadable(path.into(), error)),
+    }
+}
+
+#[test]
+fn a_wildcard_for_one_character_matches_an_accented_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let root = folder.path().canonicalize().unwrap();
+    for name in ["resume.md", "résumé.md", "reesumee.md", "é.txt"] {
+        fs::write(root.join(name), "").unwrap();
+    }
+    for glob in ["r?sum?.md", "r[eé]sum[!]ü].md", "{r?sum?,other}.md", "??s???.md"] {
+        let expected = BTreeSet::from(["resume.md", "résumé.md"].map(|name| root.join(name)));
+        assert_eq!(matches(&root, &root, glob).unwrap(), expected, "{glob}");
     }
 }
