@@ -109,6 +109,14 @@ fn a_review_in_ci_writes_its_findings_when_the_budget_runs_out() {
 }
 
 #[test]
+fn a_review_in_ci_covers_an_untracked_file() {
+    let sandbox = repository(r#"echo '{"pass": false, "findings": ["A bug"]}'"#);
+    sandbox.write("src/new", "new\n");
+    run(&sandbox, "ci-review", &["--arg", "base=main"]).exits(4);
+    assert!(sandbox.read("review.md").contains("1 of 1 files"));
+}
+
+#[test]
 fn the_tasks_of_a_planner_run_in_dependency_order() {
     let sandbox = repository(
         r#"case $PLANC_STEP:${prompt##*Your task: } in

@@ -148,6 +148,26 @@ fn a_review_fails_if_it_cannot_find_where_the_change_begins() {
     assert_eq!(changed_files(&sandbox.read(sandbox.home().join("verdict"))), ["committed", "stray"]);
 }
 
+#[test]
+fn an_edit_that_git_is_told_to_overlook_is_in_the_diff_only_since_a_snapshot() {
+    for flag in ["--assume-unchanged", "--skip-worktree"] {
+        let sandbox = repository();
+        for file in ["local settings", "left out"] {
+            sandbox.write(file, "old\n");
+            sandbox.git(&["add", file]);
+            sandbox.git(&["commit", "-qm", file]);
+            sandbox.git(&["update-index", flag, file]);
+        }
+        std::fs::remove_file(sandbox.project().join("left out")).unwrap();
+        sandbox.write("local settings", "private\n");
+        sandbox.planc(&["run", "git-diff"]).exits(4);
+        let before = sandbox.planc(&["run", "git-snapshot"]).exits(0).stdout;
+        sandbox.write("local settings", "private\nedit\n");
+        let diff = sandbox.planc(&["run", "git-diff", "--arg", &format!("base={}", before.trim())]).exits(0).stdout;
+        assert!(diff.contains("\n private\n+edit") && !diff.contains("left out"), "{diff}");
+    }
+}
+
 /// Creates a repository at `path` with one committed file, and registers it as a submodule that git is told to ignore.
 fn add_submodule(sandbox: &Sandbox, path: &str) {
     sandbox.write(format!("{path}/old"), "1\n");
