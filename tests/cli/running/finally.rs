@@ -534,3 +534,17 @@ fn a_recorded_case_has_the_replies_of_its_last_visit() {
     assert!(sandbox.read("plan.test.toml").contains(r#""done""#));
     sandbox.planc(&["test", "--update"]).exits(0);
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_hang_up_runs_the_clean_up_unless_it_is_ignored() {
+    let plan = "name = 'p'\nsteps = [{ name = 'a', command = 'kill -HUP $PPID; sleep 2' }]\n\
+        finally = [{ name = 'b', command = 'kill -HUP $PPID; sleep 0.2; echo $S > end', env.S = '{{run.status}}' }]";
+    for (prefix, status) in [("", "stopped\n"), ("trap '' HUP;", "done\n")] {
+        let sandbox = project(plan);
+        let line = format!("{prefix} exec '{}' run plan.toml", env!("CARGO_BIN_EXE_planc"));
+        // The tests themselves may run under `nohup`.
+        sandbox.program("env").args(["--default-signal=HUP", "sh", "-c", &line]).output().unwrap();
+        assert_eq!(sandbox.read("end"), status);
+    }
+}

@@ -36,20 +36,30 @@ pub struct Signals {
 #[cfg(unix)]
 impl Signals {
     pub fn listen() -> std::io::Result<Self> {
-        use std::io::IsTerminal;
-
         use tokio::signal::unix::{SignalKind, signal};
-        // `nohup` redirects stderr and ignores SIGHUP. Installing a handler would undo that.
-        let hangup = std::io::stderr().is_terminal().then(|| signal(SignalKind::hangup())).transpose()?;
+        // Installing a handler would undo `nohup`.
+        let hangup = (!is_hangup_ignored()).then(|| signal(SignalKind::hangup())).transpose()?;
         Ok(Self { interrupt: signal(SignalKind::interrupt())?, terminate: signal(SignalKind::terminate())?, hangup })
     }
 
     pub async fn next(&mut self) -> Halt {
+        // Only a first signal can be a hang-up. A closing terminal sends several, which must not kill the clean-up.
+        let mut hangup = self.hangup.take();
         tokio::select! {
             _ = self.interrupt.recv() => Halt::Interrupted,
             _ = self.terminate.recv() => Halt::Requested,
-            Some(()) = async { self.hangup.as_mut()?.recv().await } => Halt::Interrupted,
+            Some(()) = async { hangup.as_mut()?.recv().await } => Halt::Interrupted,
         }
+    }
+}
+
+#[cfg(unix)]
+#[allow(unsafe_code, reason = "no safe wrapper reads how a signal is handled")]
+fn is_hangup_ignored() -> bool {
+    // SAFETY: All zeros are a valid `sigaction`, and without a new action the call only writes the current one to it.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
     }
 }
 
