@@ -11,9 +11,10 @@ use planc_vm::Text;
 
 use super::error::BranchError;
 use super::head::read_head;
+use super::leftovers::describe_leftovers;
 use crate::git::command::Git;
 use crate::git::error::WithPath;
-use crate::git::files::{self, name_for};
+use crate::git::files::{self, git_path, name_for};
 use crate::git::{Error, Snapshots, create_ignored};
 use crate::journal::Branch;
 use crate::private::private_folder;
@@ -89,9 +90,12 @@ impl BranchCheckout {
         self
     }
 
-    /// Prevents the removal of the checkout if git ignores a file that the plan saved, because no commit will hold it.
-    pub fn protect_saved_file(&self, path: &str) -> Result<(), Error> {
-        if Git::new(&self.directory, "check-ignore").args(["-q", "--", path]).succeeds()? {
+    /// Prevents the removal of the checkout if git ignores a file that planc has written, because no commit will hold
+    /// it. The paths are relative to `folder`.
+    pub fn protect_written_files(&self, folder: &Path, paths: &[PathBuf]) -> Result<(), Error> {
+        let paths: Vec<_> =
+            paths.iter().filter(|path| folder.join(path).is_file()).map(|path| git_path(path)).collect();
+        if Git::new(folder, "check-ignore").input_paths(&paths).succeeds()? {
             // This fails if the checkout is locked already.
             let _ = self.worktree(&["lock", "--reason", "it holds a saved file that git ignores"], &[&self.root]);
         }
@@ -118,6 +122,9 @@ impl BranchCheckout {
             Some(_) if is_clean => {}
             Some(branch) if branch == self.name => self.commit(message)?,
             _ => return Ok(Some(format!("a step left it off the branch `{}`", self.name))),
+        }
+        if let Some(leftovers) = describe_leftovers(&self.root)? {
+            return Ok(Some(leftovers));
         }
         match self.remove() {
             // Git refuses to move a worktree that is locked or that contains another repository.

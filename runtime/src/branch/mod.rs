@@ -3,6 +3,7 @@
 mod checkout;
 mod error;
 mod head;
+mod leftovers;
 
 pub(crate) use checkout::BranchCheckout;
 pub use error::BranchError;

@@ -12,6 +12,7 @@ pub(crate) mod head;
 mod ignore_file;
 mod lock;
 mod pool;
+pub(crate) mod reflog;
 mod repository;
 mod snapshot;
 mod snapshots;

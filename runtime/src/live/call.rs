@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use planc_backends::process::CancelToken;
 use planc_backends::{Activity, CallContext, Failure, InterruptedSession, Response, UsageFile};
 use planc_vm::reply::claimed_rows;
-use planc_vm::{Address, Call, Halt, Money, Outcome, Reply, Request, Text, Turn, Usage};
+use planc_vm::{Call, Halt, Money, Outcome, Reply, Request, Text, Turn, Usage};
 use tokio::time::Instant;
 
 use super::backoff::BackoffAction;
@@ -128,7 +128,7 @@ impl LiveExecutor<'_> {
             earlier_attempts.remove();
         }
         let (response, model) =
-            self.with_retries(backend, (&request.address, &models), handle, &earlier_attempts, attempt).await;
+            self.with_retries(backend, (request, &models), handle, &earlier_attempts, attempt).await;
         earlier_attempts.remove();
         // A failure during a stop is recorded as cut off.
         if response.result.is_ok()
@@ -162,18 +162,18 @@ impl LiveExecutor<'_> {
     async fn with_retries<'m>(
         &self,
         backend: &str,
-        (address, models): (&Address, &'m [Option<Text>]),
+        (request, models): (&Request, &'m [Option<Text>]),
         handle: &RunHandle,
         earlier_attempts: &UsageFile,
         attempt: impl AsyncFn(Usage, usize) -> Response,
     ) -> (Response, &'m Option<Text>) {
         let (mut usage, mut denied, mut first_refused) = (Usage::default(), Vec::new(), None);
-        let (mut choice, mut shortest_wait) = (0, None);
+        let (address, mut choice, mut shortest_wait) = (&request.address, 0, None);
         let result = 'attempts: loop {
             while let Some(until) = self.backoff.paused_until(backend) {
-                tokio::select! {
-                    () = tokio::time::sleep_until(until) => {}
-                    () = handle.halted() => break 'attempts Err(Failure::Cancelled),
+                let pause = tokio::time::timeout_at(until, handle.halted());
+                if Box::pin(self.unwatched(request, handle, pause)).await.is_ok() {
+                    break 'attempts Err(Failure::Cancelled);
                 }
             }
             let response = attempt(usage, choice).await;

@@ -9,7 +9,7 @@ use planc_vm::{Action, End, Outcome, Request, Status};
 use super::executor::{LiveExecutor, setup_failure};
 use crate::branch::{check_branch, read_head};
 use crate::edits::Recorder;
-use crate::git::Error;
+use crate::git::{Error, Layout};
 use crate::{Completion, LiveMessage, RunHandle};
 
 /// The greatest age of a snapshot of the run's tree from which a further worktree is opened.
@@ -24,14 +24,21 @@ impl LiveExecutor<'_> {
         work: impl Fn() -> F,
     ) -> Result<Completion, Outcome> {
         let directory = &self.config.directory;
-        let head = self.head.borrow().clone().filter(|_| request.tree.is_none() && request.can_write());
+        let head = self.head.borrow().clone().filter(|_| writes_to_run_tree(request));
         let Some(head) = head else {
             self.recorder.note_pause();
             return work().await;
         };
         // With no writer at work, it was not the run that switched the branch.
         if self.writers.get() == 0 {
-            check_branch(directory, &head).map_err(setup_failure)?;
+            check_branch(directory, &head).map_err(|error| {
+                // The run reports only the first reason for its end, but the user must learn of a missed clean-up.
+                if request.in_finally {
+                    let why = "did not run, because the branch has changed";
+                    handle.notify(LiveMessage::Warning(format!("{} {why}", request.address)));
+                }
+                setup_failure(error)
+            })?;
         }
         if matches!(request.action, Action::Merge { .. }) {
             // `Self::perform` records it.
@@ -56,8 +63,21 @@ impl LiveExecutor<'_> {
         if let Some(checkout) = self.config.checkout.clone()
             && let Some(path) = saved_file(request, &result)
         {
-            self.in_workspace(move |_| checkout.protect_saved_file(&path)).await?;
+            self.in_workspace(move |_| checkout.protect_written_files(&checkout.directory, &[path.into()])).await?;
         }
+        result
+    }
+
+    /// Waits while a request does no work, so that what others edit in that time is not taken for its change.
+    pub(super) async fn unwatched<T>(&self, request: &Request, handle: &RunHandle, wait: impl Future<Output = T>) -> T {
+        if self.head.borrow().is_none() || !writes_to_run_tree(request) {
+            return wait.await;
+        }
+        self.record(handle, |recorder| recorder.end(&[])).await;
+        self.recorder.note_pause();
+        let result = wait.await;
+        let writer = request.address.clone();
+        self.record(handle, move |recorder| recorder.begin(Some(writer))).await;
         result
     }
 
@@ -65,15 +85,23 @@ impl LiveExecutor<'_> {
     pub(super) async fn perform(&self, request: &Arc<Request>, handle: &RunHandle) -> Result<Option<Outcome>, Outcome> {
         let (request, recorder) = (request.clone(), self.recorder.clone());
         let is_watched = request.tree.is_none() && self.head.borrow().is_some();
-        let now = Instant::now();
+        let (checkout, layout, now) = (self.config.checkout.clone(), Layout::new(&self.folder), Instant::now());
         let since = self.tree_changed_at.get().max(now.checked_sub(MAX_SNAPSHOT_AGE).unwrap_or(now));
         let (outcome, recorded) = self
             .in_workspace(move |workspace| {
                 let perform = || workspace.perform_since(&request, since);
-                Ok(match request.action {
-                    Action::Merge { .. } if is_watched => recorder.around_merge(request.address.clone(), perform),
-                    _ => (perform(), Ok(())),
-                })
+                if !is_watched || !matches!(request.action, Action::Merge { .. }) {
+                    return Ok((perform(), Ok(())));
+                }
+                let (outcome, recorded) = recorder.around_merge(request.address.clone(), || {
+                    let outcome = perform();
+                    if let Some(checkout) = &checkout {
+                        let merged = layout.read_last_merge()?.unwrap_or_default();
+                        checkout.protect_written_files(&checkout.root, &merged.paths())?;
+                    }
+                    Ok::<_, Error>(outcome)
+                });
+                Ok((outcome?, recorded))
             })
             .await?;
         warn_if_unrecorded(recorded, handle);
@@ -109,11 +137,19 @@ impl LiveExecutor<'_> {
         let (plan, id, status) = (&self.program.name, &self.id, end.status.word());
         let message = format!("Apply the changes of the plan {plan}\n\nThe planc run {id} ended as {status}.");
         let path = checkout.root.clone();
+        if let Some(other) = read_head(&path).and_then(|head| head.branch).filter(|branch| *branch != checkout.name) {
+            let own = &checkout.name;
+            handle.notify(LiveMessage::Warning(format!("a step switched from `{own}`, so the run ended on `{other}`")));
+        }
         if let Some(reason) = self.in_workspace(move |_| checkout.finish(&message)).await? {
             handle.notify(LiveMessage::Warning(format!("the checkout {} is kept: {reason}", path.display())));
         }
         Ok(())
     }
+}
+
+fn writes_to_run_tree(request: &Request) -> bool {
+    request.tree.is_none() && request.can_write()
 }
 
 fn warn_if_unrecorded(recorded: Result<(), Error>, handle: &RunHandle) {

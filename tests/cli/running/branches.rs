@@ -216,6 +216,38 @@ fn no_work_is_lost_when_a_checkout_is_given_up() {
 }
 
 #[test]
+fn a_checkout_is_kept_while_it_has_work_that_no_branch_holds() {
+    let commit = "git add -A; git -c user.name=Me -c user.email=me@example.com commit -qm work";
+    let isolated = "name = 'p'\nsteps = [{ name = 'e', each = 1, isolation = 'worktree', run = [\
+        { name = 'w', write = 'report.secret', text = 'work' }] }]";
+    let step = |command: &str| format!("name = 'p'\nsteps = [{{ name = 's', command = '{command}' }}]");
+    for (plan, message, is_kept) in [
+        (step("mv a a.secret; echo work >> a.secret"), "moved a file to the ignored `a.secret`", true),
+        (step(&format!("git switch -q --detach; echo work > new; {commit}; git switch -q x")), "on no branch", true),
+        (isolated.into(), "holds a saved file that git ignores", true),
+        (step(&format!("git switch -qc other; echo work > new; {commit}")), "the run ended on `other`", false),
+        (step("rm a; touch b.secret; git switch -q --detach; git switch -q x"), "", false),
+    ] {
+        let sandbox = repository(&plan);
+        sandbox.run_plan(&["--branch", "x", "--quiet"]).exits(0).says(message);
+        assert_eq!(count_worktrees(&sandbox), 1 + usize::from(is_kept), "{plan}");
+    }
+}
+
+#[test]
+fn a_clean_up_that_a_switch_of_branch_prevents_is_named_and_runs_after_a_resume() {
+    let plan = "name = 'p'\nsteps = [{ name = 'a', agent = 'explore', prompt = 'Go' }]\n\
+        finally = [{ name = 'clean', command = 'touch cleaned' }]";
+    let sandbox = repository(plan);
+    sandbox.script("agent", "git switch -qc other; echo done");
+    sandbox.run_plan(&["--quiet"]).exits(1).says("warning: finally/clean did not run");
+    assert!(!sandbox.project().join("cleaned").exists());
+    sandbox.git(&["switch", "-q", "main"]);
+    sandbox.resume(&[]).exits(0);
+    assert!(sandbox.project().join("cleaned").exists());
+}
+
+#[test]
 fn a_checkout_gets_the_included_files_and_never_commits_them() {
     let sandbox = repository(&around_a_question("cat key.secret > seen", "true"));
     sandbox.write(".gitignore", "*.secret\n*.local\n");

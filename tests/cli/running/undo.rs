@@ -332,3 +332,18 @@ fn a_reverted_item_can_be_repeated_by_its_address() {
     assert_eq!(sandbox.read("new1"), "");
     sandbox.resume(&super::branches::APPROVE).exits(0);
 }
+
+#[test]
+fn an_edit_during_a_pause_for_a_rate_limit_is_not_the_runs_change() {
+    let sandbox = repository("name = 'p'\nsteps = [{ name = 'a', agent = 'builder', prompt = 'Go' }]");
+    sandbox.script("agent", "[ -e first ] || { echo 1 > first; exit 75; }; [ -e mine ] || exit 75; echo 2 > second");
+    let child = sandbox.start_plan(&[]);
+    let is_paused = || {
+        let edits = sandbox.runs()[0].join("edits");
+        edits.exists() && !edits.join("open").exists()
+    };
+    wait_until("the agent has been refused", || exists(&sandbox, "first") && is_paused());
+    sandbox.write("mine", "mine\n");
+    wait_for_exit(child);
+    assert_eq!(diff(&sandbox), "first +1 second +2");
+}

@@ -3,7 +3,6 @@
 //! That work is not among the worktree's files, and the worktree's `.git` is deleted with it.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::Path;
 
 use super::Worktrees;
@@ -11,6 +10,7 @@ use super::checkpoint::worktree_git;
 use super::layout::Record;
 use crate::git::change::{Change, FileChange};
 use crate::git::error::{Error, Result};
+use crate::git::reflog::HeadLog;
 use crate::git::snapshot::Id;
 
 impl Worktrees {
@@ -73,26 +73,15 @@ fn shelved_commits(root: &Path) -> Result<Vec<Id>> {
         let moved = branches.lines().filter_map(|line| line.split_once(' ')).filter(|(_, name)| has_file(name));
         commits.extend(moved.map(|(commit, _)| Id::from(commit)));
     }
-    let left = detached_commits_left(root);
+    let log = HeadLog::read(&root.join(".git"));
+    let left = log.detached_commits_left();
     if !left.is_empty() {
         let reachable = ["--not", "HEAD", "--branches", "--remotes", "--tags"];
-        let args = Vec::from_iter(["--parents"].into_iter().chain(left.iter().map(String::as_str)).chain(reachable));
+        let args = Vec::from_iter(["--parents"].into_iter().chain(left).chain(reachable));
         let unreachable = list("rev-list", &args)?;
         let parents = BTreeSet::from_iter(unreachable.lines().flat_map(|line| line.split(' ').skip(1)));
         let tips = unreachable.lines().filter_map(|line| line.split(' ').next()).filter(|id| !parents.contains(id));
         commits.extend(tips.map(Id::from));
     }
     Ok(commits)
-}
-
-/// Returns the commits from which a detached `HEAD` was switched to another. A worktree starts detached, so an agent
-/// that commits and then checks out a branch leaves its commits on no branch.
-fn detached_commits_left(root: &Path) -> BTreeSet<Id> {
-    let log = fs::read(root.join(".git/logs/HEAD")).unwrap_or_default();
-    let left = |line: &str| {
-        let (old, rest) = line.split_once(' ')?;
-        let (_, from) = rest.split_once("\tcheckout: moving from ")?;
-        (from.starts_with(old) && !rest.starts_with(old)).then(|| Id::from(old))
-    };
-    String::from_utf8_lossy(&log).lines().filter_map(left).collect()
 }
