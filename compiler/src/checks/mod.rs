@@ -17,6 +17,7 @@ mod duplicate_name;
 mod empty_on_first_pass;
 mod even_votes;
 mod fails_open;
+mod filter_names;
 mod finally_steps;
 mod forward_reference;
 mod invalid_template;
@@ -142,6 +143,7 @@ fn check_values(cx: &CheckContext<'_>, sink: &mut Sink<'_>) {
     let maybe_unset = maybe_unset_reads(cx, &paths);
     unknown_field::check(cx, &fields, sink);
     unguaranteed_field::check(cx, &fields, sink);
+    filter_names::check(cx, &paths, sink);
     type_mismatch::check(cx, &paths, sink);
     forward_reference::check(cx, &maybe_unset, sink);
     unavailable_on_route::check(cx, &maybe_unset, sink);

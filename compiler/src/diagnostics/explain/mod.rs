@@ -34,7 +34,7 @@ impl Code {
             YamlTag => (ERROR, include_str!("yaml_tag.md")),
             DuplicateName => (ERROR, include_str!("../../checks/duplicate_name.md")),
             ReservedName => (ERROR, include_str!("reserved_name.md")),
-            UnknownName => (ERROR, include_str!("../../checks/unknown_name.md")),
+            UnknownName => ("error, or a warning in a filter", include_str!("../../checks/unknown_name.md")),
             UnknownAgent => (ERROR, include_str!("unknown_agent.md")),
             UnknownStep => (ERROR, include_str!("../../checks/unknown_step.md")),
             UnknownSkill => (WARNING, include_str!("../../checks/unknown_skill.md")),
