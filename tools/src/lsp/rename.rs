@@ -35,6 +35,8 @@ pub enum RenameError {
     Unreadable,
     #[error("`{0}` is named after its agent or gate; give it an `id` first")]
     ImplicitName(String),
+    #[error("in the filter on line {line}, `{name}` may also be a field of the elements; give them a schema first")]
+    MayBeField { name: String, line: u32 },
     #[error("a name must start with a letter or `_`, followed by letters, digits, `_` or `-`")]
     InvalidName,
     #[error("`{0}` already means something in this plan")]
@@ -73,6 +75,10 @@ fn check_all_found(document: &OpenPlan<'_>, view: &PlanView<'_>, all: &[Occurren
     let has_hole = view.plan.has_hole();
     if has_hole || errors.map(|finding| finding.code).any(hides_names) {
         return Err(RenameError::Unreadable);
+    }
+    if let Some(unclear) = all.iter().find(|one| one.may_be_field) {
+        let line = view.positions.range(unclear.span).start.line + 1;
+        return Err(RenameError::MayBeField { name: unclear.symbol.name().into(), line });
     }
     let is_explicit = |one: &Occurrence| match cursor::at(view.root, view.dialect().keys(), one.span.start) {
         Some(CursorTarget::Value { key, .. }) => cursor::name_role(key) == Some(NameRole::Declaration),

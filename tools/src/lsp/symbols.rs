@@ -5,6 +5,7 @@ use std::sync::Arc;
 use planc_compiler::analysis::PlanAnalysis;
 use planc_compiler::analysis::reads::{Form, Read};
 use planc_compiler::analysis::scope::Resolution;
+use planc_compiler::analysis::types::Lookup;
 use planc_compiler::ir::{Access, Name, Selector, Span, Spanned, StepId};
 
 use crate::lsp::view::PlanView;
@@ -25,6 +26,14 @@ pub struct Occurrence {
     pub symbol: Symbol,
     pub span: Span,
     pub is_declaration: bool,
+    /// Whether the name is in a filter whose elements may have a field that hides the symbol.
+    pub may_be_field: bool,
+}
+
+impl Occurrence {
+    fn new(symbol: Symbol, span: Span, is_declaration: bool) -> Self {
+        Self { symbol, span, is_declaration, may_be_field: false }
+    }
 }
 
 impl Symbol {
@@ -38,22 +47,13 @@ impl Symbol {
 /// Returns the occurrences in source order, without duplicates.
 pub fn occurrences(view: &PlanView<'_>) -> Vec<Occurrence> {
     let plan = view.plan;
-    let step = |name: &Name, is_declaration| Occurrence {
-        symbol: Symbol::Step(name.value.clone()),
-        span: name.span,
-        is_declaration,
-    };
+    let step =
+        |name: &Name, is_declaration| Occurrence::new(Symbol::Step(name.value.clone()), name.span, is_declaration);
     let steps = plan.steps.iter().filter(|step| step.named).map(|found| step(&found.name, true));
     let arguments = plan.args.iter().flatten().map(|argument| &argument.name);
-    let arguments = arguments.map(|name| Occurrence {
-        symbol: Symbol::Argument(name.value.clone()),
-        span: name.span,
-        is_declaration: true,
-    });
-    let item = |block: StepId, name: &Name, is_declaration| Occurrence {
-        symbol: Symbol::Item(name.value.clone(), block),
-        span: name.span,
-        is_declaration,
+    let arguments = arguments.map(|name| Occurrence::new(Symbol::Argument(name.value.clone()), name.span, true));
+    let item = |block: StepId, name: &Name, is_declaration| {
+        Occurrence::new(Symbol::Item(name.value.clone(), block), name.span, is_declaration)
     };
     let alias = |block: StepId| plan[block].kind.as_each()?.items.alias.as_ref();
     let items = plan.all().filter_map(|(block, _)| Some(item(block, alias(block)?, true)));
@@ -62,22 +62,12 @@ pub fn occurrences(view: &PlanView<'_>) -> Vec<Occurrence> {
         None => argument(view, &source.path).filter(|_| &*source.root.value == "args"),
     });
     let PlanAnalysis { reads, targets, scopes, .. } = view.analysis();
-    let variable = |declared: &Name, span| Occurrence {
-        symbol: Symbol::Variable(declared.clone()),
-        span,
-        is_declaration: span == declared.span,
-    };
+    let variable =
+        |declared: &Name, span| Occurrence::new(Symbol::Variable(declared.clone()), span, span == declared.span);
     let variables = scopes.templates.loops().iter().map(|found| variable(found.variable, found.variable.span));
     let targets = targets.iter().filter(|target| target.step.is_some());
     let references = targets.map(|target| step(target.name, false));
-    // Inside a filter, a field of the tested element hides a step with the same name.
-    let is_field = |read: &Read<'_>| {
-        let Some(element) = filter_element(reads, read) else { return false };
-        let fields = view.type_of(&element, read.point()).fields();
-        fields.is_empty() || fields.iter().any(|field| field.name == read.name.value)
-    };
-    let read = |read: &Read<'_>| match read.resolution? {
-        _ if is_field(read) => None,
+    let resolved = |read: &Read<'_>| match read.resolution? {
         Resolution::Args => argument(view, read.path),
         Resolution::Element(id) => Some(variable(scopes.templates[id].variable, read.name.span)),
         Resolution::Item(id) if alias(id).is_some_and(|alias| alias.value == read.name.value) => {
@@ -87,6 +77,17 @@ pub fn occurrences(view: &PlanView<'_>) -> Vec<Occurrence> {
             (plan[id].name.value == read.name.value).then(|| step(read.name, false))
         }
         _ => None,
+    };
+    // Inside a filter, a field of the tested element hides a step with the same name.
+    let read = |read: &Read<'_>| {
+        let found = resolved(read)?;
+        match filter_element(reads, read).map(|element| view.type_of(&element, read.point()).field(&read.name.value)) {
+            Some(Lookup::Required(_) | Lookup::Optional(_)) => None,
+            Some(Lookup::Open(_)) => {
+                Some(Occurrence { may_be_field: !matches!(found.symbol, Symbol::Argument(_)), ..found })
+            }
+            _ => Some(found),
+        }
     };
     let declarations = steps.chain(arguments).chain(variables).chain(items);
     let mut all: Vec<_> =
@@ -106,7 +107,7 @@ fn argument(view: &PlanView<'_>, path: &[Spanned<Access>]) -> Option<Occurrence>
     // The span of `["name"]` includes its brackets and quotes.
     let start = span.start + view.positions.sources.text(*span)?.find(&**name)? as u32;
     let span = Span::new(start, start + name.len() as u32);
-    Some(Occurrence { symbol: Symbol::Argument(name.clone()), span, is_declaration: false })
+    Some(Occurrence::new(Symbol::Argument(name.clone()), span, false))
 }
 
 /// For a read inside a filter, returns a selector of the element that the filter tests.

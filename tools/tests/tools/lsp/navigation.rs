@@ -125,6 +125,22 @@ fn a_rename_that_would_change_the_meaning_is_refused() {
 }
 
 #[test]
+fn a_name_in_a_filter_is_renamed_unless_it_may_be_a_field() {
+    let rename = |filter: &str| {
+        let plan = format!(
+            "name: p\nargs: {{ level: string }}\nsteps:\n- {{ name: level, value: 1 }}\n\
+             - {{ name: c, command: ls }}\n- {{ name: v, value: '{filter}' }}\n"
+        );
+        let mut editor = Editor::open("p.yaml", &plan);
+        editor.ask("rename", json!({ "newName": "bar" })).map(|edit| editor.applied(&edit).matches("bar").count())
+    };
+    assert_eq!(rename("c.lines[?le‸vel > 0]"), Ok(2));
+    assert_eq!(rename("c.json[?size > args.le‸vel]"), Ok(2));
+    let refusal = rename("len(c.json[?size > level]) + le‸vel").unwrap_err();
+    assert!(refusal.starts_with("in the filter on line 6, `level` may also be a field"), "{refusal}");
+}
+
+#[test]
 fn the_outline_and_definitions_recover_from_a_broken_line() {
     fn outline(symbols: &Value) -> String {
         let one = |symbol: &Value| format!("{}[{}]", symbol["name"].as_str().unwrap(), outline(&symbol["children"]));
