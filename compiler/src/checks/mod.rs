@@ -42,6 +42,7 @@ mod stale_check;
 mod templated_workdir;
 mod type_mismatch;
 mod unavailable_on_route;
+mod unfilled_placeholder;
 mod unguaranteed_field;
 mod unknown_field;
 mod unknown_name;
@@ -108,6 +109,10 @@ pub(crate) fn run(plans: &Plans, sources: &Sources, host: &dyn Host, mode: Mode,
     let sink = &mut report.sink();
     for (cx, names) in contexts {
         check_names(&cx, &names, sink);
+        // Braces in the name of an agent or a plan, for example, have already caused an error.
+        if has_code {
+            unfilled_placeholder::check(&cx, sink);
+        }
         check_routes(&cx, sink);
         check_values(&cx, sink);
         check_agents(&cx, host, sink);

@@ -39,6 +39,8 @@ pub struct Plan {
     pub limits: PlanLimits,
     /// The keys that their tables do not take, in the order of the file. Each has been reported.
     pub unknown_keys: Vec<UnknownKey>,
+    /// The texts that have braces, but are neither templates nor expressions.
+    pub plain_texts: Vec<PlainText>,
     /// The span of the whole file.
     pub span: Span,
 }
@@ -129,6 +131,13 @@ pub struct UnknownKey {
     pub span: Span,
     /// Whether it is clearly a typo for one particular key.
     pub is_typo: bool,
+}
+
+/// A text that is used as it is written, with the key that it is under.
+#[derive(Clone, Debug)]
+pub struct PlainText {
+    pub key: &'static str,
+    pub text: Name,
 }
 
 /// The routes between the top-level steps.

@@ -6,6 +6,7 @@ use planc_grammar::{self as grammar, TermCount};
 use planc_vm::{Agent, PlanLimits, Text, Value};
 
 use super::context::Context;
+use super::plain_texts::plain_texts;
 use crate::ir::*;
 use crate::keys::{Item, Key, Table, Type};
 use crate::{Code, Finding, Map, Source};
@@ -119,6 +120,7 @@ impl<'r, 's> Lowerer<'r, 's> {
             description: table.shared("description"),
             dialect: self.dialect,
             rules: outline.rules.in_edition(self.context.edition),
+            plain_texts: plain_texts(table, self.braces()),
             is_built_in: self.path.starts_with(Source::BUILT_IN),
             steps: self.steps,
             body: outline.body,

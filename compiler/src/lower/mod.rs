@@ -13,6 +13,7 @@ mod headers;
 mod lowerer;
 mod patterns;
 mod phases;
+mod plain_texts;
 mod plan;
 mod question;
 mod schemas;

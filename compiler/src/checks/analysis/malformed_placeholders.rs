@@ -1,5 +1,7 @@
 //! Finds braces around a valid name that do not form a placeholder, because there are too many or too few of them.
 
+use planc_grammar::is_identifier;
+
 use crate::analysis::flow::Availability;
 use crate::analysis::reads::{Content, Moment};
 use crate::analysis::scope::Resolution;
@@ -103,7 +105,7 @@ impl<'a> Scanner<'a, '_> {
             return found(open - 1, selector, 3, Malformation::Unclosed, intended);
         }
         let (inner, _) = rest[..rest.floor_char_boundary(MAX_DISTANCE)].split_once("}}")?;
-        let id = self.cx.scopes.step(inner.trim())?;
+        let id = self.cx.scopes.step(inner.trim()).filter(|_| !is_identifier(inner.trim()))?;
         found(open - 1, inner, 4, Malformation::InvalidName(id), Resolution::Step(id))
     }
 
