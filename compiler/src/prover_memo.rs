@@ -67,9 +67,9 @@ impl<'a> Memoized<'a> {
             return None;
         }
         memo.searches += 1;
-        let before = report.spans().len();
+        let before = report.spans_except(&[]).len();
         let result = search(report);
-        if report.spans().len() == before {
+        if report.spans_except(&[]).len() == before {
             *clean = key;
         }
         Some(result)

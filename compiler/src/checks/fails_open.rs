@@ -53,11 +53,11 @@ fn opening_outcome(cx: &ValueContext<'_>, decision: &Decision<'_>, judge: Id) ->
     let tests = || tests_of(decision, judge);
     let approval = match (tests().find_map(Test::if_passed), stop_status(cx, decision)) {
         (Some(outcome), _) => outcome,
-        _ if tests().all(|test| test.asks_presence) => return None,
+        _ if tests().all(Test::asks_for_result) => return None,
         (None, Some(StopStatus::Done)) => return None,
         (None, Some(_)) => false,
         // Nothing says which replies approve, so a condition that provides for a failure is taken at its word.
-        _ if tests().any(|test| test.asks_presence) => return None,
+        _ if tests().any(Test::asks_for_result) => return None,
         _ => tests().find_map(|test| test.if_failed)?,
     };
     tests().any(|test| test.if_failed != Some(!approval)).then_some(approval)
@@ -178,9 +178,10 @@ fn unprotected_step(cx: &ValueContext<'_>, runs: &Runs, gate: Gate<'_, '_>) -> O
 }
 
 fn advice(cx: &ValueContext<'_>, gate: Gate<'_, '_>) -> String {
-    let (judge, test) = (cx.name(gate.judge), tests_of(gate.decision, gate.judge).find(|test| !test.asks_presence));
+    let (judge, test) = (cx.name(gate.judge), tests_of(gate.decision, gate.judge).find(|test| !test.asks_for_result()));
     let read = test.filter(|_| gate.decision.expr.is_some()).and_then(|test| Some((test, cx.text(test.span)?)));
-    let is_plain = |text: &str| text.strip_prefix(judge).is_some_and(|path| !path.contains('['));
+    let is_plain =
+        |text: &str| text.strip_prefix(judge).is_some_and(|path| !path.contains("[*") && !path.contains("[?"));
     let example = match read.filter(|(_, text)| is_plain(text)) {
         Some((_, text)) if text.ends_with(".pass") || text.ends_with(".accepted") => {
             format!(", as `{}{text}` does", if gate.opens_if { "" } else { "!" })

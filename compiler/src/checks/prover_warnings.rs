@@ -16,6 +16,9 @@ const CHECKS: [(Check, &[Code]); 3] = [
     (stale_check::check, &[Code::StaleCheck]),
 ];
 
+/// The findings about the words that a condition looks for. Fixing one does not change how the condition steers a run.
+const ABOUT_WORDING: [Code; 2] = [Code::LooseSentinel, Code::UnpromptedSentinel];
+
 /// The compilation must have no error that prevents code generation. `allowed` has the codes that its options allow.
 pub(crate) fn check(
     analysis: &Analysis<'_>,
@@ -25,7 +28,7 @@ pub(crate) fn check(
     report: &mut Report,
 ) {
     let types = analysis.types();
-    let cx = ValueContext::new(analysis, &types, sources, report.spans());
+    let cx = ValueContext::new(analysis, &types, sources, report.spans_except(&ABOUT_WORDING));
     let Some(cx) = cx.filter(|cx| !cx.decisions.is_empty()) else { return };
     // These checks report only at conditions and at the names of steps.
     let places = || cx.decisions.iter().map(|it| it.span).chain(cx.steps().map(|id| cx.step(id).name.span));

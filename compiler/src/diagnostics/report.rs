@@ -68,9 +68,9 @@ impl Report {
         !self.findings.iter().all(Finding::can_be_allowed)
     }
 
-    /// Returns where the findings so far are.
-    pub(crate) fn spans(&self) -> Vec<Span> {
-        self.findings.iter().map(|finding| finding.span).collect()
+    /// Returns where the findings so far are, other than those with the given codes.
+    pub(crate) fn spans_except(&self, codes: &[Code]) -> Vec<Span> {
+        self.findings.iter().filter(|finding| !codes.contains(&finding.code)).map(|finding| finding.span).collect()
     }
 
     /// Returns whether comments allow a code at every one of these places.

@@ -10,7 +10,7 @@ use serde_json::Value as Json;
 use crate::analysis::Analysis;
 use crate::analysis::reads::{Content, Moment, Purpose, Site};
 use crate::analysis::scope::Resolution;
-use crate::analysis::types::{Kinds, Range, Types};
+use crate::analysis::types::{Kinds, Lookup, Range, Types};
 use crate::codegen::marks::Choice;
 use crate::ir::{
     Access, Data, Expr, ExprKind, Function, ItemSource, Name, Operator, Part, Plan, PlanId, Selector, Span, StepId,
@@ -55,6 +55,8 @@ pub struct Test<'a> {
     pub if_failed: Option<bool>,
     /// Whether the test only asks if there is a value.
     pub asks_presence: bool,
+    /// Whether the value can be missing although its step has succeeded, as the first element of a list can.
+    pub may_be_absent: bool,
     /// Whether the run can go on to the condition after the step has failed.
     pub can_fail: bool,
     /// An expression on the way whose range settles the comparison that it is in.
@@ -70,6 +72,11 @@ pub enum Bound {
 impl Test<'_> {
     pub fn step(&self) -> Option<(PlanId, StepId)> {
         if let (plan, Origin::Step(id), _) = self.subject { Some((plan, id)) } else { None }
+    }
+
+    /// Returns whether the test only asks if the step has a result, and nothing about what that result holds.
+    pub fn asks_for_result(&self) -> bool {
+        self.asks_presence && !self.may_be_absent
     }
 
     /// If the test is of whether a step passed, returns the outcome of the condition that passing works toward.
@@ -423,7 +430,21 @@ impl<'a> Tracer<'a, '_> {
         let (subject, span) = ((plan, origin, field), span.unwrap_or_default());
         // A value that is tested as a whole, and not compared, is true unless it is missing.
         let asks_presence = asks_presence || (path.is_empty() && !effect.is_aggregated && self.is_record(subject));
-        self.found.push(Test { subject, span, if_true, if_failed, asks_presence, can_fail, bounded });
+        let may_be_absent = asks_presence && self.may_be_absent(subject, path);
+        self.found.push(Test { subject, span, if_true, if_failed, asks_presence, may_be_absent, can_fail, bounded });
+    }
+
+    fn may_be_absent(&self, (plan, origin, _): Subject<'_>, path: &[Key<'_>]) -> bool {
+        let Origin::Step(id) = origin else { return false };
+        let is_nullable = |kinds: Kinds| kinds != Kinds::ANY && kinds != kinds.present();
+        let certain = path.iter().try_fold(self.types.step(plan, id), |value, key| match key {
+            Key::Field(name) => match value.field(name) {
+                Lookup::Required(field) if !is_nullable(field.kinds()) => Some(field),
+                _ => None,
+            },
+            Key::Element(_) => None,
+        });
+        certain.is_none()
     }
 
     fn is_record(&self, (plan, origin, _): Subject<'_>) -> bool {
