@@ -1,6 +1,6 @@
 //! Derives simple facts about a regular expression from its syntax tree.
 
-use regex_syntax::hir::{Hir, HirKind, Look};
+use regex_syntax::hir::{Class, Hir, HirKind, Look};
 
 #[derive(Clone, Debug, Default)]
 pub struct PatternFacts {
@@ -10,6 +10,8 @@ pub struct PatternFacts {
     pub literal: Option<String>,
     /// Whether the pattern refers to the start or the end of a line or of the text.
     pub has_anchor: bool,
+    /// Whether the pattern needs some text, and matches none that ends with a line break.
+    pub rejects_final_line_break: bool,
     /// For each top-level alternative, the literals that every match contains.
     pub alternatives: Vec<Vec<String>>,
 }
@@ -25,7 +27,30 @@ impl PatternFacts {
         };
         let literal = hir.properties().is_literal().then(|| required_literals(&hir).concat());
         let matches_everything = matches_empty(&hir, at_start) || matches_empty(&hir, at_end);
-        Self { matches_everything, literal, has_anchor: hir.properties().look_set().contains_anchor(), alternatives }
+        let has_anchor = hir.properties().look_set().contains_anchor();
+        let rejects_final_line_break =
+            hir.properties().look_set_suffix().contains(Look::End) && needs_text(&hir) && !can_end_line(&hir);
+        Self { matches_everything, literal, has_anchor, rejects_final_line_break, alternatives }
+    }
+}
+
+fn needs_text(hir: &Hir) -> bool {
+    hir.properties().minimum_len() != Some(0)
+}
+
+/// Returns whether a match can end with a line break.
+fn can_end_line(hir: &Hir) -> bool {
+    match hir.kind() {
+        HirKind::Empty | HirKind::Look(_) => false,
+        HirKind::Literal(text) => text.0.ends_with(b"\n"),
+        HirKind::Class(Class::Unicode(class)) => {
+            class.iter().any(|range| (range.start()..=range.end()).contains(&'\n'))
+        }
+        HirKind::Class(Class::Bytes(class)) => class.iter().any(|range| (range.start()..=range.end()).contains(&b'\n')),
+        HirKind::Repetition(repeated) => can_end_line(&repeated.sub),
+        HirKind::Capture(group) => can_end_line(&group.sub),
+        HirKind::Concat(parts) => parts[parts.iter().rposition(needs_text).unwrap_or(0)..].iter().any(can_end_line),
+        HirKind::Alternation(choices) => choices.iter().any(can_end_line),
     }
 }
 
