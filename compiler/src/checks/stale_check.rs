@@ -33,7 +33,7 @@ pub(super) fn check(cx: &ValueContext<'_>, sink: &mut Sink<'_>) {
         return;
     }
     let editors: Vec<_> = cx.steps().filter(|&id| edit_mark(cx, id).is_some()).collect();
-    let commands: Vec<_> = cx.steps().filter(|&id| is_action(cx, id)).collect();
+    let commands = actions(cx);
     let mut suspects = gates.clone();
     suspects.retain(|gate| {
         has_command_behind(cx, gate, &commands)
@@ -91,8 +91,21 @@ fn is_inspection(cx: &ValueContext<'_>, id: Id) -> bool {
         && cx.analysis[id.0].examines(id.1)
 }
 
-fn is_action(cx: &ValueContext<'_>, id: Id) -> bool {
-    matches!(cx.step(id).kind, StepKind::Command(_)) && check_kind(cx, id).is_none() && !is_inspection(cx, id)
+/// Returns the commands that the plans run for their effects.
+fn actions(cx: &ValueContext<'_>) -> Vec<Id> {
+    let mut shown_to_agents = BTreeSet::new();
+    for analysis in cx.analysis.iter() {
+        let is_call = |id: StepId| analysis.plan[id].kind.as_call().is_some();
+        let reads = analysis.reads.iter().filter(|read| read.moment.step().is_some_and(is_call));
+        shown_to_agents.extend(reads.filter_map(|read| Some((analysis.id, read.producer()?))));
+    }
+    let is_action = |&id: &Id| {
+        let StepKind::Command(command) = &cx.step(id).kind else { return false };
+        let only_gathers =
+            command.writes == Some(false) && (cx.analysis[id.0].plan.is_built_in || shown_to_agents.contains(&id));
+        check_kind(cx, id).is_none() && !is_inspection(cx, id) && !only_gathers
+    };
+    cx.steps().filter(is_action).collect()
 }
 
 /// Returns whether a command is written after a gate, in the gate's plan or in one that uses it.
