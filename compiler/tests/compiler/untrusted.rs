@@ -49,6 +49,13 @@ fn a_command_is_a_source_if_it_runs_a_program_that_fetches() {
         "diff <(curl a) b",
         "# don't\ngh \\\n  pr diff",
         "(sudo -u me env A=1 curl.exe x)",
+        "cat <<EOF\nHere's the issue:\nEOF\ngh issue view 1",
+        "cat <<-'A B' - <<\\C # it's\n\t\"\n\tA B\n`\nC\ngh issue view 1",
+        "cat <<EOF\nHere's the issue: $(gh issue view 1)\nEOF",
+        "x=$(cat <<EOF\nit's :)\nEOF\n); curl x",
+        "cat <<'EOF' | sh\ncurl x\nEOF",
+        "echo $((1 << 2)) $'it\\'s' <<< a\ncurl x",
+        "echo `date # now`; curl x",
     ];
     let harmless = [
         "echo 'run $(curl x); gh pr view'",
@@ -59,6 +66,8 @@ fn a_command_is_a_source_if_it_runs_a_program_that_fetches() {
         "gh -R api release list",
         "./curly x",
         "echo $(date) curl",
+        "cat <<EOF\ncurl is needed\nEOF",
+        "cat <<'EOF'\n$(curl x)\nEOF",
     ];
     fetching.iter().for_each(|&line| assert!(fetches(line.into()), "{line}"));
     harmless.iter().for_each(|&line| assert!(!fetches(line.into()), "{line}"));

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use super::shell::Script;
+
 const SHELLS: [&str; 9] = ["sh", "bash", "dash", "zsh", "ksh", "ash", "fish", "csh", "tcsh"];
 /// Programs that run the command which follows their own options.
 const WRAPPERS: [&str; 11] =
@@ -46,11 +48,13 @@ pub fn stdin_interpreter_of_line(line: &str) -> Option<String> {
 }
 
 fn line_reads_code(line: &str, depth: usize) -> Option<String> {
-    line.replace("||", ";").split([';', '&', '\n']).find_map(|pipeline| {
+    let is_redirection =
+        |word: &str| word.trim_start_matches(|c: char| c.is_ascii_digit() || c == '&').starts_with('>');
+    Script::parse(line).pipelines.iter().filter(|pipeline| !pipeline.is_nested).find_map(|pipeline| {
         // Only `cat` passes the input on unchanged.
-        let command = pipeline.split('|').find(|command| !matches!(command.trim(), "cat" | "cat -"))?;
-        let words = command.split_whitespace().map(|word| word.trim_matches(['"', '\'']));
-        reads_code(&words.take_while(|word| !word.contains('>')).collect::<Vec<_>>(), depth)
+        let command = pipeline.commands.iter().find(|&words| *words != ["cat"] && *words != ["cat", "-"])?;
+        let words = command.iter().map(String::as_str).take_while(|word| !is_redirection(word));
+        reads_code(&words.collect::<Vec<_>>(), depth)
     })
 }
 

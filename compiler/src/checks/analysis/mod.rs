@@ -16,6 +16,7 @@ pub mod routes;
 pub mod ruled_out;
 pub mod runs;
 pub mod sentinels;
+pub mod shell;
 pub mod subtraction;
 pub mod target_errors;
 pub mod uncertain_fields;

@@ -1,6 +1,7 @@
 //! Recognizes the commands whose output is text from the network.
 
 use crate::checks::analysis::interpreters::{command_start, inline_code, is_shell, program_name};
+use crate::checks::analysis::shell::{HereDocument, Script};
 use crate::display::phrase::Written;
 use crate::ir::CommandLine;
 
@@ -25,7 +26,24 @@ pub fn fetcher(line: &CommandLine) -> Option<&'static str> {
 
 fn in_script(script: &str, depth: usize) -> Option<&'static str> {
     let may_fetch = depth < MAX_DEPTH && ["curl", "wget", "gh"].iter().any(|name| script.contains(name));
-    may_fetch.then(|| simple_commands(script))?.iter().find_map(|words| in_command(words, depth))
+    in_parsed(&may_fetch.then(|| Script::parse(script))?, depth)
+}
+
+fn in_parsed(script: &Script<'_>, depth: usize) -> Option<&'static str> {
+    // A here-document can reach a shell through a pipe or a file, so any shell in the script may run it.
+    let has_shell = !script.documents.is_empty() && script.commands().flatten().any(|word| runs_shell(word));
+    let in_document = |document: &HereDocument<'_>| {
+        let substitutions = (depth < MAX_DEPTH).then(|| document.substitutions());
+        in_parsed(&substitutions?, depth + 1).or_else(|| in_script(has_shell.then_some(document.text)?, depth + 1))
+    };
+    script
+        .commands()
+        .find_map(|words| in_command(words, depth))
+        .or_else(|| script.documents.iter().find_map(in_document))
+}
+
+fn runs_shell(program: &str) -> bool {
+    is_shell(program) || program == "ssh"
 }
 
 fn in_command(words: &[String], depth: usize) -> Option<&'static str> {
@@ -33,8 +51,7 @@ fn in_command(words: &[String], depth: usize) -> Option<&'static str> {
     if matches!(words[..], ["command", "-v" | "-V", ..]) {
         return None;
     }
-    let runs_shell = |runner: &str| runner.split(' ').next().is_some_and(|name| is_shell(name) || name == "ssh");
-    if let Some(code) = inline_code(&words).filter(|code| runs_shell(&code.runner)) {
+    if let Some(code) = inline_code(&words).filter(|code| code.runner.split(' ').next().is_some_and(runs_shell)) {
         return in_script(&words.get(code.words)?.join(" "), depth + 1);
     }
     let command = &words[command_start(&words)?..];
@@ -55,59 +72,4 @@ fn program(words: &[&str]) -> Option<&'static str> {
         }
         _ => None,
     }
-}
-
-/// A simple command that is being read.
-#[derive(Default)]
-struct Partial {
-    words: Vec<String>,
-    word: String,
-    quote: Option<char>,
-    /// The character that ends the substitution or the subshell around the command.
-    closer: Option<char>,
-}
-
-impl Partial {
-    fn end_word(&mut self) {
-        if !self.word.is_empty() {
-            self.words.push(std::mem::take(&mut self.word));
-        }
-    }
-
-    fn end(&mut self) -> Vec<String> {
-        self.end_word();
-        std::mem::take(&mut self.words)
-    }
-}
-
-/// Splits a script into the words of its simple commands, including those in substitutions and subshells.
-fn simple_commands(script: &str) -> Vec<Vec<String>> {
-    let (mut commands, mut outer, mut current) = (Vec::new(), Vec::new(), Partial::default());
-    let mut characters = script.chars().peekable();
-    while let Some(character) = characters.next() {
-        let opens = |closer| Partial { closer: Some(closer), ..Partial::default() };
-        match (character, current.quote) {
-            (_, quote) if quote == Some(character) => current.quote = None,
-            (_, Some('\'')) => current.word.push(character),
-            ('\\', _) => current.word.extend(characters.next().filter(|&escaped| escaped != '\n')),
-            (_, None) if current.closer == Some(character) => {
-                commands.push(current.end());
-                current = outer.pop().unwrap_or_default();
-            }
-            ('$', _) if characters.next_if_eq(&'(').is_some() => {
-                current.word.push('$');
-                outer.push(std::mem::replace(&mut current, opens(')')));
-            }
-            ('`', _) => outer.push(std::mem::replace(&mut current, opens('`'))),
-            (_, Some(_)) => current.word.push(character),
-            ('(', None) => outer.push(std::mem::replace(&mut current, opens(')'))),
-            ('\'' | '"', None) => current.quote = Some(character),
-            ('#', None) if current.word.is_empty() => while characters.next_if(|&next| next != '\n').is_some() {},
-            (';' | '|' | '&' | '\n' | ')', None) => commands.push(current.end()),
-            (_, None) if character.is_whitespace() => current.end_word(),
-            (_, None) => current.word.push(character),
-        }
-    }
-    commands.extend(outer.iter_mut().chain([&mut current]).map(Partial::end));
-    commands
 }
