@@ -24,6 +24,7 @@ mod invalid_template;
 mod list_as_argument;
 mod literal_placeholder;
 mod loose_sentinel;
+mod masked_failure;
 mod misplaced_cache;
 mod misplaced_fresh;
 mod misplaced_save;
@@ -117,6 +118,7 @@ pub(crate) fn run(plans: &Plans, sources: &Sources, host: &dyn Host, mode: Mode,
         check_values(&cx, sink);
         check_agents(&cx, host, sink);
     }
+    masked_failure::check(analysis, &types, sink);
     secret::check(sources, sink);
     untrusted_flow::check(analysis, sources, sink);
     has_code

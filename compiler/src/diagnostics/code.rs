@@ -59,6 +59,7 @@ codes! {
     ConstantCondition "constant-condition",
     StaleCheck "stale-check",
     FailsOpen "fails-open",
+    MaskedFailure "masked-failure",
     UntrimmedOutput "untrimmed-output",
     ListAsArgument "list-as-argument",
     LooseSentinel "loose-sentinel",

@@ -64,6 +64,7 @@ impl Code {
             ListAsArgument => (WARNING, include_str!("../../checks/list_as_argument.md")),
             StaleCheck => (WARNING, include_str!("../../checks/stale_check.md")),
             FailsOpen => (WARNING, include_str!("../../checks/fails_open.md")),
+            MaskedFailure => (WARNING, include_str!("../../checks/masked_failure.md")),
             UntrimmedOutput => (WARNING, include_str!("../../checks/untrimmed_output.md")),
             LooseSentinel => (WARNING, include_str!("../../checks/loose_sentinel.md")),
             UnpromptedSentinel => (WARNING, include_str!("../../checks/unprompted_sentinel.md")),
