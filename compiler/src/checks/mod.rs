@@ -52,6 +52,7 @@ mod unknown_step;
 mod unprompted_sentinel;
 mod unreachable_step;
 mod unread_answer;
+mod untested_push;
 mod untrimmed_output;
 mod untrusted_entries;
 mod untrusted_flow;
@@ -169,6 +170,7 @@ fn check_agents(cx: &CheckContext<'_>, host: &dyn Host, sink: &mut Sink<'_>) {
     even_votes::check(cx, sink);
     used_budget::check(cx, sink);
     templated_workdir::check(cx, sink);
+    untested_push::check(cx, sink);
     shared_tree::check(cx, sink);
     never_picked::check(cx, sink);
     read_only_todo::check(cx, sink);

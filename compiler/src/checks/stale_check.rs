@@ -7,12 +7,13 @@ use planc_vm::Pc;
 
 use super::analysis::gates::Gate;
 use super::analysis::runs::Runs;
+use super::analysis::stale_checks::stale_check_finding;
 use super::analysis::values::ValueContext;
+use crate::Finding;
 use crate::analysis::types::{Kinds, Type};
 use crate::codegen::marks::{Choice, Mark, Routes};
 use crate::diagnostics::report::Sink;
-use crate::ir::{CommandLine, Merge, PlanId, StepId, StepKind};
-use crate::{Code, Finding};
+use crate::ir::{CommandLine, Merge, Name, PlanId, StepId, StepKind};
 
 type Id = (PlanId, StepId);
 
@@ -235,12 +236,9 @@ impl Search<'_, '_> {
 }
 
 fn finding(cx: &ValueContext<'_>, gate: Gate<'_, '_>, editor: Id, command: Id) -> Finding {
-    let [check, edit, action] = [gate.judge, editor, command].map(|id| cx.name(id));
-    let message = format!("`{action}` runs because `{check}` passed, but `{edit}` can change the files after that");
+    let [check, edit, action] =
+        [gate.judge, editor, command].map(|id| Name::new(cx.name(id).into(), cx.step(id).name.span));
     let verb = if edit_mark(cx, editor) == Some(Mark::Start(editor.1)) { "can edit" } else { "merges into" };
-    Finding::warning(Code::StaleCheck, cx.step(command).name.span, message)
-        .label(format!("this can run on files that `{check}` has not seen"))
-        .related(gate.decision.span, format!("this relies on `{check}`"))
-        .related(cx.step(editor).name.span, format!("this {verb} the tree"))
-        .help(format!("run `{check}` after `{edit}`, or repeat it there and make `{action}` depend on that result"))
+    stale_check_finding(&check, &edit, verb, &action)
+        .related(gate.decision.span, format!("this relies on `{}`", check.value))
 }

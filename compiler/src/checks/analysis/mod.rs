@@ -17,6 +17,7 @@ pub mod ruled_out;
 pub mod runs;
 pub mod sentinels;
 pub mod shell;
+pub mod stale_checks;
 pub mod subtraction;
 pub mod target_errors;
 pub mod uncertain_fields;
