@@ -110,6 +110,8 @@ pub struct Rules {
     pub agent_must_be_defined: bool,
     /// Whether `<context>` blocks in the run's input and arguments are replaced like any others.
     pub expands_context_in_input: bool,
+    /// Whether an argument without a type is a boolean if its default is one.
+    pub infers_boolean_arguments: bool,
 }
 
 /// What happens to a placeholder whose name does not resolve. A likely typo is an error in every case.
@@ -174,6 +176,7 @@ impl Rules {
             undefined_roles_take_turns: true,
             agent_must_be_defined: true,
             expands_context_in_input: false,
+            infers_boolean_arguments: true,
         };
         match dialect {
             Dialect::Steps => steps,
@@ -253,6 +256,7 @@ impl Rules {
                 reserves_cost: false,
                 journals_todos: false,
                 skips_writing_voters: true,
+                infers_boolean_arguments: false,
                 expands_context_in_input: true,
                 ..self.tolerating_failures()
             },

@@ -6,7 +6,7 @@ use planc_vm::{Agent, Text};
 
 use super::lowerer::Lowerer;
 use crate::display::phrase::listed;
-use crate::ir::{AgentUse, Dialect, Name, Rules};
+use crate::ir::{AgentUse, Dialect, Name};
 use crate::keys::Table;
 use crate::keys::agent::AgentSettings;
 use crate::{Code, Finding, HostError, nearest};
@@ -103,9 +103,8 @@ impl Lowerer<'_, '_> {
 
     /// Returns whether a step may name an agent that nothing defines.
     fn accepts_any_role(&self, step: &Table<'_>) -> bool {
-        let rules = Rules::of(self.dialect).in_edition(self.context.edition);
         let says_agent = step.field("role").is_some_and(|field| field.is_alias);
-        self.dialect == Dialect::Steps && !(says_agent && rules.agent_must_be_defined)
+        self.dialect == Dialect::Steps && !(says_agent && self.rules().agent_must_be_defined)
     }
 
     /// Checks an agent whose tools nothing defines. That is allowed, unless its name looks like a typo.

@@ -189,8 +189,13 @@ impl<'r, 's> Lowerer<'r, 's> {
         Step::unnamed(name, span)
     }
 
+    /// Returns the rules of the dialect, without those that depend on what the plan contains.
+    pub(super) fn rules(&self) -> Rules {
+        Rules::of(self.dialect).in_edition(self.context.edition)
+    }
+
     pub(super) fn braces(&self) -> Braces {
-        Rules::of(self.dialect).in_edition(self.context.edition).braces
+        self.rules().braces
     }
 
     pub fn parse_template(&mut self, text: &grammar::Text<'_>) -> Template {

@@ -116,6 +116,9 @@ impl Lowerer<'_, '_> {
         }
         let table = item.table();
         let word = table.map_or(item.str(), |table| table.str("type"));
+        // Any text but the empty one counts as true, so `no` must not reach an argument that is meant as a flag.
+        let is_flag = table.is_some_and(|table| !table.has("type") && table.flag("default").is_some());
+        let word = word.or((is_flag && self.rules().infers_boolean_arguments).then_some("boolean"));
         let typed = Value::record(word.map(|word| ("type", word.into())));
         let schema = table.and_then(|table| self.schema_of(table));
         let schema = schema.unwrap_or(Schema {

@@ -78,3 +78,16 @@ steps:
     assert_eq!(found(Edition::V1), [""; 0]);
     assert_eq!(found(Edition::V2), ["unread-answer", "unknown-agent"]);
 }
+
+#[test]
+fn a_boolean_default_makes_an_argument_a_boolean() {
+    let accepts = |pair: &str, edition| {
+        let plan = "name: p\nargs: { force: { default: false } }\nsteps: [{ name: a, if: args.force, command: ls }]";
+        let program = check_with("p.yaml", plan, &Options { edition, ..Options::default() }).program().unwrap();
+        planc_vm::reply::parse_args(&program.args, None, &[pair]).is_ok()
+    };
+    assert!(accepts("force=true", Edition::V2) && accepts("force=false", Edition::V2));
+    for pair in ["force=False", "force=no", "force=\"false\""] {
+        assert!(!accepts(pair, Edition::V2) && accepts(pair, Edition::V1), "{pair}");
+    }
+}

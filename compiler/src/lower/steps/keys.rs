@@ -83,7 +83,11 @@ pub static PLAN: Keys = Keys::new(
 static ARGUMENT: Keys = Keys::new(
     "an argument",
     &[
-        Key::new("type", Type::Word(&TYPES), "The argument's JSON type. Default: any."),
+        Key::new(
+            "type",
+            Type::Word(&TYPES),
+            "The argument's JSON type. Default: `boolean` if `default` is `true` or `false`, and otherwise any.",
+        ),
         Key::new("schema", Type::Schema, "A JSON Schema that the argument must match.").instead_of("type"),
         Key::new("default", Type::Any, "The value to use if none is given. An argument without a default is required."),
         Key::new("description", Type::Text, "The purpose of the argument."),
