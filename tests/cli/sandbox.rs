@@ -27,9 +27,8 @@ impl Sandbox {
         for folder in [sandbox.project(), sandbox.home(), sandbox.bin()] {
             fs::create_dir(folder).unwrap();
         }
-        let folders: Vec<_> = std::env::split_paths(&std::env::var_os("PATH").unwrap()).collect();
         for name in PROGRAMS.split_whitespace() {
-            if let Some(found) = folders.iter().map(|folder| folder.join(name)).find(|path| path.is_file()) {
+            if let Some(found) = find_program(name) {
                 symlink(found, sandbox.bin().join(name)).unwrap();
             }
         }
@@ -100,11 +99,36 @@ impl Sandbox {
         CommandOutput::from(&mut self.command(args))
     }
 
+    /// Runs planc so that the permissions of files apply to it, even if the tests run as root.
+    pub fn unprivileged(&self, args: &[&str]) -> CommandOutput {
+        if !rustix::process::geteuid().is_root() {
+            return self.planc(args);
+        }
+        let mut command = self.program(find_program("setpriv").expect("root needs `setpriv`").to_str().unwrap());
+        command.args(["--bounding-set=-dac_override,-dac_read_search", "--inh-caps=-all", env!("CARGO_BIN_EXE_planc")]);
+        CommandOutput::from(command.args(args))
+    }
+
+    /// Runs a shell line in the project, and asserts that it succeeds.
+    #[track_caller]
+    pub fn sh(&self, line: &str) {
+        let mut command = self.program("sh");
+        for role in ["AUTHOR", "COMMITTER"] {
+            command.env(format!("GIT_{role}_NAME"), "Test").env(format!("GIT_{role}_EMAIL"), "test@example.com");
+        }
+        CommandOutput::from(command.args(["-ec", line])).exits(0);
+    }
+
     /// Runs git in the project, asserts that it succeeds, and returns its stdout.
     pub fn git(&self, args: &[&str]) -> String {
         let identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "init.defaultBranch=main"];
         CommandOutput::from(self.program("git").args(identity).args(args)).exits(0).stdout
     }
+}
+
+fn find_program(name: &str) -> Option<PathBuf> {
+    let folders = std::env::var_os("PATH").unwrap();
+    std::env::split_paths(&folders).map(|folder| folder.join(name)).find(|path| path.is_file())
 }
 
 impl From<&mut Command> for CommandOutput {

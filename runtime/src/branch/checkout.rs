@@ -15,6 +15,7 @@ use super::leftovers::describe_leftovers;
 use crate::git::command::Git;
 use crate::git::error::WithPath;
 use crate::git::files::{self, git_path, name_for};
+use crate::git::listing::list_completely;
 use crate::git::{Error, Snapshots, create_ignored};
 use crate::journal::Branch;
 use crate::private::private_folder;
@@ -114,6 +115,8 @@ impl BranchCheckout {
     }
 
     fn commit_and_remove(&self, message: &str) -> Result<Option<String>, Error> {
+        // Git takes a directory that it cannot read for an empty or an unchanged one.
+        list_completely(&self.root, self.git("ls-files").args(["-z", "-mo", "--exclude-standard"]))?;
         let is_clean = self.git("status").args(["--porcelain", "--untracked-files=normal"]).bytes()?.is_empty();
         if !is_clean && !self.git("ls-files").args(["--unmerged"]).bytes()?.is_empty() {
             return Ok(Some("a step left conflicts in it unresolved, so nothing was committed".into()));

@@ -60,6 +60,8 @@ struct EventLoop<'a> {
     stop_request: Option<StopRequest>,
     /// Whether the run was resumed in the `finally` of a stop, and is to continue once that has finished.
     continues_after_finally: bool,
+    /// Whether the executor could not deliver the work of the run, which therefore has not ended.
+    has_failed_close: bool,
 }
 
 impl<'a> EventLoop<'a> {
@@ -73,6 +75,7 @@ impl<'a> EventLoop<'a> {
             end: None,
             stop_request: None,
             continues_after_finally: false,
+            has_failed_close: false,
         }
     }
 
@@ -138,6 +141,7 @@ impl<'a> EventLoop<'a> {
                 Some(message) = self.driver.inbox.recv() => match message {
                     Message::LiveMessage(message) => self.show(message),
                     Message::Head(head) => self.record(&Record::Head { at: self.now, head }),
+                    Message::CloseFailed => self.has_failed_close = true,
                     Message::Halt(_) => {}
                 },
                 kept = &mut closing, if diffs.is_none() => diffs = Some(kept),
@@ -312,6 +316,7 @@ impl<'a> EventLoop<'a> {
         match message {
             Message::LiveMessage(message) => self.show(message),
             Message::Head(head) => self.record(&Record::Head { at: self.now, head }),
+            Message::CloseFailed => self.has_failed_close = true,
             Message::Halt(why) if self.driver.machine.halted() == Some(&why) => {}
             Message::Halt(why) => {
                 self.record(&Record::Halt { at: self.now, why: why.clone() });
@@ -396,20 +401,23 @@ impl<'a> EventLoop<'a> {
         let discarded_diffs = DiscardedTries::of(&self.driver.machine).extract(&mut diffs, &self.driver.run.folder);
         let (at, simulated) = (self.update_time().now, self.driver.settings.is_simulated());
         let (status, plan, totals) = ((&end.status).into(), self.driver.machine.program().name.clone(), end.totals);
-        self.record(&Record::End(Box::new(EndRecord {
-            at,
-            status,
-            plan,
-            began: self.driver.began,
-            directory: Some(self.driver.directory.clone()),
-            totals,
-            simulated,
-            scripted: self.driver.settings.is_scripted(),
-        })));
+        if !self.has_failed_close {
+            self.record(&Record::End(Box::new(EndRecord {
+                at,
+                status,
+                plan,
+                began: self.driver.began,
+                directory: Some(self.driver.directory.clone()),
+                totals,
+                simulated,
+                scripted: self.driver.settings.is_scripted(),
+            })));
+        }
         self.emit(RunEvent::Ended(&end));
         self.observer.on_idle(&self.driver.machine.totals());
         let Driver { run, id, journal, clock, _lock, .. } = self.driver;
-        let result = run.save_result(&RunResult::new(&id, &end, simulated));
+        let result =
+            if self.has_failed_close { Ok(()) } else { run.save_result(&RunResult::new(&id, &end, simulated)) };
         let save_error = journal.close().map_err(|error| cannot_write(&run.journal, error)).and(result).err();
         DriveResult { end, diffs, discarded_diffs, elapsed: clock.elapsed, save_error }
     }

@@ -11,6 +11,7 @@ pub(super) enum Message {
     LiveMessage(LiveMessage),
     Halt(Halt),
     Head(Head),
+    CloseFailed,
 }
 
 #[derive(Clone, Debug)]
@@ -70,6 +71,11 @@ impl RunHandle {
     /// Records in the journal that the run's tree is at another commit or on another branch.
     pub(crate) fn record_head(&self, head: Head) {
         let _ = self.outbox.send(Message::Head(head));
+    }
+
+    /// Keeps the end of the run out of the journal, so that a resume closes the executor again.
+    pub(crate) fn report_failed_close(&self) {
+        let _ = self.outbox.send(Message::CloseFailed);
     }
 
     /// Returns the token that cancels the run's child processes.

@@ -27,7 +27,7 @@ use crate::git::files::{self, GitPath, if_present};
 pub struct Edit {
     pub writers: Vec<Address>,
     pub change: Change,
-    /// The files that differed but are not in the change, because they are too large or may be the user's work.
+    /// The files that differed but are not in the change, because they were not read or may be the user's work.
     pub(crate) left_out: Vec<GitPath>,
 }
 

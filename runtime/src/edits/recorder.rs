@@ -248,9 +248,9 @@ impl Recorder {
         let (mut change, root) = (snapshots.change(&open.before, &after)?, snapshots.root());
         remove_own_files(&mut change, root, &self.run_folder);
         let skipped = snapshots.skipped();
-        let too_large = open.skipped.symmetric_difference(&skipped);
-        let mut left_out: BTreeSet<_> = too_large.map(|file| path_from(&file.path)).collect();
-        change.remove_files(|path, _| left_out.contains(path));
+        let unread = open.skipped.symmetric_difference(&skipped);
+        let mut left_out: BTreeSet<_> = unread.map(|file| path_from(&file.path)).collect();
+        change.remove_files(|path, _| path.ancestors().any(|path| left_out.contains(path)));
         left_out.extend(remove_files_outside(&Period { start: open.started, end }, &mut change, root));
         if !change.is_empty() || !left_out.is_empty() {
             let left_out = left_out.iter().map(|path| git_path(path)).collect();

@@ -112,10 +112,15 @@ impl Git {
 
     /// Runs the command and returns its stdout. A non-zero exit status is an error.
     pub fn bytes(self) -> Result<Vec<u8>> {
+        self.successful_output().map(|output| output.stdout)
+    }
+
+    /// Runs the command and returns its output. A non-zero exit status is an error.
+    pub fn successful_output(self) -> Result<Output> {
         let command = self.name.to_owned();
         let output = self.output()?;
         if output.status.success() {
-            return Ok(output.stdout);
+            return Ok(output);
         }
         let stderr = String::from_utf8_lossy(output.stderr.trim_ascii()).into_owned();
         Err(Error::Git { command, stderr: if stderr.is_empty() { output.status.to_string() } else { stderr } })
@@ -146,13 +151,12 @@ impl Git {
 
     /// Returns the NUL-separated entries that a command prints with `-z`.
     pub fn entries(self) -> Result<Vec<Vec<u8>>> {
-        Ok(self.bytes()?.split(|&byte| byte == 0).filter(|entry| !entry.is_empty()).map(Vec::from).collect())
+        self.bytes().map(|bytes| split_entries(&bytes))
     }
 }
 
-/// Lists the files under `dir` that are tracked, or untracked and not ignored. A nested repository is a single entry.
-pub(crate) fn listed_files(dir: &Path) -> Result<Vec<GitPath>> {
-    Git::new(dir, "ls-files").args(["-z", "-co", "--exclude-standard"]).entries()
+pub(super) fn split_entries(output: &[u8]) -> Vec<Vec<u8>> {
+    output.split(|&byte| byte == 0).filter(|entry| !entry.is_empty()).map(Vec::from).collect()
 }
 
 /// Quotes a path for a git configuration file or a list of alternates.

@@ -17,6 +17,8 @@ pub enum Error {
     Git { command: String, stderr: String },
     #[error("{}: {source}", .path.display())]
     File { path: PathBuf, source: io::Error },
+    #[error("cannot read the directory {}, so its files could be lost; make it readable and searchable", .0.display())]
+    Unreadable(PathBuf),
     #[error("{} is outside the run's working directory, so planc does not write there", .0.display())]
     Outside(PathBuf),
     #[error("this run has no open worktree for `{0}`")]

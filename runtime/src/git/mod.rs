@@ -10,6 +10,7 @@ pub(crate) mod error;
 pub(crate) mod files;
 pub(crate) mod head;
 mod ignore_file;
+pub(crate) mod listing;
 mod lock;
 mod pool;
 pub(crate) mod reflog;

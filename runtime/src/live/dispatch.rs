@@ -79,6 +79,7 @@ impl Executor for LiveExecutor<'_> {
         let diffs = self.keep_diffs(end, handle).await;
         if let Err(Outcome::Cut(why)) = self.finish_branch(end, handle).await {
             handle.notify(LiveMessage::Warning(why.to_string()));
+            handle.report_failed_close();
         }
         diffs
     }

@@ -154,7 +154,7 @@ fn writes_to_run_tree(request: &Request) -> bool {
 
 fn warn_if_unrecorded(recorded: Result<(), Error>, handle: &RunHandle) {
     // A run that works where git sees nothing needs no warning, just as one outside a repository.
-    if let Err(error @ (Error::Git { .. } | Error::File { .. })) = recorded {
+    if let Err(error @ (Error::Git { .. } | Error::File { .. } | Error::Unreadable(_))) = recorded {
         handle.notify(LiveMessage::Warning(format!("this run cannot be undone: {error}")));
     }
 }

@@ -212,7 +212,11 @@ impl fmt::Display for SessionNote {
             Self::StillWriting => write!(out, "note: the changes of a step that has not ended are not included"),
             Self::LeftOut(paths) => {
                 let paths: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
-                write!(out, "note: files that are too large or may be your own work are left out: {}", paths.join(", "))
+                write!(
+                    out,
+                    "note: files that are too large, cannot be read or may be your own work are left out: {}",
+                    paths.join(", ")
+                )
             }
             Self::CommitsStay => write!(out, "note: only files are changed, and the commits stay as they are"),
             Self::PlanChanged { file, plan } => write!(

@@ -21,7 +21,8 @@ pub enum StoreError {
         "run {0} is running in another process; `planc show {0} --follow` watches it and `planc stop {0}` stops it"
     )]
     Busy(String),
-    #[error("the last commit on the run's branch could not be made, so its changes are still in {}", .0.display())]
+    #[error("the last commit on the run's branch could not be made, so its changes are still in {}; \
+         `planc resume` tries again", .0.display())]
     Uncommitted(PathBuf),
 }
 

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use planc_vm::MAX_TEXT;
 
-use crate::git::command::listed_files;
 use crate::git::files::path_from;
+use crate::git::listing::unignored_files;
 
 #[derive(Debug)]
 pub struct ReadableFiles {
@@ -37,7 +37,9 @@ impl ReadableFiles {
     }
 
     fn listing(&self) -> Option<&HashSet<PathBuf>> {
-        let list = || Some(listed_files(&self.dir).ok()?.iter().map(|path| self.dir.join(path_from(path))).collect());
+        let list = || {
+            Some(unignored_files(&self.dir).entries().ok()?.iter().map(|path| self.dir.join(path_from(path))).collect())
+        };
         self.listed.get_or_init(list).as_ref()
     }
 }

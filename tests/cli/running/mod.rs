@@ -33,6 +33,7 @@ mod stored;
 mod terminal;
 mod todos;
 mod undo;
+mod unreadable;
 mod waits;
 mod worktrees;
 

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -9,9 +10,10 @@ use planc_backends::is_checkout_root;
 
 use super::{Bounds, Id, IndexedFiles, Modes, Snapshot, Store};
 use crate::git::change::non_directory_ancestor;
-use crate::git::command::{Git, listed_files};
+use crate::git::command::Git;
 use crate::git::error::{Error, Result};
 use crate::git::files::{self, GitPath, path_from};
+use crate::git::listing::{Unreadable, list_completely, unignored_files};
 
 type Paths = BTreeSet<GitPath>;
 
@@ -68,6 +70,7 @@ struct Survey {
     reported: Vec<GitPath>,
     /// The files whose status has changed in a way that git may not see.
     hidden: Paths,
+    unreadable: Unreadable,
 }
 
 impl WorkingTree {
@@ -155,7 +158,7 @@ impl WorkingTree {
         self.remove_stale_lock()?;
         let clock = store.clock(&self.root)?;
         let knew_all = self.files.as_ref().is_some_and(|files| !files.has_racy());
-        let Survey { mut files, reported, mut hidden } = match self.files.take() {
+        let Survey { mut files, reported, mut hidden, mut unreadable } = match self.files.take() {
             Some(files) => self.survey_again(store, files)?,
             None if self.borrows_objects && !self.index.exists() => self.survey_from_seed(store)?,
             None => self.survey(store)?,
@@ -163,16 +166,17 @@ impl WorkingTree {
         self.include_tracked()?;
         reported.iter().for_each(|path| files.mark_modified(path));
         files.settle(clock);
-        let mut candidates = self.unindexed_paths(&files);
+        let mut candidates = self.unindexed_paths(&files, &mut unreadable);
         candidates.extend(reported.into_iter().filter(|path| !files.contains(path)));
         candidates.extend(files.modified().cloned());
 
-        let (mut present, mut gone) = self.partition_paths(candidates)?;
+        let (mut present, mut gone) = self.partition_paths(candidates, &mut unreadable)?;
         present.retain(|path| !self.excluded.contains(path));
-        if let Some(bounds) = &mut self.bounds {
-            bounds.apply(&self.root, &mut present)?;
+        match &mut self.bounds {
+            Some(bounds) => bounds.apply(&self.root, &mut present, &unreadable)?,
+            None => unreadable.forbid(&self.root)?,
         }
-        gone.retain(|path| files.contains(path));
+        gone.retain(|path| files.contains(path) && !unreadable.covers(path));
         hidden.retain(|path| present.contains(path));
         self.may_have_deletions |= !gone.is_empty();
         self.include(gone.iter().cloned());
@@ -201,7 +205,8 @@ impl WorkingTree {
         if let Some(time) = self.checked_out.filter(|_| self.index.exists()) {
             files::set_modified(&self.index, time)?;
         }
-        let listing = self.unignored(store, "-tcmo").entries()?;
+        let mut unreadable = Unreadable::default();
+        let listing = unreadable.list(self.unignored(store, "-tcmo"), b"")?;
         // Each path has a tag: `H` if it is in the index, `C` if it has changed, and `?` if it is new.
         let (indexed, others): (Vec<_>, Vec<_>) = listing.iter().partition(|entry| entry.starts_with(b"H "));
         let paths = |entries: Vec<&Vec<u8>>| entries.iter().filter_map(|entry| entry.get(2..)).map(Vec::from).collect();
@@ -209,6 +214,7 @@ impl WorkingTree {
             files: IndexedFiles::read(&self.root, paths(indexed)),
             reported: paths(others),
             hidden: Paths::new(),
+            unreadable,
         })
     }
 
@@ -219,7 +225,9 @@ impl WorkingTree {
         let Ok((files, left_out)) = store.seed_index(&self.index) else { return self.survey(store) };
         self.include(left_out);
         self.tracked_at = stamp;
-        Ok(Survey { files, reported: self.unignored(store, "-mo").entries()?, hidden: Paths::new() })
+        let mut unreadable = Unreadable::default();
+        let reported = unreadable.list(self.unignored(store, "-mo"), b"")?;
+        Ok(Survey { files, reported, hidden: Paths::new(), unreadable })
     }
 
     /// Creates a command that lists the `kinds` of files, without the untracked ones that are ignored.
@@ -231,22 +239,23 @@ impl WorkingTree {
     /// any case, so git reads them too only if they may not show a change.
     fn survey_again(&self, store: &Store, mut files: IndexedFiles) -> Result<Survey> {
         let listing = self.unignored(store, if files.has_racy() { "-mo" } else { "-o" });
-        let (reported, hidden) = files::concurrently(|| listing.entries(), || files.refresh(&self.root));
+        let mut unreadable = Unreadable::default();
+        let (reported, hidden) = files::concurrently(|| unreadable.list(listing, b""), || files.refresh(&self.root));
         if self.bounds.is_some() && files.modified().count() > MAX_TOUCHED {
             return self.survey(store);
         }
-        Ok(Survey { files, reported: reported?, hidden })
+        Ok(Survey { files, reported: reported?, hidden, unreadable })
     }
 
     /// Returns the paths outside the private index that may belong in a snapshot although git does not list them.
-    fn unindexed_paths(&mut self, indexed: &IndexedFiles) -> Vec<GitPath> {
+    fn unindexed_paths(&mut self, indexed: &IndexedFiles, unreadable: &mut Unreadable) -> Vec<GitPath> {
         // Both are sorted, so one pass compares them.
         let mut indexed_paths = indexed.as_slice().iter().map(|file| &file.path).peekable();
         self.wanted.retain(|path| {
             while indexed_paths.next_if(|other| *other < path).is_some() {}
             indexed_paths.peek() != Some(&path) && !self.nested.contains(path)
         });
-        let nested = self.nested_files().into_iter().filter(|path| !indexed.contains(path));
+        let nested = self.nested_files(unreadable).into_iter().filter(|path| !indexed.contains(path));
         self.wanted.iter().cloned().chain(nested).collect()
     }
 
@@ -301,11 +310,17 @@ impl WorkingTree {
         self.may_have_deletions = false;
     }
 
-    /// Lists the files outside the latest snapshot that match the ignore rules which `rules` selects.
-    pub fn ignored_files(&self, store: &Store, rules: impl AsRef<std::ffi::OsStr>) -> Result<Vec<GitPath>> {
-        let mut paths = self.git(store, "ls-files").args(["-z", "-o", "-i"]).args([rules]).entries()?;
+    /// Lists the ignored files outside the latest snapshot. It fails if a directory that may hold any cannot be read.
+    pub fn ignored_files(&self, store: &Store) -> Result<Vec<GitPath>> {
+        let mut paths = list_completely(&self.root, self.matching(store, "--exclude-standard"))?;
         paths.retain(|path| !path.ends_with(b"/"));
         Ok(paths)
+    }
+
+    /// Creates a command that lists the files outside the latest snapshot that match the ignore rules which `rules`
+    /// selects.
+    pub fn matching(&self, store: &Store, rules: impl AsRef<std::ffi::OsStr>) -> Git {
+        self.git(store, "ls-files").args(["-z", "-o", "-i"]).args([rules])
     }
 
     pub(super) fn git(&self, store: &Store, name: &'static str) -> Git {
@@ -347,16 +362,28 @@ impl WorkingTree {
 
     /// Lists the files in nested repositories by their own ignore rules. Git cannot do this in a worktree, where they
     /// are plain directories.
-    fn nested_files(&self) -> Vec<GitPath> {
+    fn nested_files(&self, unreadable: &mut Unreadable) -> Vec<GitPath> {
         let folders = self.nested.iter().map(|folder| path_from(folder));
         let folders = folders.filter(|folder| non_directory_ancestor(&self.root, &folder.join("file")).is_none());
-        let entries = folders.flat_map(|folder| {
-            let mut walk = ignore::WalkBuilder::new(self.root.join(folder));
+        let relative = |path: &Path| files::git_path(path.strip_prefix(&self.root).unwrap_or(path));
+        let mut paths = Vec::new();
+        for folder in folders {
+            let mut walk = ignore::WalkBuilder::new(self.root.join(&folder));
             walk.hidden(false).ignore(false).parents(false).require_git(false);
-            walk.filter_entry(|entry| entry.file_name() != ".git").build().flatten()
-        });
-        let entries = entries.filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
-        entries.filter_map(|entry| entry.path().strip_prefix(&self.root).ok().map(files::git_path)).collect()
+            for entry in walk.filter_entry(|entry| entry.file_name() != ".git").build() {
+                match entry {
+                    Ok(entry) if entry.file_type().is_some_and(|kind| !kind.is_dir()) => {
+                        paths.push(relative(entry.path()))
+                    }
+                    Err(error) if error.io_error().is_some_and(|error| error.kind() != ErrorKind::NotFound) => {
+                        let path = if let ignore::Error::WithPath { path, .. } = &error { path } else { &folder };
+                        unreadable.0.insert(relative(path));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        paths
     }
 
     fn update(&self, store: &Store, how: &[&str], paths: &Paths) -> Result<()> {
@@ -368,18 +395,20 @@ impl WorkingTree {
 
     /// Splits paths into those that are files and those that are not. A submodule or other nested repository is
     /// expanded into its files, because a worktree without them would not build and changes to them would be lost.
-    fn partition_paths(&mut self, mut paths: Vec<GitPath>) -> Result<(Paths, Paths)> {
+    fn partition_paths(&mut self, mut paths: Vec<GitPath>, unreadable: &mut Unreadable) -> Result<(Paths, Paths)> {
         let (mut present, mut gone) = (BTreeSet::new(), BTreeSet::new());
         let mut folders = HashMap::new();
         while let Some(mut path) = paths.pop() {
             path.pop_if(|last| *last == b'/');
             let relative = path_from(&path);
             let full = self.root.join(&relative);
-            let reachable = relative.parent().is_none_or(|parent| self.is_real_folder(parent, &mut folders));
-            match fs::symlink_metadata(&full).ok().filter(|_| reachable) {
+            let reachable =
+                relative.parent().is_none_or(|parent| self.is_real_folder(parent, &mut folders, unreadable));
+            match reachable.then(|| unreadable.status(&self.root, &path)).flatten() {
                 Some(found) if found.is_file() || found.is_symlink() => drop(present.insert(path)),
                 Some(_) if !gone.contains(&path) && is_checkout_root(&full) => {
-                    let inside = listed_files(&full)?.into_iter().filter(|file| file != b"./");
+                    let inside =
+                        unreadable.list(unignored_files(&full), &path)?.into_iter().filter(|file| file != b"./");
                     paths.extend(inside.map(|file| [&path[..], b"/", &file].concat()));
                     self.nested.insert(path.clone());
                     gone.insert(path);
@@ -391,13 +420,13 @@ impl WorkingTree {
     }
 
     /// Returns whether a directory is reached without following a symlink.
-    fn is_real_folder(&self, folder: &Path, known: &mut HashMap<PathBuf, bool>) -> bool {
+    fn is_real_folder(&self, folder: &Path, known: &mut HashMap<PathBuf, bool>, unreadable: &mut Unreadable) -> bool {
         let Some(parent) = folder.parent() else { return true };
         if let Some(&real) = known.get(folder) {
             return real;
         }
-        let real = self.is_real_folder(parent, known)
-            && fs::symlink_metadata(self.root.join(folder)).is_ok_and(|found| found.is_dir());
+        let real = self.is_real_folder(parent, known, unreadable)
+            && unreadable.status(&self.root, &files::git_path(folder)).is_some_and(|found| found.is_dir());
         known.insert(folder.to_owned(), real);
         real
     }

@@ -32,14 +32,17 @@ impl Worktrees {
         let _guard = lock(&self.merge_lock);
         self.recover_merge()?;
         let (records, mut kept) = (self.layout.records()?, Vec::new());
+        let mut first_error = None;
         for record in &records {
             match self.write_patch(record) {
                 Ok(patch) => kept.extend(patch.map(|patch| UnmergedChange { tree: record.tree.clone(), patch })),
-                // A deleted worktree has nothing to save, and must not prevent saving the others.
+                // A deleted worktree has nothing to save.
                 Err(Error::WorktreeMissing { .. }) => {}
-                Err(error) => return Err(error),
+                // A worktree that cannot be read must not prevent saving the others.
+                Err(error) => first_error = first_error.or(Some(error)),
             }
         }
+        first_error.map_or(Ok(()), Err)?;
         self.return_spares();
         for record in records.iter().filter(|record| !matches!(record.state, State::Open)) {
             self.discard(&record.tree)?;

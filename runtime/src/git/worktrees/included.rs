@@ -22,7 +22,7 @@ pub fn copy_included(store: &Store, source: &WorkingTree, worktree: &Path) -> Re
     rules.push(&list);
     let runs = store.runs_in(&source.root);
     let own: Vec<_> = runs.into_iter().flat_map(|runs| [runs.with_file_name(POOL), runs]).collect();
-    for path in source.ignored_files(store, rules)? {
+    for path in source.matching(store, rules).entries()? {
         let relative = path_from(&path);
         let copy = worktree.join(&relative);
         let is_free = non_directory_ancestor(worktree, &relative).is_none() && copy.symlink_metadata().is_err();

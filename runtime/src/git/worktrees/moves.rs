@@ -39,7 +39,7 @@ fn moved_to_ignored_paths(
     let Some(largest) = sizes.iter().max() else { return Ok(Vec::new()) };
     let names: HashSet<_> = deleted.iter().map(|(path, _)| file_name(path)).collect();
 
-    let mut candidates = folder.ignored_files(store, "--exclude-standard")?;
+    let mut candidates = folder.ignored_files(store)?;
     let are_few = candidates.len() <= MAX_COMPARED;
     let (opened, mut edited) = (Store::time_of_git_dir(&folder.root), Vec::new());
     candidates.retain(|path| !folder.excluded.contains(path));

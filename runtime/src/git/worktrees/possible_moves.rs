@@ -38,7 +38,7 @@ fn possible_moves(store: &Store, folder: &WorkingTree, change: &Change) -> Resul
     let all = |part: fn(&Path) -> Option<&OsStr>| deleted.iter().map(|(path, _)| part(path)).collect::<HashSet<_>>();
     let [names, stems, extensions] = [Path::file_name, Path::file_stem, Path::extension].map(all);
 
-    let ignored = folder.ignored_files(store, "--exclude-standard")?;
+    let ignored = folder.ignored_files(store)?;
     let mut paths: Vec<PathBuf> =
         ignored.iter().filter(|path| !folder.excluded.contains(*path)).map(|path| path_from(path)).collect();
     paths.retain(|path| {
@@ -55,8 +55,8 @@ fn possible_moves(store: &Store, folder: &WorkingTree, change: &Change) -> Resul
     let max_bytes = MAX_BYTES.max(2 * largest);
     let has_binary = deleted.iter().any(|(_, entry)| entry.is_binary());
     paths.retain(|path| fs::symlink_metadata(folder.root.join(path)).is_ok_and(|file| file.len() <= max_bytes as u64));
-    // An ignored file that cannot be read must not prevent saving the worktree's change.
-    let entries = paths.iter().filter_map(|path| Some((path, Entry::read(&folder.root, path).ok()??)));
+    let entries = paths.iter().map(|path| Entry::read(&folder.root, path)).collect::<Result<Vec<_>>>()?;
+    let entries = paths.iter().zip(entries).filter_map(|(path, entry)| Some((path, entry?)));
     let entries = entries.filter(|(_, entry)| !entry.is_blank() && (has_binary || !entry.is_binary()));
     Ok(entries.map(|(path, entry)| FileChange::new(&files::git_path(path), None, Some(entry))).collect())
 }
