@@ -2,10 +2,12 @@
 
 mod bounds;
 mod difference;
+mod index_entry;
 mod indexed;
 mod modes;
 mod pristine;
 mod seed;
+mod sparse;
 mod status;
 mod store;
 mod sweep;

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::index_entry::IndexEntry;
 use super::{IndexedFiles, Store};
 use crate::git::command::Git;
 use crate::git::error::Result;
@@ -40,10 +41,8 @@ impl Store {
     }
 }
 
-/// Parses `TAG MODE ID STAGE`, a tab and a path. Returns the id and the path of a file that has no flag or conflict.
+/// Returns the id and the path of a file that has no flag or conflict.
 fn ordinary_file(entry: &[u8]) -> Option<(&str, &[u8])> {
-    let (head, path) = entry.split_at(entry.iter().position(|&byte| byte == b'\t')?);
-    let words: Vec<_> = str::from_utf8(head).ok()?.split(' ').collect();
-    let ["H", "100644" | "100755" | "120000", id, "0"] = words[..] else { return None };
-    Some((id, &path[1..]))
+    let entry = IndexEntry::parse(entry)?;
+    (entry.tag == "H" && !entry.is_submodule()).then_some((entry.id, entry.path))
 }

@@ -144,6 +144,18 @@ impl Store {
         Ok(["pack", "idx"].map(|extension| format!("pack-{id}.{extension}").into()).into())
     }
 
+    /// Copies the objects that the store lacks from the object directory `source`.
+    pub(super) fn copy_missing<'a>(&self, ids: impl Iterator<Item = &'a Id>, source: &Path) -> Result<()> {
+        let check = self.git("cat-file").without_alternates().args(["--batch-check", "--buffer"]);
+        let answers = check.input(String::from_iter(ids.flat_map(|id| [id, "\n"]))).text()?;
+        let missing = answers.lines().filter_map(|answer| answer.strip_suffix(" missing"));
+        let missing = String::from_iter(missing.flat_map(|id| [id, "\n"]));
+        if missing.is_empty() {
+            return Ok(());
+        }
+        self.git("pack-objects").with_alternates([source]).args(["-q", "objects/pack/pack"]).input(missing).run()
+    }
+
     /// Does the work of [`Self::copy_borrowed`] with the pack that it wrote for the same snapshot in an earlier run.
     pub fn adopt_pack(&self, folder: &Path, names: &[PathBuf]) -> Result<()> {
         names.iter().try_for_each(|name| files::rename(&folder.join(name), &self.packs().join(name)))?;

@@ -8,6 +8,8 @@ use std::time::{Duration, Instant, SystemTime};
 
 use planc_backends::is_checkout_root;
 
+use super::index_entry::IndexEntry;
+use super::sparse::SparseFiles;
 use super::{Bounds, Id, IndexedFiles, Modes, Snapshot, Store};
 use crate::git::change::non_directory_ancestor;
 use crate::git::command::Git;
@@ -22,6 +24,9 @@ const ATTEMPTS: usize = 4;
 
 /// If the status of more files than this has changed, a snapshot with bounds asks git which of them are modified.
 const MAX_TOUCHED: usize = 10_000;
+
+/// The file in a git directory that says which files a sparse checkout has.
+const SPARSE_RULES: &str = "info/sparse-checkout";
 
 /// How far the time of an index is moved forward, so that git takes no file in it for a new one.
 const POSTDATING: Duration = Duration::from_secs(3600);
@@ -50,6 +55,8 @@ pub struct WorkingTree {
     pub excluded: Paths,
     pub nested: Paths,
     pub bounds: Option<Bounds>,
+    /// For a worktree, the files that it may hide. A snapshot of the user's tree has only what is on disk.
+    sparse: Option<SparseFiles>,
     /// Whether snapshots may refer to objects of the user's repository instead of storing them again. A missing
     /// private index then starts from the user's, so that the first snapshot need not read every file.
     pub borrows_objects: bool,
@@ -79,7 +86,13 @@ impl WorkingTree {
         Self { git_dir: repository.git_dir.clone(), borrows_objects: true, ..Self::new(repository.root.clone(), index) }
     }
 
-    pub fn new(root: PathBuf, index: PathBuf) -> Self {
+    /// Returns a worktree that is created from `base`.
+    pub fn of_worktree(root: PathBuf, index: PathBuf, base: &Snapshot) -> Self {
+        let sparse = Some(SparseFiles::new(base.modes.clone()));
+        Self { nested: base.nested.clone(), sparse, ..Self::new(root, index) }
+    }
+
+    fn new(root: PathBuf, index: PathBuf) -> Self {
         Self {
             git_dir: root.join(".git"),
             root,
@@ -92,6 +105,7 @@ impl WorkingTree {
             excluded: Paths::new(),
             nested: Paths::new(),
             bounds: None,
+            sparse: None,
             borrows_objects: false,
             checked_out: None,
             may_have_deletions: true,
@@ -101,8 +115,8 @@ impl WorkingTree {
     /// Returns the same directory with a copy of the private index, so that snapshots leave the original as it is.
     pub fn with_index_copy(&self, index: PathBuf) -> Result<Self> {
         files::copy_index(&self.index, &index)?;
-        let (excluded, nested) = (self.excluded.clone(), self.nested.clone());
-        Ok(Self { excluded, nested, checked_out: self.checked_out, ..Self::new(self.root.clone(), index) })
+        let (excluded, nested, sparse) = (self.excluded.clone(), self.nested.clone(), self.sparse.clone());
+        Ok(Self { excluded, nested, sparse, checked_out: self.checked_out, ..Self::new(self.root.clone(), index) })
     }
 
     /// Continues with the private index of an earlier run, which holds `tree` and has been put in place. Only the files
@@ -176,6 +190,8 @@ impl WorkingTree {
             Some(bounds) => bounds.apply(&self.root, &mut present, &unreadable)?,
             None => unreadable.forbid(&self.root)?,
         }
+        let is_sparse = |path: &GitPath| self.sparse.as_ref().is_some_and(|sparse| sparse.hides(&self.root, path));
+        let sparse: Paths = gone.extract_if(.., is_sparse).filter(|path| !self.excluded.contains(path)).collect();
         gone.retain(|path| files.contains(path) && !unreadable.covers(path));
         hidden.retain(|path| present.contains(path));
         self.may_have_deletions |= !gone.is_empty();
@@ -190,11 +206,19 @@ impl WorkingTree {
             stored.settle(store.clock(&self.root)?);
             files.update(stored);
         }
+        if let Some(known) = self.sparse.as_ref().filter(|_| !sparse.is_empty()) {
+            self.indexed = None;
+            self.add_entries(store, known.store(store, &self.git_dir, &sparse)?)?;
+            files.update(IndexedFiles::read(&self.root, sparse.iter().cloned().collect()));
+        }
         let id = match self.indexed.take().filter(|_| present.is_empty() && gone.is_empty()) {
             Some(same) => same.id,
             None => self.write_tree(store, [&present, &gone, &hidden], knew_all && !files.has_racy())?,
         };
-        let modes = Modes::read(&self.root, files.as_slice(), store.usual_mode);
+        let mut modes = Modes::read(&self.root, files.as_slice(), store.usual_mode);
+        if let Some(known) = self.sparse.as_ref().filter(|_| !sparse.is_empty()) {
+            modes = known.with_modes(&modes, &sparse);
+        }
         self.files = Some(files);
         self.read_at = Some(began);
         Ok(self.indexed.insert(Snapshot { id, modes, nested: self.nested.clone() }).clone())
@@ -280,7 +304,10 @@ impl WorkingTree {
         }
         let digits = if store.repository.object_format == "sha1" { 40 } else { 64 };
         let head = format!("100644 {}\t", "f".repeat(digits));
-        let entries: Vec<_> = paths.iter().flat_map(|path| [head.as_bytes(), path, b"\0"].concat()).collect();
+        self.add_entries(store, paths.iter().flat_map(|path| [head.as_bytes(), path, b"\0"].concat()).collect())
+    }
+
+    fn add_entries(&self, store: &Store, entries: Vec<u8>) -> Result<()> {
         self.git(store, "update-index").args(["-z", "--index-info"]).input(entries).stdout(store.lock_file()?).run()
     }
 
@@ -349,10 +376,16 @@ impl WorkingTree {
     fn include_tracked(&mut self) -> Result<()> {
         let stamp = self.own_index_stamp();
         if stamp.is_some() && stamp != self.tracked_at {
-            match Git::in_git_dir(&self.root, &self.git_dir, "ls-files").args(["-z"]).entries() {
-                Ok(tracked) => self.include(tracked),
-                // An agent may have damaged the repository, which a snapshot does not otherwise need.
-                Err(Error::Git { .. }) => {}
+            match Git::in_git_dir(&self.root, &self.git_dir, "ls-files").args(["-z", "-t", "-s"]).entries() {
+                Ok(listing) => {
+                    let tracked: Vec<_> = listing.iter().filter_map(|entry| IndexEntry::parse(entry)).collect();
+                    self.include(tracked.iter().map(|entry| entry.path.to_vec()));
+                    if let Some(sparse) = &mut self.sparse {
+                        sparse.read(&tracked);
+                    }
+                }
+                // An agent may have damaged the repository. Only a sparse worktree cannot be read without it.
+                Err(Error::Git { .. }) if self.sparse.is_none() || !self.git_dir.join(SPARSE_RULES).exists() => {}
                 Err(error) => return Err(error),
             }
             self.tracked_at = stamp;

@@ -51,7 +51,7 @@ impl Worktrees {
     pub(super) fn create(&self, tree: &str, seed: Seed<'_>) -> Result<()> {
         let Seed { base, parent, latest, source } = seed;
         let head = self.store.commit(&base.id, parent.as_ref())?;
-        let mut folder = WorkingTree::new(self.layout.root(tree), self.layout.index(Some(tree)));
+        let mut folder = WorkingTree::of_worktree(self.layout.root(tree), self.layout.index(Some(tree)), &base);
         let must_copy = matches!(source, Source::Local(None)) && lock(&self.user).borrows_objects;
         let copy = || if must_copy { self.stop_borrowing(&base) } else { Ok(()) };
         let (copied, pristine) = files::concurrently(copy, || self.check_out(tree, &mut folder, &base));

@@ -167,8 +167,8 @@ impl Layout {
 
     /// Returns the directory of an open worktree, as an earlier process left it.
     pub fn working_tree(&self, record: &Record) -> Result<WorkingTree> {
-        let mut folder = WorkingTree::new(self.existing_root(&record.tree)?, self.index(Some(&record.tree)));
-        folder.nested.clone_from(&record.base.nested);
+        let (root, index) = (self.existing_root(&record.tree)?, self.index(Some(&record.tree)));
+        let mut folder = WorkingTree::of_worktree(root, index, &record.base);
         folder.excluded = files::read_binary(&self.included(&record.tree))?.unwrap_or_default();
         // A run in format 1 has no such copy.
         let pristine = self.pristine_index(&record.tree);

@@ -173,3 +173,40 @@ fn saved_changes_are_applied_and_reversed_together() {
     checkout.apply(&reversed, |_| {}).unwrap().unwrap();
     assert_eq!(project.files(), before);
 }
+
+#[test]
+fn files_that_a_sparse_checkout_hides_are_not_deleted() {
+    let commit = "echo work >>d/a; echo new >d/new; git rm -q d/gone; git add .; git commit -qm work";
+    let scripts = [
+        "git sparse-checkout set e",
+        "git sparse-checkout set --sparse-index e",
+        "git sparse-checkout set --no-cone /e/",
+        "git sparse-checkout set e; git sparse-checkout add d; git sparse-checkout set e",
+    ];
+    for (number, script) in scripts.into_iter().enumerate() {
+        let project = Project::committed("mkdir d e; echo old | tee d/a d/gone d/key e/gone; chmod 600 d/key");
+        project.sh("echo mine | tee -a d/a d/untracked");
+        let mut run = project.run();
+        let dir = open_and_run(&run, "a", &format!("{commit}; {script}; test ! -e d; rm e/gone; echo new >e/new"));
+        run.open("inner", Some("a")).unwrap();
+        sh(&run.dir(Some("inner")).unwrap(), "grep work d/a");
+        sh(&dir, "test ! -e d");
+        if number % 2 == 0 {
+            drop(run);
+            run = project.run();
+        }
+        assert_merges(&run, "a");
+        let expected = "d/a\nd/key\nd/new\nd/untracked\ne/new\nold\nmine\nwork\nnew\n-rw-------\n";
+        assert_eq!(project.sh("ls d/* e/*; cat d/a d/new; ls -l d/key | cut -c1-10"), expected, "{script}");
+        assert_eq!(files(&open_and_run(&run, "next", "")), project.files(), "{script}");
+    }
+}
+
+#[test]
+fn a_sparse_worktree_with_a_damaged_index_is_not_merged() {
+    let project = Project::committed("mkdir d e; echo old | tee d/a e/a");
+    let (before, run) = (project.files(), project.run());
+    open_and_run(&run, "a", "git sparse-checkout set e; echo damaged >.git/index");
+    assert!(run.merge("a", None).is_err());
+    assert_eq!(project.files(), before);
+}
