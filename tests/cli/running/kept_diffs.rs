@@ -191,6 +191,6 @@ fn a_checkout_of_an_older_branch_does_not_delete_a_file_with_uncommitted_lines()
     sandbox.git(&["add", "."]);
     sandbox.git(&["commit", "-qm", "second"]);
     sandbox.write("feature", "1\nmine\n");
-    sandbox.run_plan(&[]).says("conflict");
+    sandbox.run_plan(&[]).exits(0);
     assert_eq!(sandbox.read("feature"), "1\nmine\n");
 }

@@ -257,7 +257,8 @@ impl Store {
             "sha1" => "repositoryformatversion = 0\n".to_owned(),
             other => format!("repositoryformatversion = 1\n[extensions]\nobjectformat = {other}\n"),
         };
-        let core = b"\n[gc]\nauto = 0\n[core]\nbare = false\nsparseCheckout = false\nfsmonitor =\n";
+        let core =
+            b"\n[gc]\nauto = 0\n[core]\nbare = false\nlogAllRefUpdates = true\nsparseCheckout = false\nfsmonitor =\n";
         [b"[include]\npath = ", &c_quoted_path(&self.repository.common.join("config"))[..], core, own.as_bytes()]
             .concat()
     }

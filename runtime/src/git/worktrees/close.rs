@@ -98,6 +98,7 @@ impl Worktrees {
         if matches!(record.state, State::Open) {
             self.save_possible_moves(&record.tree, &change)?;
             self.save_shelved_work(record, &change)?;
+            self.save_reset(&record.tree, &record.base)?;
         }
         SavedChange::write(&self.layout, &record.tree, &change).map(|()| change)
     }

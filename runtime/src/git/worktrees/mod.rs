@@ -10,6 +10,7 @@ mod included;
 mod layout;
 mod merge;
 mod moves;
+mod origin;
 mod pick;
 mod possible_moves;
 mod progress;

@@ -1,58 +1,112 @@
-//! Keeps an agent's `git switch` from deleting the user's uncommitted work.
+//! Keeps an agent's `git switch` or `git reset` from reverting the user's work.
 //!
-//! In a worktree that work is a commit, so checking out a branch takes it out of the files. That is not a change that
-//! the agent has chosen to make. But `HEAD` also leaves that commit in an amend, which keeps the files. So the lines of
-//! each file decide whether it is measured against the version with the uncommitted work or the one without.
+//! Checking out another commit takes the user's commits and uncommitted work out of the files, and may bring in others.
+//! That is not a change that the agent has made, so its change is measured against the commit that it went to. A reset
+//! may have left the files alone, so there the lines of each file decide against which version it is measured.
 
 use std::collections::{HashMap, HashSet};
+use std::path::Path;
 
 use super::Worktrees;
 use super::checkpoint::{head, worktree_git};
 use super::layout::{Layout, Record};
+use super::origin::{Origin, origin_of};
 use crate::git::change::{Change, Entry, FileChange};
 use crate::git::error::Result;
-use crate::git::snapshot::{Id, Snapshot, UNCOMMITTED_WORK};
+use crate::git::snapshot::{Id, Snapshot, Store, UNCOMMITTED_WORK};
+
+/// The last part of the address of the diff that holds what a reset has taken out.
+const NAME: &str = "reset";
+
+/// Where a worktree has gone from the commit at which it started.
+struct Departure {
+    /// The commit that the agent's work is built on. A new history has none.
+    commit: Option<Id>,
+    /// Whether git is known to have replaced the files with those of the commit.
+    is_checkout: bool,
+}
 
 impl Worktrees {
-    /// Returns the base of an open worktree, without the uncommitted work that a checkout has taken out of `latest`.
-    /// The worktree belongs to `run`, which may be an earlier one.
+    /// Returns the base of an open worktree, with the files that git has replaced as they were after that. The worktree
+    /// belongs to `run`, which may be an earlier one.
     pub(super) fn base_after_switch(&self, run: &Layout, record: &Record, latest: &Snapshot) -> Result<Snapshot> {
-        let Some(commit) = self.commit_below_abandoned_work(run, record)? else { return Ok(record.base.clone()) };
-        let committed = Snapshot { id: self.store.tree_of(Some(&commit))?, ..record.base.clone() };
+        let Some(Departure { commit, is_checkout }) = self.departure(run, record)? else {
+            return Ok(record.base.clone());
+        };
+        let files_of = |commit| self.store.tree_of(commit).map(|id| Snapshot { id, ..record.base.clone() });
+        let replaced = self.store.change(&files_of(record.head.as_ref())?, &files_of(commit.as_ref())?)?;
         let change = self.store.change(&record.base, latest)?;
         let current = HashMap::<_, _>::from_iter(without_renames(change).map(|file| (file.path, file.after)));
-        let files = without_renames(self.store.change(&record.base, &committed)?).filter(|file| {
-            current.get(&file.path).is_some_and(|now| lacks_uncommitted_work(now, &file.before, &file.after))
+        let files = without_renames(replaced).filter(|file| {
+            current.get(&file.path).is_some_and(|now| is_checkout || lacks_users_work(now, &file.before, &file.after))
         });
         self.store.overlaid(&record.base, &Change { files: files.collect(), ..Change::default() })
     }
 
-    /// Returns the user's own commit, if there was uncommitted work on top of it that `HEAD` no longer contains.
-    fn commit_below_abandoned_work(&self, run: &Layout, record: &Record) -> Result<Option<Id>> {
-        let (root, Some(start)) = (run.root(&record.tree), &record.head) else { return Ok(None) };
-        if head(&root)?.as_ref() == Some(start)
-            || worktree_git(&root, "merge-base").args(["--is-ancestor", start, "HEAD"]).succeeds()?
+    /// Keeps the committed work that a reset has taken out of an open worktree as a diff, because the agent may have
+    /// meant to remove it. `base` is the result of [`Self::base_after_switch`].
+    pub(super) fn save_reset(&self, tree: &str, base: &Snapshot) -> Result<()> {
+        let (record, mut taken_out) = (self.record(tree)?, Change::default());
+        if record.base != *base
+            && let Some(Departure { commit, is_checkout: false }) = self.departure(&self.layout, &record)?
+            && let Some(users) = self.users_commit(&record)?
+            && commit.as_ref() != Some(&users)
         {
+            taken_out = self.store.change(&record.base, base)?;
+        }
+        self.keep_beside(tree, NAME, &taken_out).map(drop)
+    }
+
+    /// Returns `None` if the agent's work is built on the commit at which the worktree started.
+    fn departure(&self, run: &Layout, record: &Record) -> Result<Option<Departure>> {
+        let (root, Some(start)) = (run.root(&record.tree), &record.head) else { return Ok(None) };
+        let origin = match head(&root)? {
+            Some(head) if head == *start => Origin::Start,
+            Some(head) => origin_of(&root, start, &head),
+            // The agent has begun a branch without commits, or else it has destroyed the repository.
+            None if Store::time_of_git_dir(&root).is_some() && is_on_branch(&root)? => Origin::Unknown,
+            None => Origin::Start,
+        };
+        if origin == Origin::Start {
             return Ok(None);
         }
-        // A worktree inside another one can have several such commits.
-        let filter = ["-1", "--invert-grep", "--fixed-strings", "--grep", UNCOMMITTED_WORK, start];
-        let commit = self.store.git("rev-list").args(filter).optional_text()?;
-        Ok(commit.filter(|commit| !commit.is_empty() && commit != start))
+        let mut commit = worktree_git(&root, "merge-base").args([start, "HEAD"]).optional_text()?;
+        if let Origin::Checkout(target) | Origin::Reset(target) = &origin
+            // A commit that the user's repository lacks may hold the agent's own work.
+            && self.store.git("cat-file").args(["-e", target]).succeeds()?
+            // If the user's history has the target, the agent may have caught up with more of that history since.
+            && !worktree_git(&root, "merge-base").args(["--is-ancestor", target, start]).succeeds()?
+        {
+            commit = Some(target.clone());
+        }
+        let is_checkout = matches!(origin, Origin::Checkout(_));
+        Ok((commit.as_ref() != Some(start)).then_some(Departure { commit, is_checkout }))
     }
+
+    /// Returns the user's own commit below the uncommitted work, unless the repository had none.
+    fn users_commit(&self, record: &Record) -> Result<Option<Id>> {
+        // A worktree inside another one can have several commits of uncommitted work.
+        let filter = ["-1", "--invert-grep", "--fixed-strings", "--grep", UNCOMMITTED_WORK];
+        let commit = self.store.git("rev-list").args(filter).args(&record.head).optional_text()?;
+        Ok(commit.filter(|commit| !commit.is_empty()))
+    }
+}
+
+fn is_on_branch(root: &Path) -> Result<bool> {
+    worktree_git(root, "symbolic-ref").args(["-q", "HEAD"]).succeeds()
 }
 
 fn without_renames(change: Change) -> impl Iterator<Item = FileChange> {
     change.files.into_iter().flat_map(FileChange::split_rename)
 }
 
-/// Returns whether a file has none of the lines that the uncommitted work added, or is closer to the committed version.
-/// A tie goes to the committed version, which can cause a conflict but cannot overwrite anything.
-fn lacks_uncommitted_work(now: &Option<Entry>, uncommitted: &Option<Entry>, committed: &Option<Entry>) -> bool {
-    let [now, uncommitted, committed] = [now, uncommitted, committed].map(|version| {
+/// Returns whether a file has none of the lines that only the user's version has, or is closer to the other version.
+/// A tie goes to the other version, which can cause a conflict but cannot overwrite anything.
+fn lacks_users_work(now: &Option<Entry>, users: &Option<Entry>, other: &Option<Entry>) -> bool {
+    let [now, users, other] = [now, users, other].map(|version| {
         HashSet::<&[u8]>::from_iter(version.iter().flat_map(|entry| entry.content.split(|&byte| byte == b'\n')))
     });
-    let mut added = uncommitted.difference(&committed).filter(|line| !line.is_empty()).peekable();
+    let mut added = users.difference(&other).filter(|line| !line.is_empty()).peekable();
     let distance = |version| now.symmetric_difference(version).count();
-    (added.peek().is_some() && added.all(|line| !now.contains(line))) || distance(&committed) <= distance(&uncommitted)
+    (added.peek().is_some() && added.all(|line| !now.contains(line))) || distance(&other) <= distance(&users)
 }

@@ -10,4 +10,5 @@ mod project;
 mod remote;
 mod saves;
 mod seeding;
+mod switches;
 mod tracking;
