@@ -1,10 +1,11 @@
 //! Removes from the difference between two snapshots what the run's writers did not do.
 
-use std::fs::{self, Metadata};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use crate::git::Change;
+use crate::git::files::changed_at;
 
 /// The time in which writers were at work.
 pub(super) struct Period {
@@ -38,23 +39,11 @@ fn resolution(time: SystemTime) -> Duration {
     Duration::from_secs(if is_whole { 2 } else { 0 })
 }
 
-/// Returns the time of the last change to a file's status, which a program cannot set back.
-#[cfg(unix)]
-fn changed_at(file: &Metadata) -> Option<SystemTime> {
-    use std::os::unix::fs::MetadataExt;
-    let since = Duration::new(file.ctime().try_into().ok()?, file.ctime_nsec().try_into().ok()?);
-    SystemTime::UNIX_EPOCH.checked_add(since)
-}
-
-#[cfg(not(unix))]
-fn changed_at(file: &Metadata) -> Option<SystemTime> {
-    file.modified().ok().max(file.created().ok())
-}
-
 #[cfg(unix)]
 fn is_own_output(path: &Path) -> bool {
     use std::os::unix::fs::MetadataExt;
-    let identity = |path: &Path| fs::metadata(path).ok().filter(Metadata::is_file).map(|file| (file.dev(), file.ino()));
+    let identity =
+        |path: &Path| fs::metadata(path).ok().filter(fs::Metadata::is_file).map(|file| (file.dev(), file.ino()));
     let outputs = ["/dev/stdout", "/dev/stderr"].map(|stream| identity(Path::new(stream)));
     outputs != [None, None] && identity(path).is_some_and(|file| outputs.contains(&Some(file)))
 }

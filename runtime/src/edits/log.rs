@@ -18,9 +18,9 @@ use planc_vm::Address;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::git::Change;
 use crate::git::error::{Result, WithPath};
-use crate::git::files::{self, GitPath, if_present};
+use crate::git::files::{self, GitPath, if_present, path_from};
+use crate::git::{Change, Checkout, Missing, SkippedFile};
 
 /// What changed in the run's tree during a time in which writers were at work without a pause.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -29,6 +29,15 @@ pub struct Edit {
     pub change: Change,
     /// The files that differed but are not in the change, because they were not read or may be the user's work.
     pub(crate) left_out: Vec<GitPath>,
+    /// Those among them that were not read, as the writers left them.
+    pub(crate) unread: Vec<SkippedFile>,
+}
+
+impl Edit {
+    /// Returns an edit from which nothing is left out.
+    pub(super) fn whole(writers: Vec<Address>, change: Change) -> Self {
+        Self { writers, change, left_out: Vec::new(), unread: Vec::new() }
+    }
 }
 
 /// The edits of one run, which for a fork begin with those of its parent.
@@ -50,6 +59,31 @@ impl EditLog {
     /// Returns the edits in order. Writers that changed nothing have none.
     pub fn entries(&self) -> Result<Vec<Edit>> {
         read_all(&self.folder)
+    }
+
+    /// Returns, for each of these entries, whether any part of it is missing from the tree or may be. `on_version` is
+    /// that of [`Checkout::find_undone`].
+    pub(crate) fn find_missing(
+        &self,
+        edits: &[Edit],
+        checkout: &Checkout,
+        on_version: impl FnMut(PathBuf, Option<&[u8]>),
+    ) -> Result<Vec<Option<Missing>>> {
+        let Some((_, first)) = numbered(&self.folder)?.into_iter().next() else { return Ok(Vec::new()) };
+        let changes = Vec::from_iter(edits.iter().map(|edit| &edit.change));
+        let mut missing = checkout.find_undone(&changes, files::modified(&first)?, on_version)?;
+        let mut written_later = BTreeSet::new();
+        for (edit, missing) in edits.iter().zip(&mut missing).rev() {
+            for file in &edit.unread {
+                let path = path_from(&file.path);
+                if written_later.insert(path.clone()) && *file != SkippedFile::at(checkout.root(), &file.path) {
+                    let reason = format!("{} was not recorded, and has changed since", path.display());
+                    missing.get_or_insert(Missing::Unchecked(reason));
+                }
+            }
+            written_later.extend(edit.change.paths());
+        }
+        Ok(missing)
     }
 
     /// Returns whether the run's change has been undone and not brought back.
@@ -81,7 +115,7 @@ impl EditLog {
 
     /// Adds a change that was written on the run's behalf while no process was executing it.
     pub(crate) fn append(&self, change: Change) -> Result<()> {
-        let edit = Edit { writers: Vec::new(), change, left_out: Vec::new() };
+        let edit = Edit::whole(Vec::new(), change);
         if edit.change.is_empty() { Ok(()) } else { files::write_binary(&self.path_of(self.next_number()?), &edit) }
     }
 

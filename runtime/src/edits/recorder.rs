@@ -248,13 +248,15 @@ impl Recorder {
         let (mut change, root) = (snapshots.change(&open.before, &after)?, snapshots.root());
         remove_own_files(&mut change, root, &self.run_folder);
         let skipped = snapshots.skipped();
-        let unread = open.skipped.symmetric_difference(&skipped);
-        let mut left_out: BTreeSet<_> = unread.map(|file| path_from(&file.path)).collect();
+        let unread = BTreeSet::from_iter(open.skipped.symmetric_difference(&skipped).map(|file| &file.path));
+        let unread = Vec::from_iter(unread.into_iter().map(|path| SkippedFile::at(root, path)));
+        let mut left_out: BTreeSet<_> = unread.iter().map(|file| path_from(&file.path)).collect();
         change.remove_files(|path, _| path.ancestors().any(|path| left_out.contains(path)));
         left_out.extend(remove_files_outside(&Period { start: open.started, end }, &mut change, root));
         if !change.is_empty() || !left_out.is_empty() {
             let left_out = left_out.iter().map(|path| git_path(path)).collect();
-            files::write_binary(&self.log.path_of(open.number), &Edit { writers: open.writers, change, left_out })?;
+            let edit = Edit { writers: open.writers, change, left_out, unread };
+            files::write_binary(&self.log.path_of(open.number), &edit)?;
             state.next_number = Some(open.number + 1);
         }
         state.latest = Some((after, (Instant::now() + began.elapsed()).min(taken + MAX_REUSE)));
@@ -268,8 +270,7 @@ impl Recorder {
             return Ok(());
         };
         if let Some(change) = layout.read_last_merge()?.filter(|change| !change.is_empty()) {
-            let (edit, number) =
-                (Edit { writers: vec![writer], change, left_out: Vec::new() }, self.next_number(state)?);
+            let (edit, number) = (Edit::whole(vec![writer], change), self.next_number(state)?);
             // A process may have died between writing the edit and removing the marker.
             let last = number.checked_sub(1).map(|last| files::read_binary::<Edit>(&self.log.path_of(last)));
             if last.transpose()?.flatten().is_none_or(|last| last.writers != edit.writers || last.change != edit.change)

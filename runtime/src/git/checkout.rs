@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
-use crate::git::change::{Change, Rejection, Target, Transaction};
+use crate::git::change::{Change, Missing, Rejection, Target, Transaction};
 use crate::git::error::Result;
 use crate::git::files;
 use crate::git::lock::{CheckoutLock, Holder};
@@ -34,14 +35,16 @@ impl Checkout {
         self.target.merge(changes)
     }
 
-    /// Returns, for each of these consecutive changes, whether any part of it has been taken out of the tree.
+    /// Returns, for each of these consecutive changes, whether any part of it is missing from the tree or may be. The
+    /// first one was made at the time `since`.
     /// `on_version` receives the contents that differ from a file's current one by these changes alone.
     pub fn find_undone(
         &self,
         changes: &[&Change],
+        since: SystemTime,
         mut on_version: impl FnMut(PathBuf, Option<&[u8]>),
-    ) -> Result<Vec<bool>> {
-        self.target.find_undone(changes, |path, content| on_version(self.root().join(path), content))
+    ) -> Result<Vec<Option<Missing>>> {
+        self.target.find_undone(changes, since, |path, content| on_version(self.root().join(path), content))
     }
 
     /// Merges the changes one after another, and writes all of them or none. It first waits for its turn, and takes

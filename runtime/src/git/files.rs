@@ -123,6 +123,19 @@ pub fn modified(path: &Path) -> Result<SystemTime> {
     fs::metadata(path).and_then(|file| file.modified()).at(path)
 }
 
+/// Returns the time of the last change to a file's status, which a program cannot set back.
+#[cfg(unix)]
+pub fn changed_at(file: &fs::Metadata) -> Option<SystemTime> {
+    use std::os::unix::fs::MetadataExt;
+    let since = std::time::Duration::new(file.ctime().try_into().ok()?, file.ctime_nsec().try_into().ok()?);
+    SystemTime::UNIX_EPOCH.checked_add(since)
+}
+
+#[cfg(not(unix))]
+pub fn changed_at(file: &fs::Metadata) -> Option<SystemTime> {
+    file.modified().ok().max(file.created().ok())
+}
+
 pub fn set_modified(path: &Path, time: SystemTime) -> Result<()> {
     fs::File::options().write(true).open(path).and_then(|file| file.set_modified(time)).at(path)
 }
@@ -186,6 +199,10 @@ pub fn path_from(bytes: &[u8]) -> PathBuf {
 /// Converts a relative path to the form in which git prints it.
 pub fn git_path(path: &Path) -> GitPath {
     path.iter().map(|part| part.as_encoded_bytes()).collect::<Vec<_>>().join(&b'/')
+}
+
+pub fn file_name(path: &[u8]) -> &[u8] {
+    path.rsplit(|&byte| byte == b'/').next().unwrap_or(path)
 }
 
 /// Returns the directories that lead to a path, from the outermost.

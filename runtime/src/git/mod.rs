@@ -19,7 +19,7 @@ mod snapshot;
 mod snapshots;
 mod worktrees;
 
-pub use change::{Change, FileVersions, Rejection};
+pub use change::{Change, FileVersions, Missing, Rejection};
 pub use checkout::Checkout;
 pub use command::GIT_LOCATION_VARIABLES;
 pub use error::Error;

@@ -27,6 +27,7 @@ pub struct ResumeState {
     unsaved_writers: RefCell<FxHashMap<Address, Vec<Address>>>,
     /// The requests that have succeeded in writing to the run's own tree, except those of a `finally`, which runs again.
     successful_writers: FxHashSet<Address>,
+    first_writer: Option<Address>,
     pub(super) sessions: AgentSessions,
     pub(super) occurrences: RefCell<Occurrences>,
 }
@@ -40,12 +41,18 @@ impl ResumeState {
         self.reused_trees.take();
         self.unsaved_writers.take();
         self.successful_writers.clear();
+        self.first_writer = None;
         self.sessions.fork();
     }
 
     /// Returns whether the rest of the run takes this writer's work as done.
     pub(crate) fn relies_on(&self, writer: &Address) -> bool {
         self.successful_writers.contains(writer)
+    }
+
+    /// Returns the earliest writer whose work the rest of the run takes as done.
+    pub(crate) fn first_writer(&self) -> Option<&Address> {
+        self.first_writer.as_ref()
     }
 
     pub(super) fn first_started(&self, request: &Request) -> Option<Time> {
@@ -157,6 +164,7 @@ impl Observer for ResumeState {
             RunEvent::Finished(request, finish) => {
                 if request.tree.is_none() && request.can_write() && !request.in_finally && is_success(&finish.outcome) {
                     self.successful_writers.insert(request.address.clone());
+                    self.first_writer.get_or_insert_with(|| request.address.clone());
                 }
                 if finish.reused.is_some() {
                     self.record_reuse(request, finish);

@@ -7,7 +7,8 @@ use planc_vm::{Action, Address, Part, Request, StepId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::forecast::{Forecast, ReuseDecision};
-use super::recording::{Recording, is_failure};
+use super::matcher::Reuse;
+use super::recording::is_failure;
 use crate::journal::Finish;
 
 /// The requests that the `finally` lists of a run have made.
@@ -109,18 +110,14 @@ impl ReusedPlans {
 }
 
 /// Finds a reused writer whose work a clean-up may have undone, in a plan that the fork may continue.
-pub(super) fn undone_setup(old: &Recording, forecast: &Forecast) -> Option<UndoneSetup> {
-    let decided = |wanted: fn(&ReuseDecision) -> bool| {
-        forecast.decisions.iter().filter(move |(_, decision)| wanted(decision)).map(|(address, _)| address)
-    };
-    let may_run = decided(|decision| matches!(decision, ReuseDecision::Runs(_) | ReuseDecision::ReusedIfSame));
+pub(super) fn undone_setup(reuse: &Reuse, forecast: &Forecast) -> Option<UndoneSetup> {
+    let may_run =
+        forecast.addresses(|decision| matches!(decision, ReuseDecision::Runs(_) | ReuseDecision::ReusedIfSame));
     // The root plan always continues, if only with its `finally`.
     let continued: FxHashSet<_> = may_run.flat_map(plans_around).chain([Address::default()]).collect();
-    let reused = decided(|decision| matches!(decision, ReuseDecision::Reused | ReuseDecision::ReusedIfSame));
-    let mut writers = reused.filter(|address| old.get(address).is_some_and(|it| it.role.can_write() && !it.failed));
-    writers.find_map(|writer| {
+    reuse.reused_writers(forecast).find_map(|writer| {
         let mut plans = plans_around(writer).filter(|plan| continued.contains(plan));
-        let cleanup = plans.find_map(|plan| old.finally.visits.get(&plan)?.cleanup.clone())?;
+        let cleanup = plans.find_map(|plan| reuse.old.finally.visits.get(&plan)?.cleanup.clone())?;
         Some(UndoneSetup { writer: writer.clone(), cleanup })
     })
 }

@@ -34,6 +34,12 @@ pub struct Forecast {
     pub labels: FxHashMap<Address, Text>,
 }
 
+impl Forecast {
+    pub(super) fn addresses(&self, is_wanted: fn(&ReuseDecision) -> bool) -> impl Iterator<Item = &Address> {
+        self.decisions.iter().filter(move |(_, decision)| is_wanted(decision)).map(|(address, _)| address)
+    }
+}
+
 struct DryRun {
     reuse: Reuse,
     machine: Machine,
@@ -46,6 +52,12 @@ struct DryRun {
 }
 
 impl Reuse {
+    /// Returns the successful writers that a forecast may reuse.
+    pub(crate) fn reused_writers<'f>(&self, forecast: &'f Forecast) -> impl Iterator<Item = &'f Address> {
+        let reused = forecast.addresses(|it| matches!(it, ReuseDecision::Reused | ReuseDecision::ReusedIfSame));
+        reused.filter(|address| self.old.get(address).is_some_and(|it| it.role.can_write() && !it.failed))
+    }
+
     /// Runs a program without executing anything.
     ///
     /// A request that would run again is assumed to have its earlier outcome. `guess` supplies all other outcomes.

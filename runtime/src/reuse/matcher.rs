@@ -143,7 +143,7 @@ impl Reuse {
 
     /// Returns a writer that the forecast reuses, although such a command may have undone its work.
     pub(crate) fn undone_setup(&self, forecast: &Forecast) -> Option<UndoneSetup> {
-        undone_setup(&self.old, forecast)
+        undone_setup(self, forecast)
     }
 
     fn entry_for(&mut self, request: &Request, machine: &Machine) -> Result<usize, RerunReason> {

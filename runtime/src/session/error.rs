@@ -81,10 +81,10 @@ pub enum SessionError {
     )]
     SetupUndone { run: RunId, command: Address, step: String },
     #[error(
-        "a change that `{step}` made in run {run} is no longer in your files, and the rest of the run would take it as \
-         done\nhelp: repeat the step with `--from '{step}'`, or continue without its change with `--force`"
+        "a change that `{step}` made in run {run} {missing}, and the rest of the run would take it as done\n\
+         help: repeat the step with `--from '{step}'`, or continue without its change with `--force`"
     )]
-    Reverted { run: RunId, step: Address },
+    Reverted { run: RunId, step: Address, missing: crate::git::Missing },
     #[error("that run was simulated, so it cannot continue with real agents; start a new run with `planc run`")]
     SimulatedToReal,
     #[error("a real run cannot continue as a simulation; fork it with `--plan` or `--from` to simulate a copy")]

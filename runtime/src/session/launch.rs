@@ -3,7 +3,7 @@
 use super::error::SessionError;
 use super::pending::{Origin, PendingRun};
 use super::recovery;
-use super::reverts::Reverts;
+use super::reverts::{Reverts, why_unrecorded};
 use crate::cache::ReplyCache;
 use crate::drive::{Driver, RunConfig, RunHandle};
 use crate::edits::UndoError;
@@ -84,15 +84,16 @@ impl<'a> CheckedRun<'a> {
             Origin::Start => create(settings, None)?,
             Origin::Fork { parent, .. } => create(settings, Some(parent))?,
             Origin::Resume { run, lock, replay } => {
-                if earlier.is_some()
-                    && let Some(reverts) = Reverts::find(&run, &config.directory).map_err(UndoError::from)?
-                {
-                    let needed = reverts.new_writers.iter().find(|writer| state.relies_on(writer));
-                    if let Some(writer) = needed.filter(|_| !session.options.force) {
+                if earlier.is_some() {
+                    let reverts = Reverts::find(&run, &config.directory).map_err(UndoError::from)?;
+                    let mut reverted = reverts.iter().flat_map(|reverts| &reverts.new_writers);
+                    let needed = reverted.find(|(writer, _)| state.relies_on(writer)).cloned();
+                    let unrecorded = || Some((state.first_writer()?.clone(), why_unrecorded(&run, &config.directory)?));
+                    if let Some((writer, missing)) = needed.or_else(unrecorded).filter(|_| !session.options.force) {
                         let (run, step) = (replay.header().id.clone(), writer.without_operation());
-                        return Err(SessionError::Reverted { run, step });
+                        return Err(SessionError::Reverted { run, step, missing });
                     }
-                    reverts.accept().map_err(UndoError::from)?;
+                    reverts.map_or(Ok(()), Reverts::accept).map_err(UndoError::from)?;
                 }
                 save_private_files(&run)?;
                 // A run that has recorded no branch so far, such as one in format 1, does not start to.

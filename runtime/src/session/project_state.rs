@@ -1,7 +1,9 @@
 //! Looks at the project in which a run is about to work, so that a fork reuses only what still holds there.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::ErrorKind::PermissionDenied;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use planc_vm::Address;
@@ -37,17 +39,17 @@ impl PendingRun<'_> {
     /// those writers have replaced.
     fn undone_writers(&self, files: &mut ContextFiles) -> Result<FxHashSet<Address>> {
         let Some(run) = self.origin.earlier_run() else { return Ok(FxHashSet::default()) };
-        let edits = EditLog::of(&run.folder).entries()?;
+        let log = EditLog::of(&run.folder);
+        let edits = log.entries()?;
         if edits.is_empty() {
             return Ok(FxHashSet::default());
         }
-        let changes: Vec<_> = edits.iter().map(|edit| &edit.change).collect();
         let checkout = workspace_of(run, self.directory()).checkout()?;
-        let undone = checkout.find_undone(&changes, |path, content| files.add_version(path, content))?;
+        let undone = log.find_missing(&edits, &checkout, |path, content| files.add_version(path, content))?;
         let mut writers = FxHashSet::default();
-        for (edit, is_undone) in edits.iter().zip(undone) {
+        for (edit, missing) in edits.iter().zip(undone) {
             for writer in &edit.writers {
-                if is_undone {
+                if missing.is_some() {
                     writers.insert(writer.clone());
                 } else if writer.without_operation() == *writer {
                     // A step that ran again has a new outcome, whereas a merge that was repeated completes its old one.
@@ -62,7 +64,13 @@ impl PendingRun<'_> {
     /// Returns the writers of `run` whose lines a later run has replaced by executing the same step. In the files
     /// alone, that looks like an edit on top of their change. A merge stands for the step or item that it belongs to.
     fn replaced_writers(&self, run: &Run, edits: &[Edit], checkout: &Checkout) -> Result<Vec<Address>> {
-        let reversed: Vec<_> = edits.iter().rev().map(|edit| edit.change.reversed()).collect();
+        let mut reversed: Vec<_> = edits.iter().rev().map(|edit| edit.change.reversed()).collect();
+        // The writers of a file that cannot be read run again in any case.
+        let is_unreadable =
+            |path: &Path| File::open(checkout.root().join(path)).is_err_and(|it| it.kind() == PermissionDenied);
+        for change in &mut reversed {
+            change.remove_files(|path, _| is_unreadable(path));
+        }
         let Err(Rejection::Conflicts(overwritten)) = checkout.preview(&reversed)? else { return Ok(Vec::new()) };
         let overwritten: FxHashSet<_> = overwritten.into_iter().collect();
         let places = |edit: &Edit| -> Vec<(Address, PathBuf)> {
@@ -78,11 +86,12 @@ impl PendingRun<'_> {
         let mut replaced = Vec::new();
         for later in self.runs_after(run) {
             // A damaged record of another run must not prevent this one.
-            let mut edits = EditLog::of(&later.folder).entries().unwrap_or_default();
+            let log = EditLog::of(&later.folder);
+            let mut edits = log.entries().unwrap_or_default();
             let is_rival = |edit: &Edit, place: &_| own.get(place).is_some_and(|own| !own.contains(&&edit.change));
             edits.retain(|edit| places(edit).iter().any(|place| is_rival(edit, place)));
-            let undone = checkout.find_undone(&edits.iter().map(|edit| &edit.change).collect::<Vec<_>>(), |_, _| {})?;
-            for (edit, _) in edits.iter().zip(undone).filter(|(_, is_undone)| !is_undone) {
+            let undone = log.find_missing(&edits, checkout, |_, _| {})?;
+            for (edit, _) in edits.iter().zip(undone).filter(|(_, missing)| missing.is_none()) {
                 let rivals = places(edit).into_iter().filter(|place| is_rival(edit, place));
                 replaced.extend(rivals.flat_map(|(writer, _)| [writer.without_operation(), writer]));
             }

@@ -7,15 +7,16 @@ use planc_vm::Address;
 
 use super::recovery::workspace_of;
 use crate::edits::EditLog;
+use crate::git::Missing;
 use crate::git::error::Result;
 use crate::store::Run;
 
-/// The edits of a run that are no longer in its tree.
+/// The edits of a run that are no longer in its tree, or may not be.
 pub(super) struct Reverts {
     log: EditLog,
     positions: BTreeSet<usize>,
     /// The writers of those that the run has not yet continued without.
-    pub new_writers: Vec<Address>,
+    pub new_writers: Vec<(Address, Missing)>,
 }
 
 impl Reverts {
@@ -26,13 +27,18 @@ impl Reverts {
         if edits.is_empty() {
             return Ok(None);
         }
-        // A run whose repository is gone may not need one for the rest.
-        let Ok(checkout) = workspace_of(run, directory).checkout() else { return Ok(None) };
-        let undone = checkout.find_undone(&Vec::from_iter(edits.iter().map(|edit| &edit.change)), |_, _| {})?;
-        let positions = BTreeSet::from_iter((0..edits.len()).filter(|&position| undone[position]));
-        let known = log.known_reverts()?;
-        let new_writers =
-            positions.difference(&known).flat_map(|&position| &edits[position].writers).cloned().collect();
+        let missing = match workspace_of(run, directory).checkout() {
+            Ok(checkout) => log.find_missing(&edits, &checkout, |_, _| {})?,
+            Err(_) => vec![Some(Missing::Unchecked("git cannot open the repository".into())); edits.len()],
+        };
+        let (known, mut positions, mut new_writers) = (log.known_reverts()?, BTreeSet::new(), Vec::new());
+        for (position, missing) in missing.into_iter().enumerate() {
+            let Some(missing) = missing else { continue };
+            positions.insert(position);
+            if !known.contains(&position) {
+                new_writers.extend(edits[position].writers.iter().map(|writer| (writer.clone(), missing.clone())));
+            }
+        }
         Ok(Some(Self { log, positions, new_writers }))
     }
 
@@ -40,4 +46,10 @@ impl Reverts {
     pub fn accept(self) -> Result<()> {
         self.log.set_known_reverts(&self.positions)
     }
+}
+
+/// Returns why none of a run's edits can be checked, if it works in a repository and its record is incomplete.
+pub(super) fn why_unrecorded(run: &Run, directory: &Path) -> Option<Missing> {
+    let reason = EditLog::of(&run.folder).why_incomplete()?;
+    workspace_of(run, directory).checkout().is_ok().then(|| Missing::Unchecked(format!("recording failed: {reason}")))
 }

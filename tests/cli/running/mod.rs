@@ -24,6 +24,7 @@ mod progress;
 mod questions;
 mod random_merges;
 mod resuming;
+mod reverts;
 mod robustness;
 mod secrets;
 mod stats;

@@ -2,7 +2,9 @@
 
 mod combine;
 mod entry;
+mod hunks;
 mod rejection;
+mod renamed;
 mod replace;
 mod rewind;
 mod three_way;
@@ -15,6 +17,7 @@ use std::path::{Component, Path, PathBuf};
 pub(super) use entry::{Entry, Kind, non_directory_ancestor, with_executable};
 pub use rejection::Rejection;
 pub(super) use replace::DRAFT_PREFIX;
+pub use rewind::Missing;
 use serde::{Deserialize, Serialize};
 pub(super) use transaction::{Target, Transaction};
 pub use versions::FileVersions;

@@ -74,7 +74,7 @@ impl<'a> ThreeWayMerge<'a> {
         self.merged.get(path).map_or_else(|| Entry::read(self.root, &path_from(path)), |file| Ok(file.after.clone()))
     }
 
-    fn set(&mut self, path: &[u8], here: Option<Entry>, merged: Option<Entry>) {
+    pub(super) fn set(&mut self, path: &[u8], here: Option<Entry>, merged: Option<Entry>) {
         self.merged.entry(path.to_vec()).or_insert_with(|| FileChange::new(path, here, None)).after = merged;
     }
 

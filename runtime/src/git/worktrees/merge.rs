@@ -86,7 +86,7 @@ impl Worktrees {
     fn apply(&self, trees: Trees, change: Change, mut outdated: Vec<Change>) -> Result<Result<(), Rejection>> {
         let target = self.target(trees.into.as_deref())?;
         let last = outdated.pop().unwrap_or_default();
-        let changes: Vec<_> = outdated.iter().map(Change::reversed).chain(change.replacing(last)).collect();
+        let changes: Vec<_> = outdated.iter().map(Change::reversed).chain(target.replacing(last, change)?).collect();
         let transaction = match target.merge(&changes)? {
             Ok(change) => Transaction { note: trees, change },
             Err(rejection) => return Ok(Err(rejection)),

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use crate::git::change::{Change, Entry};
 use crate::git::error::Result;
-use crate::git::files::{GitPath, path_from};
+use crate::git::files::{GitPath, file_name, path_from};
 use crate::git::snapshot::{Snapshot, Store, WorkingTree};
 
 /// If a worktree has more ignored files than this, only those with the name or the size of a deleted file are compared.
@@ -76,8 +76,4 @@ pub fn deleted_files(change: &Change) -> impl Iterator<Item = (&GitPath, &Entry)
 /// worktree has no ignored files of its own.
 fn is_edited_since(file: &fs::Metadata, time: SystemTime) -> bool {
     file.created().is_ok_and(|created| created <= time) && file.modified().is_ok_and(|modified| modified > time)
-}
-
-fn file_name(path: &[u8]) -> &[u8] {
-    path.rsplit(|&byte| byte == b'/').next().unwrap_or(path)
 }
