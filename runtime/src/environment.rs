@@ -5,11 +5,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use planc_vm::{Action, Call, CommandLine, Machine, Request, StepId, Text};
+use planc_vm::{Action, Call, CommandLine, Machine, Outcome, Request, StepId, Text};
 
 use crate::config::{Pipe, Project, Skill, Skills};
 use crate::journal::Inputs;
 use crate::plan::CompiledPlan;
+use crate::plan_dirs::PlanDirs;
 use crate::workspace::{ContextReader, context_paths, read_bytes};
 
 /// The maximum number of files and folders that the digest of a skill covers.
@@ -30,6 +31,7 @@ pub(crate) struct Environment {
     model: Option<Text>,
     test_command: Option<Text>,
     save_dir: Option<PathBuf>,
+    plan_dirs: PlanDirs,
 }
 
 #[derive(Default)]
@@ -56,6 +58,7 @@ impl Environment {
     pub fn read(project: &Project, plan: &CompiledPlan, directory: &Path) -> Self {
         let skills = project.skills(plan.program(), &plan.compilation().sources).unwrap_or_default();
         let pipes = project.pipes().unwrap_or_default().into_iter();
+        let own = &project.directories().directory;
         Self {
             directory: directory.into(),
             skills: skills.map(skill_digest),
@@ -63,6 +66,7 @@ impl Environment {
             model: project.model(),
             test_command: project.test_command(),
             save_dir: project.save_dir(),
+            plan_dirs: PlanDirs::new(plan.program(), own, project.directories().project_root(own)),
         }
     }
 
@@ -96,6 +100,12 @@ impl Environment {
             _ => return None,
         };
         Some(digest.finish())
+    }
+
+    /// Returns the digest of the locations of the plans' folders that a request or its outcome names, if there are any.
+    pub fn folders_digest(&self, request: &Request, outcome: &Outcome) -> Option<Text> {
+        let named = self.plan_dirs.named_by(request, outcome, self.test_command.as_deref())?;
+        Some(Digest::default().add(named).finish())
     }
 
     fn add_call<'a>(&self, digest: &'a mut Digest, step: StepId, call: &Call) -> &'a mut Digest {

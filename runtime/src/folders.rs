@@ -66,15 +66,13 @@ impl Folders {
 
     /// Returns the folder of a plan's file. For a plan that has no file, it is the run's working directory.
     pub fn plan_dir(&self, file: &str) -> PathBuf {
-        let file = self.directory.join(file);
-        let folder = file.parent().unwrap_or(&self.directory);
-        folder.canonicalize().unwrap_or_else(|_| folder.to_owned())
+        plan_dir(&self.directory, file)
     }
 
     /// Replaces each name with its path.
     pub fn expand(&self, data: &mut (impl Rewrite + ?Sized)) {
         if !self.paths.is_empty() {
-            data.rewrite(&|text| Folder::expand(text, &self.paths));
+            expand(data, &self.paths);
         }
     }
 
@@ -128,47 +126,61 @@ impl Folders {
 
     /// Returns the request as it is executed.
     pub fn expand_request<'r>(&self, request: &'r Arc<Request>) -> Cow<'r, Arc<Request>> {
-        if self.paths.is_empty() {
-            return Cow::Borrowed(request);
-        }
-        let mut request = Request::clone(request);
-        match &mut request.action {
-            Action::Call(call) => self.expand_call(call),
-            Action::Command(command) => {
-                if let CommandLine::Argv(words) = &mut command.line {
-                    self.expand(&mut words[..]);
-                }
-                self.expand(&mut command.stdin);
-                command.env.iter_mut().for_each(|(_, value)| self.expand(value));
-            }
-            Action::Ask(question) => {
-                self.expand(&mut question.prompt);
-                question.choices.iter_mut().for_each(|choice| self.expand(&mut choice.detail));
-            }
-            Action::Save { text, .. } => self.expand(text),
-            Action::Write(write) => {
-                self.expand(&mut write.path);
-                self.expand(Arc::make_mut(&mut write.literal_parts));
-                self.expand(&mut write.text);
-            }
-            _ => {}
-        }
-        Cow::Owned(Arc::new(request))
+        if self.paths.is_empty() { Cow::Borrowed(request) } else { Cow::Owned(expanded(request, &self.paths).into()) }
     }
+}
 
-    fn expand_call(&self, call: &mut Call) {
-        let (mut prompt, mut copied) = (String::new(), 0);
-        for offset in &mut call.verbatim_blocks {
-            prompt += &Folder::expand(&call.prompt[copied..*offset], &self.paths);
-            copied = std::mem::replace(offset, prompt.len());
+/// Returns the folder of a plan's file, whose path is absolute or relative to `directory`.
+pub(crate) fn plan_dir(directory: &Path, file: &str) -> PathBuf {
+    let file = directory.join(file);
+    let folder = file.parent().unwrap_or(directory);
+    folder.canonicalize().unwrap_or_else(|_| folder.to_owned())
+}
+
+/// Replaces each of these names with its path.
+pub(crate) fn expand(data: &mut (impl Rewrite + ?Sized), paths: &[(Text, String)]) {
+    data.rewrite(&|text| Folder::expand(text, paths));
+}
+
+/// Returns a request in which each of these names is replaced with its path.
+pub(crate) fn expanded(request: &Request, paths: &[(Text, String)]) -> Request {
+    let mut request = request.clone();
+    match &mut request.action {
+        Action::Call(call) => expand_call(call, paths),
+        Action::Command(command) => {
+            if let CommandLine::Argv(words) = &mut command.line {
+                expand(&mut words[..], paths);
+            }
+            expand(&mut command.stdin, paths);
+            command.env.iter_mut().for_each(|(_, value)| expand(value, paths));
         }
-        call.prompt = (prompt + &Folder::expand(&call.prompt[copied..], &self.paths)).into();
-        call.todo.iter_mut().for_each(|(_, row)| self.expand(row));
-        match &mut call.turn {
-            Turn::Forward(text) => self.expand(text),
-            Turn::Repair(violations) => self.expand(&mut violations[..]),
-            Turn::Prompt | Turn::Remind => {}
+        Action::Ask(question) => {
+            expand(&mut question.prompt, paths);
+            question.choices.iter_mut().for_each(|choice| expand(&mut choice.detail, paths));
         }
+        Action::Save { text, .. } => expand(text, paths),
+        Action::Write(write) => {
+            expand(&mut write.path, paths);
+            expand(Arc::make_mut(&mut write.literal_parts), paths);
+            expand(&mut write.text, paths);
+        }
+        _ => {}
+    }
+    request
+}
+
+fn expand_call(call: &mut Call, paths: &[(Text, String)]) {
+    let (mut prompt, mut copied) = (String::new(), 0);
+    for offset in &mut call.verbatim_blocks {
+        prompt += &Folder::expand(&call.prompt[copied..*offset], paths);
+        copied = std::mem::replace(offset, prompt.len());
+    }
+    call.prompt = (prompt + &Folder::expand(&call.prompt[copied..], paths)).into();
+    call.todo.iter_mut().for_each(|(_, row)| expand(row, paths));
+    match &mut call.turn {
+        Turn::Forward(text) => expand(text, paths),
+        Turn::Repair(violations) => expand(&mut violations[..], paths),
+        Turn::Prompt | Turn::Remind => {}
     }
 }
 

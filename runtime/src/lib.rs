@@ -22,6 +22,7 @@ mod mock;
 mod observer;
 mod outcome;
 mod plan;
+mod plan_dirs;
 mod private;
 mod question;
 mod redact;

@@ -379,6 +379,9 @@ impl<'a> EventLoop<'a> {
             *sent = self.driver.prompt_encoder.encode(&sent.text(request), rendered_text(request));
         }
         self.report_redactions();
+        if let Some(environment) = self.driver.environment.as_ref().filter(|_| finish.reused.is_none()) {
+            finish.folders = environment.folders_digest(request, &finish.outcome);
+        }
         self.driver.folders.observe(&mut finish.outcome);
         self.emit(RunEvent::Finished(&self.driver.folders.as_shown(request, &finish), &finish));
         let record = Record::Finish(finish);

@@ -235,6 +235,9 @@ pub struct Finish {
     /// For an answer, or for work in a worktree, the digest of the items that it belongs to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub item: Option<Text>,
+    /// The digest of the location of each `PLAN_DIR` that the request or its outcome names.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folders: Option<Text>,
     /// Whether a mock supplied the outcome, or a person answered in a run with a mock.
     #[serde(default, skip_serializing_if = "is_default")]
     pub scripted: bool,
@@ -264,6 +267,7 @@ impl Finish {
             call: None,
             inputs: None,
             item: None,
+            folders: None,
             scripted: false,
         }
     }

@@ -6,6 +6,7 @@ use planc_backends::process::Job;
 use planc_vm::{Call, CommandSettings, Folder, Instruction, Outcome, Request};
 
 use super::executor::{LiveExecutor, setup_failure};
+use crate::plan_dirs;
 use crate::store::create_run_dir;
 
 impl LiveExecutor<'_> {
@@ -21,7 +22,7 @@ impl LiveExecutor<'_> {
         // Compiled Python would change the folder of a plan, and with it the trust in its library.
         let runs_own_files = self.program.folders.iter().any(|folder| folder.is_used && folder.plan_file.is_some());
         let job = if runs_own_files { job.env("PYTHONDONTWRITEBYTECODE", "1") } else { job };
-        Ok(job.env("PLANC_RUN_DIR", self.run_dir()?).env("PLANC_PLAN_DIR", self.folders.plan_dir(file)))
+        Ok(job.env("PLANC_RUN_DIR", self.run_dir()?).env(plan_dirs::VARIABLE, self.folders.plan_dir(file)))
     }
 
     /// Returns `RUN_DIR` if the agent may need it, which is if the plan uses it or the prompt contains its path.

@@ -40,6 +40,8 @@ pub enum RerunReason {
     Changed,
     #[error("its skills, pipes, tools or configuration have changed")]
     EnvironmentChanged,
+    #[error("`PLAN_DIR` is another folder")]
+    OtherPlanDir,
     #[error("a file that its prompt quotes has changed")]
     ContextChanged,
     #[error("its outcome comes from a scripted run")]

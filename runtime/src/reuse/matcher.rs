@@ -132,7 +132,9 @@ impl Reuse {
 
     fn outcome_in_finally(&self, request: &Request) -> Option<Finish> {
         let finish = self.reused_plans.outcome_for(&self.old.finally, request)?;
-        let is_usable = !(self.is_undone(&finish.address) || (finish.scripted && self.conditions.is_real));
+        let is_usable = !(self.is_undone(&finish.address)
+            || self.names_other_folder(request, finish)
+            || (finish.scripted && self.conditions.is_real));
         is_usable.then(|| Finish { address: request.address.clone(), ..self.as_reused(finish) })
     }
 
@@ -237,7 +239,11 @@ impl Reuse {
 
     /// Fails if the request has other inputs than the entry. An entry that records none is not compared.
     fn check_inputs(&mut self, index: usize, request: &Request) -> Result<(), RerunReason> {
-        let recorded = self.old.entries[index].finish.as_ref().and_then(|finish| finish.inputs.as_ref());
+        let finish = self.old.entries[index].finish.as_ref();
+        if finish.is_some_and(|finish| self.names_other_folder(request, finish)) {
+            return Err(RerunReason::OtherPlanDir);
+        }
+        let recorded = finish.and_then(|finish| finish.inputs.as_ref());
         let (Some(recorded), Some(ProjectState { environment, files, .. })) = (recorded, &mut self.project_state)
         else {
             return Ok(());
@@ -246,6 +252,13 @@ impl Reuse {
             return Err(RerunReason::EnvironmentChanged);
         }
         if files.are_unchanged(request, &recorded.files) { Ok(()) } else { Err(RerunReason::ContextChanged) }
+    }
+
+    /// Returns whether a `PLAN_DIR` in the request or in its earlier outcome now stands for another folder.
+    fn names_other_folder(&self, request: &Request, finish: &Finish) -> bool {
+        let differs =
+            |state: &ProjectState| state.environment.folders_digest(request, &finish.outcome) != finish.folders;
+        finish.folders.is_some() && self.project_state.as_ref().is_some_and(differs)
     }
 
     /// Returns an entry's outcome, marked with the run that executed it.

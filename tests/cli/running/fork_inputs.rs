@@ -146,3 +146,46 @@ fn a_plain_resume_says_that_the_plan_has_changed() {
     sandbox.write("plan.toml", GATED.replace("published", "sent"));
     sandbox.resume(&["--quiet"]).exits(3).says("plan.toml has changed").says("`--plan plan.toml`");
 }
+
+#[test]
+fn an_outcome_is_reused_only_for_the_same_plan_dir() {
+    let steps = [
+        "command = ['cat', '{{PLAN_DIR}}/version']",
+        "command = 'cat $PLANC_PLAN_DIR/version'",
+        "command = 'cat $DIR/version', env = { DIR = '{{PLAN_DIR}}' }",
+        "agent = 'explore', prompt = 'cat {{PLAN_DIR}}/version'",
+    ];
+    for step in steps {
+        let using = |version| format!("name = 'p'\nsteps = [{{ name = 'used', use = '{version}/inner.toml' }}]");
+        let sandbox = project(&using("one"));
+        for version in ["one", "two"] {
+            let steps = format!("{{ name = 'first', command = 'echo x >> $HOME/first' }}, {{ name = 'read', {step} }}");
+            sandbox.write(format!("{version}/inner.toml"), format!("name = 'inner'\nsteps = [{steps}]"));
+            sandbox.write(format!("{version}/version"), version);
+        }
+        sandbox.planc(&["run", "plan.toml", "--agent-command", "sh"]).exits(0);
+        sandbox.write("plan.toml", using("two"));
+        let fork = sandbox.resume(&["--plan", "plan.toml"]).exits(0).says("`PLAN_DIR` is another folder");
+        assert_eq!((fork.stdout.trim(), sandbox.home_file_lines("first").len()), ("two", 1), "{step}");
+
+        sandbox.sh("cp -R . ../moved; echo edited > ../moved/two/version");
+        let id = sandbox.last_journal().display().to_string();
+        for flags in [&["--plan", "plan.toml"][..], &["--retry-failed"]] {
+            let mut fork = sandbox.command(&[&["resume", &id, "--directory", "."], flags].concat());
+            let fork = CommandOutput::from(fork.current_dir(sandbox.project().with_file_name("moved")));
+            assert_eq!(fork.exits(0).says("2 outcomes reused").stdout.trim(), "two", "{step}");
+        }
+    }
+}
+
+#[test]
+fn an_outcome_that_holds_the_plan_dir_is_not_reused_for_another() {
+    let plan = "name = 'p'\nsteps = [{ name = 'find', command = 'cd one; pwd' },
+        { name = 'say', command = ['echo', '{{find}}', '{{PLAN_DIR}}'] }]";
+    let sandbox = project("");
+    sandbox.write("one/plan.toml", plan);
+    sandbox.write("two/plan.toml", plan);
+    sandbox.planc(&["run", "one/plan.toml"]).exits(0);
+    let fork = sandbox.resume(&["--plan", "two/plan.toml"]).exits(0);
+    assert_eq!(sandbox.redact(&fork.stdout), "/project/one /project/two\n");
+}
