@@ -5,6 +5,7 @@ use std::path::Path;
 
 use crate::git::command::Git;
 use crate::git::files::path_from;
+use crate::git::listing::list_completely;
 use crate::git::reflog::HeadLog;
 use crate::git::{Error, find_git_dir};
 
@@ -29,14 +30,14 @@ fn commit_without_branch(root: &Path, log: &HeadLog) -> Result<Option<String>, E
 
 /// Returns an ignored file that has the name of one that was deleted since `start`, with or without a further extension.
 fn moved_to_ignored_path(root: &Path, start: &str) -> Result<Option<String>, Error> {
-    let paths = |git: Git| Ok::<_, Error>(Vec::from_iter(git.entries()?.iter().map(|path| path_from(path))));
     let diff = Git::new(root, "diff-tree").args(["-r", "-z", "-M", "--name-only", "--diff-filter=D", start, "HEAD"]);
-    let deleted = paths(diff)?;
+    let deleted = Vec::from_iter(diff.entries()?.iter().map(|path| path_from(path)));
     if deleted.is_empty() {
         return Ok(None);
     }
     let names: HashSet<_> = deleted.iter().map(|path| path.file_name()).collect();
-    let ignored = paths(Git::new(root, "ls-files").args(["-z", "--others", "--ignored", "--exclude-standard"]))?;
-    let moved = ignored.iter().find(|path| names.contains(&path.file_name()) || names.contains(&path.file_stem()));
+    let ignored = Git::new(root, "ls-files").args(["-z", "--others", "--ignored", "--exclude-standard"]);
+    let mut ignored = list_completely(root, ignored)?.into_iter().map(|path| path_from(&path));
+    let moved = ignored.find(|path| names.contains(&path.file_name()) || names.contains(&path.file_stem()));
     Ok(moved.map(|path| path.display().to_string()))
 }

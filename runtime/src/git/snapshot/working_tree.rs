@@ -190,8 +190,8 @@ impl WorkingTree {
             Some(bounds) => bounds.apply(&self.root, &mut present, &unreadable)?,
             None => unreadable.forbid(&self.root)?,
         }
-        let is_sparse = |path: &GitPath| self.sparse.as_ref().is_some_and(|sparse| sparse.hides(&self.root, path));
-        let sparse: Paths = gone.extract_if(.., is_sparse).filter(|path| !self.excluded.contains(path)).collect();
+        let sparse: Paths =
+            gone.extract_if(.., |path| self.is_sparse(path)).filter(|path| !self.excluded.contains(path)).collect();
         gone.retain(|path| files.contains(path) && !unreadable.covers(path));
         hidden.retain(|path| present.contains(path));
         self.may_have_deletions |= !gone.is_empty();
@@ -335,6 +335,17 @@ impl WorkingTree {
     pub fn mark_fresh(&mut self) {
         self.tracked_at = self.own_index_stamp();
         self.may_have_deletions = false;
+    }
+
+    /// Returns those of the paths that a sparse checkout hides.
+    pub fn sparse_among(&mut self, mut paths: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
+        self.include_tracked()?;
+        paths.retain(|path| self.is_sparse(&files::git_path(path)));
+        Ok(paths)
+    }
+
+    fn is_sparse(&self, path: &[u8]) -> bool {
+        self.sparse.as_ref().is_some_and(|sparse| sparse.hides(&self.root, path))
     }
 
     /// Lists the ignored files outside the latest snapshot. It fails if a directory that may hold any cannot be read.

@@ -85,6 +85,13 @@ impl Worktrees {
 
     fn apply(&self, trees: Trees, change: Change, mut outdated: Vec<Change>) -> Result<Result<(), Rejection>> {
         let target = self.target(trees.into.as_deref())?;
+        if let Some(into) = &trees.into {
+            // A hidden file is not on disk, so its deletion would look as if it had been merged.
+            let hidden = self.with_folder(Some(into), |folder| folder.sparse_among(change.paths()))?;
+            if !hidden.is_empty() {
+                return Ok(Err(Rejection::Conflicts(hidden)));
+            }
+        }
         let last = outdated.pop().unwrap_or_default();
         let changes: Vec<_> = outdated.iter().map(Change::reversed).chain(target.replacing(last, change)?).collect();
         let transaction = match target.merge(&changes)? {

@@ -189,7 +189,8 @@ fn files_that_a_sparse_checkout_hides_are_not_deleted() {
         let mut run = project.run();
         let dir = open_and_run(&run, "a", &format!("{commit}; {script}; test ! -e d; rm e/gone; echo new >e/new"));
         run.open("inner", Some("a")).unwrap();
-        sh(&run.dir(Some("inner")).unwrap(), "grep work d/a");
+        sh(&run.dir(Some("inner")).unwrap(), "grep work d/a; rm d/a");
+        assert!(matches!(run.merge("inner", Some("a")).unwrap(), MergeResult::Rejected { .. }));
         sh(&dir, "test ! -e d");
         if number % 2 == 0 {
             drop(run);
