@@ -161,11 +161,15 @@ pub enum Function {
     Arguments,
     /// Gives empty text, unless its operand, which a tag of a template tests, is a list. That is an error.
     RejectList,
-    /// Marks a number, a text or a truth value as a [lower bound](Value::LOWER_BOUND). Any other value is unchanged.
+    /// Marks a value as a [lower bound](Value::LOWER_BOUND). A list then counts as having lost a failed step, and a
+    /// null as being one.
     LowerBound,
-    /// Tests whether a value, or an element of a list, is marked as a lower bound.
-    HasLowerBound,
+    IsLowerBound,
     /// Works like `LowerBound` for an [upper bound](Value::UPPER_BOUND).
     UpperBound,
+    IsUpperBound,
+    /// Tests whether an element of a list is marked as an upper bound.
     HasUpperBound,
+    /// Tests whether a value that is not null, or any part of it, is a bound, has failed or has lost a failed step.
+    IsIncomplete,
 }

@@ -70,7 +70,8 @@ impl Value {
     /// The annotation of a number that failed steps could have made greater, of a text that they could have made
     /// longer, or of a `false` that they could have made true.
     pub const LOWER_BOUND: &str = "%lower_bound";
-    /// The annotation of a number that failed steps could have made less.
+    /// The annotation of a number that failed steps could have made less. With both annotations, they could have made
+    /// a value of any kind into any other.
     pub const UPPER_BOUND: &str = "%upper_bound";
 
     /// Returns the value of a step that failed. It is null to everything except selectors and `all()`.
@@ -94,19 +95,16 @@ impl Value {
 
     /// Returns whether this has the annotation [`Self::LOWER_BOUND`] or [`Self::UPPER_BOUND`], whichever is given.
     pub(crate) fn is_bound(&self, annotation: &str) -> bool {
-        self.can_be_bound() && self.field(annotation).is_some()
+        matches!(self, Self::Annotated(annotated) if annotated.fields.contains_key(annotation))
     }
 
-    pub(crate) fn can_be_bound(&self) -> bool {
-        matches!(self.data(), Self::Bool(_) | Self::Number(_) | Self::Text(_))
+    /// Returns whether a failure has left any of its marks on this value.
+    pub(crate) fn is_marked(&self) -> bool {
+        self.has_failure() || self.is_bound(Self::LOWER_BOUND) || self.is_bound(Self::UPPER_BOUND)
     }
 
     fn unmarked(&self) -> &Value {
-        if self.has_failure() || self.is_bound(Self::LOWER_BOUND) || self.is_bound(Self::UPPER_BOUND) {
-            self.data()
-        } else {
-            self
-        }
+        if self.is_marked() { self.data() } else { self }
     }
 
     pub fn record<K: Into<Text>>(fields: impl IntoIterator<Item = (K, Value)>) -> Self {

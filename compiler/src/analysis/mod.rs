@@ -6,8 +6,8 @@
 mod compilation;
 pub(crate) mod edits;
 pub mod flow;
+pub(crate) mod gaps;
 mod look_times;
-pub(crate) mod lower_bounds;
 pub(crate) mod needs;
 mod outcomes;
 mod plan;

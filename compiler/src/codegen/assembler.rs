@@ -155,6 +155,10 @@ impl Assembler {
         *self.patterns.entry(source.clone()).or_insert(next)
     }
 
+    pub fn pattern_source(&self, id: PatternId) -> &str {
+        self.patterns.get_index(id.index()).map_or("", |(source, _)| source)
+    }
+
     pub fn finish(mut self) -> Program {
         for instruction in &mut self.program.code {
             instruction.for_each_target(|label| *label = self.labels[label.index()]);

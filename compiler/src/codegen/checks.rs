@@ -7,6 +7,9 @@ use crate::ir::{PlanId, Span, StepId};
 /// How the message of a check ends if its part gave an error instead of a value.
 pub(crate) const NOT_EVALUATED: &str = "cannot be evaluated";
 
+/// How the message of a check ends if failed steps have left its part undecided.
+pub(crate) const UNDECIDED: &str = "is undecided after a step that it depends on has failed";
+
 /// A program, with the tables that lead from it back to its plans.
 pub(crate) struct Generated {
     pub program: Program,
@@ -42,6 +45,8 @@ pub(crate) struct Claim {
     pub when_false: Text,
     /// The clause for a part that gives an error.
     pub when_error: Text,
+    /// The test of whether the part is undecided and the clause for that, if it is possible.
+    pub when_undecided: Option<(ExprId, Text)>,
     /// Whether the whole part is a call of `fresh`.
     pub is_fresh: bool,
     pub value: ExprId,

@@ -6,11 +6,13 @@ use planc_vm::{
 };
 
 use super::assembler::Label;
+use super::doubts::Doubts;
 use super::fork::{ForkLimits, LaneSpec};
 use super::generator::Generator;
 use super::marks::Choice;
 use super::slots::{Register, StepSlot};
 use super::worktree::{OpenTree, TreeOwner};
+use crate::analysis::gaps::Gap;
 use crate::analysis::reads::Moment;
 use crate::ir::{Each, ExprKind, ItemSource, Merge, Name, Pattern, StepId, Worktree};
 
@@ -34,8 +36,8 @@ impl Generator<'_> {
             items = self.asm.apply(Function::Column, [items, value]);
         }
         let last = self.plan.last_with_value(&block.body);
-        let joined = last.map_or(items, |last| self.join_copies(last, block.fan.join, items));
-        let joined = source.map_or(joined, |source| self.inherit_failure(source, joined));
+        let items = source.map_or(items, |source| self.inherit_failure(source, items));
+        let joined = last.map_or(items, |last| self.join_copies(id, last, block.fan.join, items));
         self.set(into, joined);
         if let Some(last) = last.filter(|_| self.plan[id].kind.exports_names()) {
             self.declare(last);
@@ -97,20 +99,16 @@ impl Generator<'_> {
     /// A block that ran for fewer items because a step failed has not checked them all, so `all()` must be false.
     fn inherit_failure(&mut self, source: ExprId, items: ExprId) -> ExprId {
         let items = self.asm.apply(Function::InheritFailure, [items, source]);
-        let Some(may_be_more) = self.doubts(source).greater else { return items };
-        // A list whose elements are lower bounds has all its items, unlike a count that is one.
-        let zero = self.asm.constant(0);
-        let is_count = self.asm.apply(Function::LessOrEqual, [zero, source]);
-        let is_count = self.asm.expr(Expr::Try(is_count));
-        let has_too_few = self.and(may_be_more, is_count);
-        self.with_failure_if(has_too_few, items)
+        // A count that is a lower bound only leaves items out. Any other doubt about the source could change them all.
+        let Doubts { greater, less } = self.doubts(source);
+        let items = greater.map_or(items, |has_too_few| self.with_failure_if(has_too_few, items));
+        self.marked(items, Doubts::both(less))
     }
 
     /// Returns the items of a block, and the value that they come from if a failure can have shortened it.
     fn spread(&mut self, id: StepId, over: &ItemSource) -> (Spread, Option<ExprId>) {
-        let mut source = None;
         let (item, number) = (self.step_slot(id, StepSlot::Item), self.step_slot(id, StepSlot::CopyNumber));
-        let list = match over {
+        let (list, source) = match over {
             ItemSource::Copies { count, .. } => {
                 return (Spread::Copies { member: None, skip: 0, count: count.value, number }, None);
             }
@@ -118,17 +116,24 @@ impl Generator<'_> {
                 self.set_span(expr.span);
                 let list = self.expr(expr, Moment::Start(id));
                 let is_constant = matches!(expr.kind, ExprKind::Literal(_));
-                source = (self.plan.rules.selectors_track_failures && !is_constant).then_some(list);
+                let source = (self.plan.rules.selectors_track_failures && !is_constant).then_some(list);
                 // A step that was skipped has no items.
                 let (nothing, skipped) = (self.asm.constant(Value::from_iter([])), self.asm.is_null(list));
-                if self.plan.rules.null_is_empty { self.asm.expr(Expr::If(skipped, nothing, list)) } else { list }
+                (
+                    if self.plan.rules.null_is_empty { self.asm.expr(Expr::If(skipped, nothing, list)) } else { list },
+                    source,
+                )
             }
-            ItemSource::Matches { source, pattern } => self.matched_items(id, source, pattern),
+            ItemSource::Matches { source: text, pattern } => {
+                let captures = self.matched_items(id, text, pattern);
+                let found = self.asm.register(Register::Matches);
+                (self.asm.load(found), (self.gap(captures) != Gap::None).then_some(captures))
+            }
         };
         (Spread::Items { list, item, number }, source)
     }
 
-    /// Returns the items that a pattern finds in a step's text, and fails the block if there are none.
+    /// Stores and returns the items that a pattern finds in a step's text, and fails the block if there are none.
     fn matched_items(&mut self, id: StepId, source: &Name, pattern: &Pattern) -> ExprId {
         let (text, found) = (self.bare_name(source, Moment::Start(id)), self.asm.register(Register::Matches));
         let regex = self.asm.pattern(&pattern.value);
@@ -143,7 +148,7 @@ impl Generator<'_> {
                 format!("`{block}` has nothing to run: `match` finds no item in `{source}`"),
             );
         });
-        self.asm.load(found)
+        captures
     }
 
     fn item(&mut self, id: StepId, block: &Each) {
@@ -193,7 +198,7 @@ impl Generator<'_> {
             Merge::Always => self.merge_tree(tree),
             Merge::If(expr) => {
                 self.set_span(expr.span);
-                let condition = self.expr(expr, Moment::Finish(id));
+                let condition = self.test(expr, Moment::Finish(id));
                 let condition = self.mark_choice(Choice::Own(id), Some(expr), Moment::Finish(id), condition);
                 self.if_else(condition, |this, held| {
                     this.note(Note::Merging { held }, None);

@@ -1,18 +1,16 @@
 //! Compiles expressions and conditions to the machine's expressions.
 
-use planc_grammar::Kinds;
 use planc_vm::{self as vm, ExprId, Function as F, Root, Select, Slot, Tolerance, Value};
 
 use super::assembler::vm_span;
 use super::generator::Generator;
 use super::slots::{Register, StepSlot};
-use crate::analysis::lower_bounds::is_literal_list;
+use crate::analysis::gaps::Gap;
 use crate::analysis::reads::{Moment, Presence};
 use crate::analysis::scope::Resolution;
 use crate::analysis::template_blocks::{LoopId, POSITION};
 use crate::ir::{
-    Access, ArgumentForm, Condition, Expr, ExprKind, FieldPath, Function, Name, Operator, Placeholder, PlanId,
-    Selector, Span, StepKind,
+    Access, ArgumentForm, Condition, Expr, ExprKind, FieldPath, Function, Name, Operator, Placeholder, Selector, Span,
 };
 
 /// Where an expression is evaluated.
@@ -20,15 +18,15 @@ use crate::ir::{
 struct Context {
     moment: Moment,
     in_filter: bool,
-    /// Whether the element of the filter can hold a lower bound.
-    element_is_marked: bool,
+    /// How much failures can have affected the element of the filter.
+    element_gap: Gap,
     /// Every selector on the left of a `??` is optional.
     presence: Presence,
 }
 
 impl From<Moment> for Context {
     fn from(moment: Moment) -> Self {
-        Self { moment, in_filter: false, element_is_marked: false, presence: Presence::Required }
+        Self { moment, in_filter: false, element_gap: Gap::None, presence: Presence::Required }
     }
 }
 
@@ -44,16 +42,6 @@ pub(super) fn field_path(path: &FieldPath) -> Value {
     path.iter().map(|name| name.value.clone().into()).collect()
 }
 
-/// Returns whether an expression is written so that it gives true or false.
-fn is_test(expr: &Expr) -> bool {
-    match &expr.kind {
-        ExprKind::Not(_) => true,
-        ExprKind::Apply(function, _) => function.signature().result == Kinds::BOOL,
-        ExprKind::Binary(operator, ..) => operator.signature().result == Kinds::BOOL,
-        ExprKind::Literal(_) | ExprKind::Select(_) | ExprKind::Path(..) | ExprKind::Hole => false,
-    }
-}
-
 impl Generator<'_> {
     /// Returns the expression for the value of a placeholder.
     pub(super) fn placeholder(&mut self, placeholder: &Placeholder, moment: Moment, usage: Usage) -> ExprId {
@@ -62,7 +50,7 @@ impl Generator<'_> {
             return self.selector(selector, context, context.presence, usage);
         }
         let value = self.operand(&placeholder.expr, context);
-        let value = self.decide(value);
+        let value = self.decide_if_test(value);
         if usage == Usage::Text { self.asm.apply(F::Text, [value]) } else { value }
     }
 
@@ -77,7 +65,10 @@ impl Generator<'_> {
         };
         let subject = match &test.output {
             Some(name) => self.bare_name(name, moment),
-            None => self.asm.load(subject),
+            None => {
+                let value = self.asm.load(subject);
+                self.with_gap(value, self.unit.gaps.of_any_step(self.unit.analysis.id))
+            }
         };
         let matches = test.matches.as_ref().map(|pattern| {
             let pattern = self.asm.pattern(&pattern.value);
@@ -88,16 +79,24 @@ impl Generator<'_> {
             self.asm.apply(F::Contains, operands)
         });
         let tests = contains.into_iter().chain(matches);
-        tests.reduce(|one, other| self.or(one, other)).unwrap_or_else(|| self.asm.constant(false))
+        let test = tests.reduce(|one, other| self.or(one, other)).unwrap_or_else(|| self.asm.constant(false));
+        if self.plan.rules.text_tests_track_failures { self.decide(test) } else { test }
     }
 
     /// Returns the expression for the value of a name that has no path.
     pub(super) fn bare_name(&mut self, name: &Name, moment: Moment) -> ExprId {
         let (root, path) = self.root(name, moment.into());
-        self.select(root, path, name.span, Presence::Required, Usage::Value)
+        let gap = self.unit.resolutions.get(name, moment).map_or(Gap::None, |name| self.gap_of(name));
+        self.select(root, path, name.span, Presence::Required, Usage::Value, gap)
     }
 
     pub(super) fn expr(&mut self, expr: &Expr, moment: Moment) -> ExprId {
+        let value = self.operand(expr, moment.into());
+        self.decide_if_test(value)
+    }
+
+    /// Compiles an expression of which only the truth matters. It is false if it is undecided.
+    pub(super) fn test(&mut self, expr: &Expr, moment: Moment) -> ExprId {
         let value = self.operand(expr, moment.into());
         self.decide(value)
     }
@@ -113,10 +112,10 @@ impl Generator<'_> {
             ExprKind::Select(selector) => self.selector(selector, context, context.presence, Usage::Value),
             ExprKind::Path(base, selector) => {
                 let base = self.operand(base, context);
-                let inner = Context { element_is_marked: self.undecided.marked.contains(&base), ..context };
+                let gap = self.gap(base).along(&selector.path);
+                let inner = Context { element_gap: gap, ..context };
                 let path = selector.path.iter().map(|access| self.access(&access.value, inner)).collect();
-                let selected = self.select(Root::Computed(base), path, expr.span, context.presence, Usage::Value);
-                self.passing_on_marks(&[base], selected)
+                self.select(Root::Computed(base), path, expr.span, context.presence, Usage::Value, gap)
             }
             ExprKind::Not(inner) => {
                 let inner = self.truth(inner, context);
@@ -172,34 +171,7 @@ impl Generator<'_> {
                 return self.asm.apply(F::Not, [missing]);
             }
         };
-        let applied = self.asm.expr(vm::Expr::Apply(primitive, operands.clone()));
-        self.passing_on_marks(&operands, applied)
-    }
-
-    /// Records that a result can hold a lower bound if one of its operands can, and returns the result.
-    fn passing_on_marks(&mut self, operands: &[ExprId], result: ExprId) -> ExprId {
-        if operands.iter().any(|operand| self.undecided.marked.contains(operand)) {
-            self.undecided.marked.insert(result);
-        }
-        result
-    }
-
-    /// Returns false if an expression is known not to give a list from which a failed step was left out.
-    fn can_be_partial(&self, expr: &Expr, context: Context) -> bool {
-        let selector = match &expr.kind {
-            ExprKind::Select(selector) => selector,
-            ExprKind::Path(..) => return true,
-            _ => return expr.operands().any(|operand| self.can_be_partial(operand, context)),
-        };
-        let is_computed = match self.unit.resolutions.get(&selector.root, context.moment) {
-            Some(Resolution::Args) => self.unit.analysis.id != PlanId::ROOT,
-            Some(Resolution::Element(_) | Resolution::Output) => true,
-            name => name.and_then(Resolution::step).is_some_and(|id| {
-                !matches!(self.plan[id].kind, StepKind::Call(_) | StepKind::Command(_) | StepKind::Ask(_))
-            }),
-        };
-        let selects_many = selector.path.iter().any(|access| matches!(access.value, Access::Every | Access::Filter(_)));
-        is_computed || selects_many || context.in_filter
+        self.asm.expr(vm::Expr::Apply(primitive, operands))
     }
 
     fn binary(&mut self, operator: Operator, left: &Expr, right: &Expr, context: Context) -> ExprId {
@@ -216,17 +188,10 @@ impl Generator<'_> {
             Operator::Divide => (F::Divide, false),
             Operator::Remainder => (F::Remainder, false),
             Operator::Default => {
-                let value = self.operand(left, Context { presence: Presence::Optional, ..context });
-                let value = if is_test(left) { self.null_if_undecided(value) } else { value };
-                let default = self.operand(right, context);
-                let either = self.asm.expr(vm::Expr::Coalesce(value, default));
-                return self.passing_on_marks(&[value, default], either);
+                let (value, default) = (self.replaceable(left, context), self.operand(right, context));
+                return self.asm.expr(vm::Expr::Coalesce(value, default));
             }
         };
-        let is_search = function == F::Contains && self.can_be_partial(left, context);
-        let compared_list = [(left, right), (right, left)].iter().position(|(list, other)| {
-            function == F::Equal && is_literal_list(other) && self.can_be_partial(list, context)
-        });
         let left = self.operand(left, context);
         if let (F::Matches, ExprKind::Literal(serde_json::Value::String(pattern))) = (function, &right.kind) {
             let pattern = self.asm.pattern(&pattern.as_str().into());
@@ -234,12 +199,17 @@ impl Generator<'_> {
         }
         let right = self.operand(right, context);
         let applied = self.asm.apply(function, if swapped { [right, left] } else { [left, right] });
-        if is_search {
-            self.undecided.searches.insert(applied);
-        }
-        self.undecided.list_comparisons.extend(compared_list.map(|side| (applied, [left, right][side])));
-        self.passing_on_marks(&[left, right], applied);
         if operator == Operator::NotEqual { self.asm.apply(F::Not, [applied]) } else { applied }
+    }
+
+    /// Compiles the left operand of `??`, which is null if it is missing or undecided.
+    fn replaceable(&mut self, expr: &Expr, context: Context) -> ExprId {
+        let ExprKind::Binary(Operator::Default, left, right) = &expr.kind else {
+            let value = self.operand(expr, Context { presence: Presence::Optional, ..context });
+            return self.null_if_undecided(value);
+        };
+        let [left, right] = [left, right].map(|side| self.replaceable(side, context));
+        self.asm.expr(vm::Expr::Coalesce(left, right))
     }
 
     fn logic(&mut self, operator: Operator, left: &Expr, right: &Expr, context: Context) -> ExprId {
@@ -257,14 +227,18 @@ impl Generator<'_> {
     fn selector(&mut self, selector: &Selector, context: Context, presence: Presence, usage: Usage) -> ExprId {
         let (root, mut path) = self.root(&selector.root, context);
         let name = self.unit.resolutions.get(&selector.root, context.moment);
-        let is_marked = context.element_is_marked || name.is_some_and(|name| self.unit.lower_bounds.can_be_in(name));
-        let inner = Context { element_is_marked: is_marked, ..context };
-        path.extend(selector.path.iter().map(|access| self.access(&access.value, inner)));
-        let selected = self.select(root, path, selector.span(), presence, usage);
-        if is_marked {
-            self.undecided.marked.insert(selected);
+        let mut gap = name.map_or(Gap::None, |name| self.gap_of(name));
+        if context.in_filter {
+            gap = gap.max(context.element_gap).max(Gap::of_field(&selector.root.value));
         }
-        selected
+        let gap = gap.along(&selector.path);
+        let inner = Context { element_gap: gap, ..context };
+        path.extend(selector.path.iter().map(|access| self.access(&access.value, inner)));
+        self.select(root, path, selector.span(), presence, usage, gap)
+    }
+
+    pub(super) fn gap_of(&self, name: Resolution) -> Gap {
+        self.unit.gaps.of_name(self.unit.analysis.id, name)
     }
 
     /// Returns where a name is stored, and the path from there to its value.
@@ -285,20 +259,25 @@ impl Generator<'_> {
         }
     }
 
-    fn select(&mut self, root: Root, path: Vec<vm::Access>, span: Span, presence: Presence, usage: Usage) -> ExprId {
+    fn select(
+        &mut self,
+        root: Root,
+        path: Vec<vm::Access>,
+        span: Span,
+        presence: Presence,
+        usage: Usage,
+        gap: Gap,
+    ) -> ExprId {
         let tolerance = match presence {
             Presence::Optional => Tolerance::Anything,
             Presence::Required if self.plan.rules.selectors_track_failures => Tolerance::FailedSteps,
             Presence::Required if self.plan.rules.null_is_empty => Tolerance::NullRoot,
             Presence::Required => Tolerance::Nothing,
         };
-        self.selection(Select {
-            root,
-            path: path.into(),
-            tolerance,
-            absent_is_empty: usage == Usage::Text,
-            span: vm_span(span),
-        })
+        self.selection(
+            Select { root, path: path.into(), tolerance, absent_is_empty: usage == Usage::Text, span: vm_span(span) },
+            gap,
+        )
     }
 
     fn access(&mut self, access: &Access, context: Context) -> vm::Access {

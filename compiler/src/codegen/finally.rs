@@ -72,7 +72,7 @@ impl Generator<'_> {
             items = self.asm.apply(Function::Column, [items, value]);
         }
         let (into, last) = (self.value(id), self.plan.last_with_value(&block.body));
-        let joined = last.map_or(items, |last| self.join_copies(last, block.fan.join, items));
+        let joined = last.map_or(items, |last| self.join_copies(id, last, block.fan.join, items));
         self.set(into, joined);
         if let Some(last) = last.filter(|_| self.plan[id].kind.exports_names()) {
             let step = self.value(last);
@@ -96,7 +96,7 @@ impl Generator<'_> {
                 }
             });
         }
-        let (into, value) = (self.value(id), self.parallel_value(block));
+        let (into, value) = (self.value(id), self.parallel_value(id, block));
         self.set(into, value);
     }
 

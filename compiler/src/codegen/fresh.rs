@@ -396,7 +396,7 @@ impl Generator<'_> {
     }
 
     /// Returns the disjunction as a balanced tree, since the depth of an expression is limited.
-    fn any(&mut self, mut conditions: Vec<ExprId>) -> Option<ExprId> {
+    pub(super) fn any(&mut self, mut conditions: Vec<ExprId>) -> Option<ExprId> {
         let yes = self.asm.constant(true);
         if conditions.contains(&yes) {
             return Some(yes);

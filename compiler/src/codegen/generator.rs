@@ -1,6 +1,7 @@
 //! The state of code generation for one plan, and the operations from which every construct is built.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use planc_vm::{CauseKind, ExprId, Instruction, Note, Slot, Text, Value, WorktreeOp};
 
@@ -9,8 +10,9 @@ use super::checks::{Claim, StatementId};
 use super::folders::PlanFolders;
 use super::slots::{Register, StepSlot};
 use super::trees::Freshness;
+use super::undecided::Undecided;
 use crate::Map;
-use crate::analysis::lower_bounds::LowerBounds;
+use crate::analysis::gaps::Gaps;
 use crate::analysis::targets::References;
 use crate::analysis::template_blocks::LoopId;
 use crate::analysis::{PlanAnalysis, Resolutions};
@@ -23,7 +25,7 @@ pub(super) struct Unit<'a> {
     pub resolutions: Resolutions,
     pub optimizations: Optimizations,
     pub folders: PlanFolders,
-    pub lower_bounds: LowerBounds,
+    pub gaps: Rc<Gaps>,
     /// A schema for the result of a plan that another uses.
     pub result_schema: Option<Value>,
     pub steps_with_read_errors: BTreeSet<StepId>,
@@ -37,7 +39,7 @@ impl<'a> Unit<'a> {
             analysis,
             resolutions: Resolutions::new(&analysis.reads),
             folders: PlanFolders::default(),
-            lower_bounds: LowerBounds::default(),
+            gaps: Rc::default(),
             result_schema: None,
             steps_with_read_errors: analysis.steps_with_read_errors().collect(),
             optimizations,
@@ -90,19 +92,6 @@ pub(super) struct Generator<'a> {
     pub ensures: Vec<Statement>,
     /// This is present if some plan reads `fresh`.
     pub freshness: Option<Freshness>,
-}
-
-/// What is known about the tests that failed steps can leave undecided.
-#[derive(Default)]
-pub(super) struct Undecided {
-    /// The form of each test that is true if it is undecided, by the form that is false then.
-    pub other_forms: Map<ExprId, ExprId>,
-    /// The expressions whose value, or a part of it, can be marked as a lower bound.
-    pub marked: BTreeSet<ExprId>,
-    /// The `contains` tests whose left side can be a list from which a failed step was left out.
-    pub searches: BTreeSet<ExprId>,
-    /// The tests of equality between a literal list and such a list, with the latter.
-    pub list_comparisons: BTreeMap<ExprId, ExprId>,
 }
 
 /// What the expressions that were built since the last instruction read from the host or the machine.

@@ -39,7 +39,7 @@ impl Generator<'_> {
         while let Some(expr) = pending.pop() {
             // Where fields map over lists, a selector's truth is not that of its value.
             if !(self.plan.rules.fields_map_over_lists && matches!(expr.kind, ExprKind::Select(_))) {
-                let compiled = self.expr(expr, moment);
+                let compiled = self.test(expr, moment);
                 let can_be_undecided = self.unless_surely_false(compiled) != compiled;
                 operands.push(Operand { span: expr.span, expr: compiled, can_be_undecided });
             }

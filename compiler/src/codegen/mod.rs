@@ -9,6 +9,7 @@ mod block;
 mod call;
 pub(crate) mod checks;
 mod command;
+mod doubts;
 mod each;
 mod errors;
 mod expr;
@@ -23,6 +24,7 @@ mod parallel;
 mod question;
 mod route;
 mod slots;
+mod sort;
 mod statement;
 mod step;
 mod template;
@@ -34,6 +36,8 @@ mod write;
 
 use std::collections::BTreeMap;
 
+use std::rc::Rc;
+
 use planc_vm::{self as vm, Program, Slot};
 
 use self::assembler::{Assembler, vm_span};
@@ -42,7 +46,7 @@ use self::generator::{Generator, Parameters, Unit};
 use self::marks::{Marks, Routes};
 use crate::analysis::Analysis;
 use crate::analysis::edits::editing_plans;
-use crate::analysis::lower_bounds::LowerBounds;
+use crate::analysis::gaps::Gaps;
 use crate::ir::{Argument, PlanId};
 use crate::optimize::Optimizations;
 use crate::source::Sources;
@@ -94,8 +98,9 @@ fn generate_from(
     for (unit, folders) in units.iter_mut().zip(folders::declare(&mut asm, analysis, sources)) {
         unit.folders = folders;
     }
-    for (unit, lower_bounds) in units.iter_mut().zip(LowerBounds::of_plans(analysis)) {
-        unit.lower_bounds = lower_bounds;
+    let gaps = Rc::new(Gaps::new(analysis));
+    for unit in &mut units {
+        unit.gaps = gaps.clone();
         unit.result_schema = (unit.analysis.id != id).then(|| analysis.types().output(unit.analysis.id).outline());
     }
     let parameters = Parameters { input: Slot::INPUT, args: Slot::ARGS };

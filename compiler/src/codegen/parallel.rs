@@ -6,6 +6,7 @@ use super::expr::field_path;
 use super::fork::{ForkLimits, LaneSpec};
 use super::generator::Generator;
 use super::slots::{Register, StepSlot};
+use crate::analysis::scope::Resolution;
 use crate::display::phrase::counted;
 use crate::ir::{Join, Parallel, StepId, UntilQuiet};
 
@@ -48,38 +49,39 @@ impl Generator<'_> {
                 self.note_joined(id);
             }
         }
-        let value = self.parallel_value(block);
+        let value = self.parallel_value(id, block);
         self.set(into, value);
     }
 
     /// Stores the values that the lane of a member has returned.
     pub(super) fn receive_member(&mut self, id: StepId, block: &Parallel, lane: ExprId) {
-        let lane = if self.plan[id].copies.is_some() { self.join_copies(id, block.fan.join, lane) } else { lane };
+        let lane = if self.plan[id].copies.is_some() { self.join_copies(id, id, block.fan.join, lane) } else { lane };
         let slots = self.exported_slots(&[id]);
         self.receive_slots(&slots, lane);
     }
 
     /// Returns the expression for the value of a block whose members have theirs.
-    pub(super) fn parallel_value(&mut self, Parallel { members, fan, .. }: &Parallel) -> ExprId {
+    pub(super) fn parallel_value(&mut self, id: StepId, Parallel { members, fan, .. }: &Parallel) -> ExprId {
         let values: Vec<_> = members.iter().map(|&id| self.load_value(id)).collect();
         match (fan.join, &values[..]) {
             (Join::Text, [only]) => *only,
             (Join::Text, _) => {
                 let labels = Value::from_iter(members.iter().map(|&id| self.plan[id].name.value.clone().into()));
                 let operands = [self.asm.constant(labels), self.asm.expr(Expr::List(values.into()))];
-                self.asm.apply(Function::Join, operands)
+                self.joined_text(Function::Join, operands, self.gap_of(Resolution::Step(id)))
             }
             (Join::List, _) => self.asm.expr(Expr::List(values.into())),
         }
     }
 
-    pub(super) fn join_copies(&mut self, id: StepId, join: Join, copies: ExprId) -> ExprId {
+    /// Returns the expression for the value of `owner`, which is made of the copies of the step `id`.
+    pub(super) fn join_copies(&mut self, owner: StepId, id: StepId, join: Join, copies: ExprId) -> ExprId {
         let step = &self.plan[id];
         if join.gives_list(&step.kind) {
             return copies;
         }
         let name = self.asm.constant(step.name.value.clone());
-        self.asm.apply(Function::JoinCopies, [name, copies])
+        self.joined_text(Function::JoinCopies, [name, copies], self.gap_of(Resolution::Step(owner)))
     }
 
     pub(super) fn note_joined(&mut self, id: StepId) {

@@ -6,7 +6,7 @@
 use planc_vm::{CauseKind, Expr, ExprId, Function, Instruction, Spread, Text};
 
 use super::assembler::Label;
-use super::checks::{Check, Claim, NOT_EVALUATED, StatementId};
+use super::checks::{Check, Claim, NOT_EVALUATED, StatementId, UNDECIDED};
 use super::fork::{ForkLimits, LaneSpec};
 use super::generator::{Generator, Statement};
 use super::slots::Register;
@@ -124,14 +124,23 @@ impl Generator<'_> {
 
     fn claim(&mut self, part: &ir::Expr, moment: Moment) -> Claim {
         let quoted = |expr: &ir::Expr| format!("`{}`", shortened(&Written(expr).to_string(), MAX_QUOTED));
-        let when_false = match &part.kind {
-            ExprKind::Not(inner) => format!("{} is true", quoted(inner)),
-            _ => format!("{} is false", quoted(part)),
+        let (subject, truth) = match &part.kind {
+            ExprKind::Not(inner) => (quoted(inner), true),
+            _ => (quoted(part), false),
         };
+        let when_false = format!("{subject} is {truth}");
         let when_error = format!("{} {NOT_EVALUATED}", quoted(part));
         let is_fresh = matches!(part.kind, ExprKind::Apply(ir::Function::Fresh, _));
-        let value = self.expr(part, moment);
-        Claim { span: part.span, when_false: when_false.into(), when_error: when_error.into(), is_fresh, value }
+        let value = self.test(part, moment);
+        let when_undecided = self.is_undecided(value).map(|test| (test, format!("{subject} {UNDECIDED}").into()));
+        Claim {
+            span: part.span,
+            when_false: when_false.into(),
+            when_error: when_error.into(),
+            when_undecided,
+            is_fresh,
+            value,
+        }
     }
 
     /// A statement that reads from the host does so in a fiber of its own, under a name that no step can have. The
@@ -156,9 +165,14 @@ impl Generator<'_> {
             self.set_span(part.span);
             let negation = self.asm.apply(Function::Not, [part.value]);
             let [holds, is_false] = [part.value, negation].map(|value| self.asm.expr(Expr::Try(value)));
-            let [when_false, when_error] = [&part.when_false, &part.when_error]
-                .map(|clause| self.asm.constant(format!("{}, because {clause}", statement.consequence)));
-            let message = self.asm.expr(Expr::If(is_false, when_false, when_error));
+            let undecided =
+                part.when_undecided.as_ref().map(|(test, clause)| (self.asm.expr(Expr::Try(*test)), clause));
+            let because = |clause| format!("{}, because {clause}", statement.consequence);
+            let mut message = self.asm.constant(because(&part.when_error));
+            for (applies, clause) in [(is_false, &part.when_false)].into_iter().chain(undecided) {
+                let reason = self.asm.constant(because(clause));
+                message = self.asm.expr(Expr::If(applies, reason, message));
+            }
             let test = self.asm.next_pc();
             self.unless(holds, |this| {
                 let failure = this.asm.next_pc();

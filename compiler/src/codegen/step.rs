@@ -181,7 +181,7 @@ impl Generator<'_> {
         let (unit, step) = (&self.units[plan.index()], &mut self.asm.program.steps[self.asm.origin.step.index()]);
         step.used_plan = Some(unit.analysis.plan.name.value.clone());
         step.result_schema = unit.result_schema.clone();
-        let input = used.input.as_ref().map(|input| self.template(input, Moment::Start(id)));
+        let input = used.input.as_ref().map(|input| self.stored_text(input, Moment::Start(id)));
         let declared = self.units[plan.index()].analysis.plan.args.iter().flatten();
         let mut args: Vec<_> = declared
             .filter_map(|arg| Some((arg.name.value.clone(), self.asm.constant(arg.default.clone()?))))

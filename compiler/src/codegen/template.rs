@@ -50,7 +50,7 @@ impl Generator<'_> {
         let compiled = match tag.map(|tag| (&tag.kind, tag.markup.span.end)) {
             Some((TagKind::If(test) | TagKind::Elif(test), _)) => {
                 self.reject_lists(test, moment, checks);
-                let test = self.expr(test, moment);
+                let test = self.test(test, moment);
                 let (then, next) = self.text_up_to_tag(remaining);
                 vm::Expr::If(test, then, self.tag(next, remaining, checks))
             }
@@ -94,18 +94,24 @@ impl Generator<'_> {
         self.unit.analysis.scopes.owns(&only.markup, moment.point()).then_some(only)
     }
 
+    /// Compiles a template whose text the plan can read again.
+    pub(super) fn stored_text(&mut self, template: &Template, moment: Moment) -> ExprId {
+        let text = self.template(template, moment);
+        self.mark_doubts(text)
+    }
+
     pub(super) fn data(&mut self, data: &Data, moment: Moment) -> ExprId {
         let built = match data {
             Data::Expr(expr) => {
                 let value = self.expr(expr, moment);
-                return self.mark_if_bound(value);
+                return self.mark_doubts(value);
             }
             Data::Template(template) => match self.lone_placeholder(template, moment) {
                 Some(only) => {
                     let value = self.placeholder(only, moment, Usage::Value);
-                    return self.mark_if_bound(value);
+                    return self.mark_doubts(value);
                 }
-                None => return self.template(template, moment),
+                None => return self.stored_text(template, moment),
             },
             Data::List(items) => vm::Expr::List(items.iter().map(|item| self.data(item, moment)).collect()),
             Data::Record(fields) => vm::Expr::Record(

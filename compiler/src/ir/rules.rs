@@ -95,6 +95,8 @@ pub struct Rules {
     /// Whether a selector that passes through a failed item is null, and `all()` is false if it left one out.
     /// The steps that a failed `optional` block did not finish then count as failed too.
     pub selectors_track_failures: bool,
+    /// Whether a text test is undecided if failed steps could have changed it. Otherwise it sees what is left.
+    pub text_tests_track_failures: bool,
     /// Whether `min_success` leaves out the branches that were skipped, did not pass or failed as `optional`, and
     /// `until_quiet` the rounds in which every step failed.
     pub counts_only_real_successes: bool,
@@ -169,6 +171,7 @@ impl Rules {
             exhausted_loop_fails: true,
             answer_must_be_read: true,
             selectors_track_failures: true,
+            text_tests_track_failures: true,
             counts_only_real_successes: true,
             undecided_vote_fails: true,
             failure_outranks_done: true,
@@ -216,6 +219,7 @@ impl Rules {
         Self {
             after_dollar: AfterDollar::PlaceholderIfBare,
             exhausted_loop_fails: false,
+            text_tests_track_failures: false,
             expands_context_in_input: true,
             own_budget_allows_unknown_cost: true,
             ..self
@@ -230,6 +234,7 @@ impl Rules {
             exhausted_loop_fails: false,
             answer_must_be_read: false,
             selectors_track_failures: false,
+            text_tests_track_failures: false,
             counts_only_real_successes: false,
             undecided_vote_fails: false,
             failure_outranks_done: false,

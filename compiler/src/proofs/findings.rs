@@ -9,7 +9,7 @@ use super::model::Model;
 use super::route::route;
 use crate::analysis::edits::edits_directly;
 use crate::analysis::reads::Read;
-use crate::codegen::checks::{Check, NOT_EVALUATED, StatementId};
+use crate::codegen::checks::{Check, NOT_EVALUATED, StatementId, UNDECIDED};
 use crate::display::phrase::shortened;
 use crate::ir::{Span, StepId};
 use crate::{Code, Finding};
@@ -39,8 +39,12 @@ fn refuted(model: &Model<'_>, check: &Check, witness: &Witness) -> Finding {
     let cause = trace.end.cause.as_ref().filter(|cause| cause.span == origin.span);
     let is_error = cause.is_some_and(|cause| cause.message.ends_with(NOT_EVALUATED));
     let (subject, verb) = subject(model, check.statement);
-    let message =
-        format!("{subject} can {verb} although {}", if is_error { &part.when_error } else { &part.when_false });
+    let clause = match &part.when_undecided {
+        Some((_, clause)) if cause.is_some_and(|cause| cause.message.ends_with(UNDECIDED)) => clause,
+        _ if is_error => &part.when_error,
+        _ => &part.when_false,
+    };
+    let message = format!("{subject} can {verb} although {clause}");
     let analysis = &model.analysis[check.statement.plan];
     let reads: Vec<_> = model.reads(check).collect();
     let before = &trace.entries[..witness.before_target];

@@ -239,3 +239,22 @@ fn a_case_that_would_show_a_secret_is_left_out() {
     let masked = json("Bearer 0000example0000example");
     assert!(masked.contains("assertion-fails") && !masked.contains("0000example"), "{masked}");
 }
+
+#[test]
+fn a_stored_test_can_be_undecided() {
+    let stored = |fan: &str, gate: &str| {
+        format!(
+            r#"[{{name: r, each: 2, {fan} run: [{{LOOK}}]}}, {{name: blocked, value: "join(r, ',') contains 'BLOCK'"}},
+                {{name: ship, command: ship, {gate}}}]"#
+        )
+    };
+    let (tolerant, either) = ("min_success: 1,", "assert: blocked || !blocked");
+    let ignored = r#"if: "!((join(r, ',') contains 'BLOCK') ?? false)", assert: "!blocked""#;
+    expect(&["assertion-fails"], &[&stored(tolerant, either), &stored(tolerant, ignored)]);
+    assert!(rendered(&plan(&stored(tolerant, ignored))).contains("although `blocked` is undecided"));
+    let guarded = ["!(blocked ?? true)", "!blocked", "len(errors(r)) == 0 && !blocked"];
+    for guard in guarded {
+        expect(&[], &[&stored(tolerant, &format!(r#"if: "{guard}", assert: "!blocked""#))]);
+    }
+    expect(&[], &[&stored("", either)]);
+}

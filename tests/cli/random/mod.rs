@@ -12,6 +12,7 @@ mod properties;
 mod sample;
 mod steps;
 mod tasks;
+mod undecided;
 mod world;
 
 pub use self::sample::{Sample, config, samples};

@@ -291,6 +291,15 @@ fn a_test_that_a_failed_item_could_have_changed_is_false() {
         "join(r[?nit].word, ',') != 'a blocker,nit,nit'",
         "!(join(r[*].word, ',') contains 'blocker')",
         "!(lower(join(r[*].word, ',')) matches 'blocker')",
+        "join(r[*].word, ',') < 'o'",
+        "join(r[*].word, ',') matches '^none'",
+        "join(r[*].word, ',') contains 'none,nit'",
+        "join(r[*].word, '') contains 'nonenit'",
+        "'none,nit,broken' contains join(r[*].word, ',')",
+        "tail(join(r[*].word, ','), 1) contains 'nit'",
+        "!(r matches 'true,.count.:1')",
+        "r[*] == r[*]",
+        "!!(10 - n)",
         "n == 0",
         "!v.found",
         "v.clean",
@@ -307,6 +316,13 @@ fn a_test_that_a_failed_item_could_have_changed_is_false() {
         "join(r[*].word, ',') contains 'nit'",
         "!any(r[*].blocker) || any(r[*].nit)",
         "len(r[*]) - len(r[?!blocker]) == 0",
+        "join(r[*].word, ',') matches '(?i)NIT|blocker'",
+        "len(r[?nit]) / len(r) > 0.3",
+        "r[1].nit",
+        "(v.found ?? true) || (v.clean ?? true)",
+        "!(v.found ?? false)",
+        "(null ?? v.clean ?? true) == true",
+        "(n ?? 9) + 1 > 0",
     ];
     let tests = serde_json::to_string(&[&undecided[..], &decided].concat()).unwrap();
     let sandbox = project_with_steps(&format!("{REVIEWS}, {{ name = 'tests', value = {tests} }}"));
@@ -322,6 +338,9 @@ fn a_doubt_goes_wherever_the_value_goes() {
     let summary = "{ name = 'sum', value = { found = 'any(r[*].blocker)', count = 'len(r[?blocker])', all = 'r' } }";
     let teams = format!("{{ name = 'e', each = 2, run = [{summary}] }}");
     let hunt = "{ name = 'h', until_quiet = { key = '.', rounds = 1 }, run = [{ name = 'w', value = 'r[?blocker]' }] }";
+    let parts =
+        r#"{ name = 'e', each = 'split(join(r[*].word, ","), ",")', run = [{ name = 'x', value = 'item != ""' }] }"#;
+    let last = "{ name = 'left', value = 'r[*]' }, { name = 'e', value = 'left[-1]' }";
     let routes = [
         (&*teams, "!any(e[*].found)"),
         (&teams, "!e[0].found"),
@@ -355,6 +374,22 @@ fn a_doubt_goes_wherever_the_value_goes() {
         ("{ name = 'e', value = '10' }", "e - len(r[?blocker]) > 8"),
         ("{ name = 'e', value = { score = '10 - n' } }", "e.score == 10"),
         ("{ name = 'e', value = 'len(r[?!blocker]) / len(r[*])' }", "e >= 1"),
+        (parts, "any(e)"),
+        (parts, "e contains true"),
+        ("{ name = 'e', value = 'r[*]' }", "!e[-1].blocker"),
+        ("{ name = 'e', value = 'r[*]' }", "e[0].word == 'none'"),
+        ("{ name = 'e', value = 'r[*]' }", "has(e[1])"),
+        ("{ name = 'e', value = 'r[*]' }", "len(chunk(e, 2)[0]) == 2"),
+        (last, "!e.blocker"),
+        (last, "e.word != 'blocker'"),
+        (last, "!(e matches 'true,.count.:1')"),
+        ("{ name = 'e', value = { inner = ['r[*].word'] } }", "!(e matches 'blocker')"),
+        ("{ name = 'e', each = 2, run = [{ name = 'x', value = 'r[*].word' }] }", "!(join(e, ',') contains 'blocker')"),
+        (
+            "{ name = 'e', parallel = true, run = [{ name = 'x', value = 'r[*].word' }, { name = 'y', value = '1' }] }",
+            "!(e contains 'blocker')",
+        ),
+        (joined, "'a,b' contains e"),
     ];
     for (steps, test) in routes {
         let gate = format!("{{ name = 'deploy', command = 'touch deployed', if = \"{test}\" }}");
@@ -364,6 +399,34 @@ fn a_doubt_goes_wherever_the_value_goes() {
         std::fs::remove_file(broken).unwrap();
         sandbox.run_plan(&[]).exits(0);
         assert!(has_deployed(&sandbox), "{test}");
+    }
+}
+
+#[test]
+fn the_text_of_a_block_is_incomplete_except_to_a_plain_octomind_plan() {
+    let block = "{ name = 'r', parallel = true, min_success = 1, run = [\
+        { name = 'a', role = 'r', prompt = 'OK' }, { name = 'b', role = 'r', prompt = 'bad' }] }";
+    let gate = |test: &str| {
+        format!(
+            "{{ name = 'c', conditional = true, condition = {test}, on_match = ['x'], run = [{{ name = 'x', role = 'r', prompt = 'OK' }}] }}"
+        )
+    };
+    let (extra, used) = ("{ name = 'v', value = '1' }", "{ name = 'r', use = 'plain.toml' }");
+    let cases = [
+        (format!("{block}, {}", gate("{ contains = 'BLOCK' }")), 0),
+        (format!("{block}, {}, {extra}", gate("{ contains = 'BLOCK' }")), 1),
+        (format!("{block}, {}, {extra}", gate("{ output = 'r', matches = 'BLOCK' }")), 1),
+        (format!("{block}, {}, {extra}", gate("{ contains = 'OK' }")), 0),
+        (format!("{block}, {}", gate("\"r contains 'BLOCK'\"")), 1),
+        (format!("{used}, {}", gate("{ contains = 'BLOCK' }")), 1),
+        (format!("{block}, {{ name = 'u', use = 'gate.toml', input = 'Reviews: {{{{r}}}}' }}"), 1),
+    ];
+    for (steps, code) in cases {
+        let sandbox = project_with_steps(&steps);
+        sandbox.write("plain.toml", format!("name = 'plain'\nsteps = [{block}]"));
+        sandbox.write("gate.toml", format!("name = 'gate'\nsteps = [{}]", gate("\"input contains 'BLOCK'\"")));
+        sandbox.script("agent", "grep OK");
+        sandbox.run_plan(&[]).exits(code).says(if code == 0 { "done" } else { "cannot be decided" });
     }
 }
 
@@ -407,6 +470,8 @@ fn an_undecided_condition_chooses_no_route() {
         in_loop("exit_when = '!v.found', run = [{ name = 'x', value = '1' }]"),
         in_loop("run = [{ name = 'x', value = '1' }, { break = 'v.found' }]"),
         "{ name = 'u', use = 'gate.toml', args = { found = '{{v.found}}' } }".into(),
+        "{ name = 'u', use = 'gate.toml', args = { found = '{% if v.found %}yes{% endif %}' } }".into(),
+        "{ name = 'u', use = 'gate.toml', args = { found = '{% for x in r[?blocker] %}{{x.word}}{% endfor %}' } }".into(),
     ];
     for route in routes {
         let sandbox = project_with_steps(&format!("{REVIEWS}, {route}, {DEPLOY}"));

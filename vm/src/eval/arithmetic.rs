@@ -54,7 +54,7 @@ pub(super) fn sum(items: &[Value]) -> Result<Value, EvalError> {
 
 pub(super) fn round(value: &Value) -> Result<Value, EvalError> {
     let number = as_number(value)?;
-    if number.is_f64() { from_float(as_float(number).round()) } else { Ok(value.clone()) }
+    if number.is_f64() { from_float(as_float(number).round()) } else { Ok(value.data().clone()) }
 }
 
 /// Returns the one form that all equal numbers share, such as `1` for `1.0`, also inside a list or a record.

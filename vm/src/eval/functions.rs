@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::arithmetic::{self, Operation, calculate};
 use super::operand::{as_count, as_list, as_text};
 use super::text::{self, to_text};
-use super::{gather, lists, votes};
+use super::{bounds, gather, lists, votes};
 use crate::fuel::Fuel;
 use crate::pattern::PatternCache;
 use crate::{Annotated, CommandField, EvalError, Fields, Function, Value};
@@ -50,8 +50,8 @@ pub(super) fn apply(
         },
         (F::Failed, []) => Value::failed(),
         (F::Passed, [value]) => has_passed(value).into(),
-        (F::InheritFailure, [items, source]) if source.has_failure() => items.data().clone().with_failure(),
-        (F::InheritFailure, [items, _]) => items.clone(),
+        (F::InheritFailure, [null, source]) if null.is_null() && source.has_failure() => Value::failed(),
+        (F::InheritFailure, [items, source]) => lists::inherit_failure(items.clone(), source),
         (F::Get, [value, key]) => value.get(key),
         (F::Column, [rows, key]) => list(rows)?.iter().map(|row| row.get(key)).collect(),
         (F::Nth, [items, position]) => nth(as_list(items)?, position),
@@ -105,10 +105,12 @@ pub(super) fn apply(
         (F::Arguments, [items, allows_options]) => lists::arguments(items, allows_options.is_true(), fuel)?,
         (F::RejectList, [test]) if test.as_list().is_some() => return Err(EvalError::ListAsTest),
         (F::RejectList, [_]) => "".into(),
-        (F::LowerBound, [value]) => as_bound(value, Value::LOWER_BOUND),
-        (F::UpperBound, [value]) => as_bound(value, Value::UPPER_BOUND),
-        (F::HasLowerBound, [value]) => has_bound(value, Value::LOWER_BOUND, fuel)?.into(),
-        (F::HasUpperBound, [value]) => has_bound(value, Value::UPPER_BOUND, fuel)?.into(),
+        (F::LowerBound, [value]) => bounds::mark(value, Value::LOWER_BOUND),
+        (F::UpperBound, [value]) => bounds::mark(value, Value::UPPER_BOUND),
+        (F::IsLowerBound, [value]) => value.is_bound(Value::LOWER_BOUND).into(),
+        (F::IsUpperBound, [value]) => value.is_bound(Value::UPPER_BOUND).into(),
+        (F::HasUpperBound, [items]) => list(items)?.iter().any(|item| item.is_bound(Value::UPPER_BOUND)).into(),
+        (F::IsIncomplete, [value]) => bounds::is_incomplete(value, fuel)?.into(),
         // Every function is named, so that rustc points here when one is added.
         (
             F::Not
@@ -157,9 +159,11 @@ pub(super) fn apply(
             | F::Arguments
             | F::RejectList
             | F::LowerBound
-            | F::HasLowerBound
+            | F::IsLowerBound
             | F::UpperBound
-            | F::HasUpperBound,
+            | F::IsUpperBound
+            | F::HasUpperBound
+            | F::IsIncomplete,
             _,
         ) => return Err(EvalError::Arity { function, count: operands.len() }),
     })
@@ -257,21 +261,6 @@ fn has_passed(value: &Value) -> bool {
 fn nth(items: &[Value], position: &Value) -> Value {
     let index = position.as_u64().and_then(|position| position.checked_sub(1)?.checked_rem(items.len() as u64));
     index.map_or(Value::Null, |index| items[index as usize].clone())
-}
-
-fn as_bound(value: &Value, annotation: &str) -> Value {
-    if !value.can_be_bound() {
-        return value.clone();
-    }
-    let mut fields = if let Value::Annotated(earlier) = value { earlier.fields.clone() } else { Fields::new() };
-    fields.insert(annotation.into(), true.into());
-    annotated(value, fields)
-}
-
-fn has_bound(value: &Value, annotation: &str, fuel: &Fuel) -> Result<bool, EvalError> {
-    let values = value.as_list().unwrap_or(std::slice::from_ref(value));
-    fuel.charge(values.len())?;
-    Ok(values.iter().any(|value| value.is_bound(annotation)))
 }
 
 fn annotated(value: &Value, fields: Fields) -> Value {

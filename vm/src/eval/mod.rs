@@ -1,6 +1,7 @@
 //! Evaluates expressions against the slots of a fiber.
 
 mod arithmetic;
+mod bounds;
 mod functions;
 mod gather;
 mod lists;

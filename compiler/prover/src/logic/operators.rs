@@ -37,6 +37,9 @@ impl Operator {
 impl Logic<'_> {
     pub fn opaque(&mut self, operator: Operator, mut operands: Vec<Term>) -> Limited<Term> {
         self.charge(1 + operands.len() as u64)?;
+        for operand in &mut operands {
+            *operand = self.without_bounds(*operand);
+        }
         let values = operands.iter().map(|&operand| self.as_value(operand)).collect::<Option<Vec<_>>>();
         if let Some(result) = values.and_then(|values| self.evaluate(operator, &values)) {
             self.charge(result.as_text().map_or(0, |text| text.len() as u64 / 16))?;
@@ -76,12 +79,12 @@ impl Logic<'_> {
     /// Converts one value to text, which changes nothing if it already has one.
     fn text_of(&mut self, operator: Operator, value: Term) -> Limited<Term> {
         match *self.node(value) {
-            _ if self.kinds(value) == Kinds::TEXT => Ok(value),
+            _ if self.kinds(value) == Kinds::TEXT && !self.can_be_bound(value)? => Ok(value),
             Node::Command { text, .. } => Ok(text),
             Node::Choice(test, then, otherwise) => {
                 self.in_both((test, then, otherwise), |this, side| this.opaque(operator, vec![side]))
             }
-            Node::OrNull(inner) => self.text_of(operator, inner),
+            Node::OrNull(inner) | Node::Annotated { value: inner, .. } => self.text_of(operator, inner),
             _ => self.build(Node::Opaque(operator, [value].into())),
         }
     }

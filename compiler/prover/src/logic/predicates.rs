@@ -52,6 +52,7 @@ impl Logic<'_> {
                 let has_null = kinds.intersects(Kinds::NULL);
                 return self.is(inner, if has_null { kinds | Kinds::MISSING } else { kinds & !Kinds::MISSING });
             }
+            (Node::Annotated { .. }, Test::Marked(_)) => {}
             (&(Node::OrNull(inner) | Node::Annotated { value: inner, .. }), _) => return self.test(inner, test),
             _ => {}
         }
@@ -81,6 +82,7 @@ impl Logic<'_> {
             Test::AtLeast(least) => self.simplify_at_least(subject, least),
             Test::Size(least) => self.simplify_size(subject, least),
             Test::Count(predicate, least) => self.simplify_count(subject, predicate, least),
+            Test::Marked(mark) => self.simplify_marked(subject, mark),
         }
     }
 

@@ -16,6 +16,8 @@ pub(crate) struct Substitution {
     vars: Vec<Var>,
     terms: Map<Term, Term>,
     formulas: Map<Formula, Formula>,
+    /// Whether a replacement only equals the term that it replaces, so that tests of marks stay as they are.
+    keeps_marks: bool,
 }
 
 impl Substitution {
@@ -24,11 +26,16 @@ impl Substitution {
         let terms: Map<_, _> = replacements.into_iter().collect();
         let mut vars: Vec<_> = terms.keys().filter_map(|&term| logic.term_vars(term).first().copied()).collect();
         vars.sort_unstable();
-        Self { vars, terms, formulas: Map::default() }
+        Self { vars, terms, ..Self::default() }
     }
 
     pub fn of_element(item: Term) -> Self {
-        Self { vars: vec![Var::ELEMENT], terms: Map::from_iter([(Term::ELEMENT, item)]), formulas: Map::default() }
+        Self { vars: vec![Var::ELEMENT], terms: Map::from_iter([(Term::ELEMENT, item)]), ..Self::default() }
+    }
+
+    /// Replaces a term by a value that it equals, but whose marks it may not have.
+    pub fn of_equal(logic: &Logic<'_>, term: Term, value: Term) -> Self {
+        Self { keeps_marks: true, ..Self::new(logic, [(term, value)]) }
     }
 
     fn affects(&self, vars: &[Var]) -> bool {
@@ -94,8 +101,9 @@ impl Substitution {
             Test::Count(predicate, least) if !self.is_about_the_element() => {
                 Test::Count(self.formula(logic, predicate)?, least)
             }
+            Test::Marked(_) if self.keeps_marks => return Ok(logic.literal(atom)),
             Test::Is(_) | Test::Truthy | Test::Matches(_) | Test::Whole => test,
-            Test::AtLeast(_) | Test::Size(_) | Test::Count(..) => test,
+            Test::AtLeast(_) | Test::Size(_) | Test::Count(..) | Test::Marked(_) => test,
         };
         let subject = self.term(logic, subject)?;
         logic.test(subject, test)

@@ -6,6 +6,7 @@ use planc_vm::{ExprId, Function, PatternId, Text};
 
 use super::formula::Formula;
 use super::kinds::Kinds;
+use super::marks::Mark;
 
 /// A value that formulas can speak of: a slot of one fiber, the bookkeeping of a fork, or an outcome.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -132,6 +133,7 @@ pub(crate) enum Test {
     Size(u64),
     /// The value is a list, and the formula holds for at least this many of its elements.
     Count(Formula, u64),
+    Marked(Mark),
 }
 
 impl Test {
@@ -139,7 +141,7 @@ impl Test {
         match self {
             Self::Equal(operand) | Self::Less(operand) | Self::Contains(operand) => Some(operand),
             Self::Is(_) | Self::Truthy | Self::Matches(_) | Self::Whole => None,
-            Self::AtLeast(_) | Self::Size(_) | Self::Count(..) => None,
+            Self::AtLeast(_) | Self::Size(_) | Self::Count(..) | Self::Marked(_) => None,
         }
     }
 }

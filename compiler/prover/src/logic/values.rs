@@ -30,7 +30,7 @@ impl Logic<'_> {
         }
     }
 
-    fn is_part_of_outcome(&self, term: Term) -> bool {
+    pub(super) fn is_part_of_outcome(&self, term: Term) -> bool {
         match *self.node(term) {
             Node::Var(var) => var == Var::OUTCOME,
             Node::Field(whole, _) | Node::Index(whole, _) => self.is_part_of_outcome(whole),
@@ -107,7 +107,10 @@ impl Logic<'_> {
         match test {
             Formula::FALSE => Ok(otherwise),
             _ if test == Formula::TRUE || then == otherwise => Ok(then),
-            _ if self.kinds(then) | self.kinds(otherwise) == Kinds::BOOLEAN => {
+            _ if self.kinds(then) | self.kinds(otherwise) == Kinds::BOOLEAN
+                && !self.can_be_bound(then)?
+                && !self.can_be_bound(otherwise)? =>
+            {
                 let (then, otherwise) = (self.truthy(then)?, self.truthy(otherwise)?);
                 match self.choose(test, then, otherwise)? {
                     Formula::TRUE => Ok(Term::TRUE),

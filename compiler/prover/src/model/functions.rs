@@ -3,7 +3,7 @@
 use planc_vm::{CommandField, ExprId, Function as F, Value, majority};
 
 use super::expressions::Evaluator;
-use crate::logic::{Formula, Kinds, Limited, Logic, Operator, Term, Test, Var};
+use crate::logic::{Formula, Kinds, Limited, Logic, Mark, Operator, Term, Test, Var};
 
 /// Returns what [`F::Get`] gives for a constant key.
 fn get(logic: &mut Logic<'_>, whole: Term, key: &Value) -> Limited<Term> {
@@ -14,12 +14,6 @@ fn get(logic: &mut Logic<'_>, whole: Term, key: &Value) -> Limited<Term> {
     };
     let (has_failed, part) = (logic.is(whole, Kinds::FAILED)?, logic.or_null(part)?);
     logic.choice(has_failed, Term::FAILED, part)
-}
-
-fn is_bound(logic: &mut Logic<'_>, value: Term, annotation: &str) -> Limited<Formula> {
-    let mark = logic.field(value, annotation)?;
-    let (is_scalar, is_marked) = (logic.is(value, Kinds::BOOLEAN | Kinds::NUMBER | Kinds::TEXT)?, logic.truthy(mark)?);
-    logic.and(is_scalar, is_marked)
 }
 
 /// Tests whether the element is a vote in favor. `accept` is the path of the field that says so.
@@ -41,6 +35,7 @@ impl Evaluator<'_, '_> {
         let (second, third) = (constant(1), constant(2));
         match (function, operands, second) {
             (F::Not | F::Holds | F::All | F::Any, [_], _)
+            | (F::IsLowerBound | F::IsUpperBound | F::HasUpperBound | F::IsIncomplete, [_], _)
             | (F::Equal | F::Less | F::LessOrEqual | F::Contains, [_, _], _) => {
                 let holds = self.predicate(function, operands, succeeds)?;
                 self.logic.boolean(holds)
@@ -65,16 +60,7 @@ impl Evaluator<'_, '_> {
             }
             (F::LowerBound | F::UpperBound, &[value], _) => {
                 let annotation = if function == F::LowerBound { Value::LOWER_BOUND } else { Value::UPPER_BOUND };
-                let is_scalar = self.logic.is(value, Kinds::BOOLEAN | Kinds::NUMBER | Kinds::TEXT)?;
-                let marked = self.logic.annotated(value, annotation, Term::TRUE)?;
-                self.logic.choice(is_scalar, marked, value)
-            }
-            (F::HasLowerBound | F::HasUpperBound, &[value], _) => {
-                let annotation = if function == F::HasLowerBound { Value::LOWER_BOUND } else { Value::UPPER_BOUND };
-                let in_element = is_bound(self.logic, Term::ELEMENT, annotation)?;
-                let ways = [is_bound(self.logic, value, annotation)?, self.logic.count(value, in_element, 1)?];
-                let holds = self.logic.any(ways)?;
-                self.logic.boolean(holds)
+                self.mark_as_bound(value, annotation)
             }
             (F::Get, &[whole, _], Some(key)) => get(self.logic, whole, &key),
             (F::Column, &[rows, _], Some(key)) => {
@@ -118,7 +104,10 @@ impl Evaluator<'_, '_> {
                 ..,
             )
             | (F::Add | F::Subtract | F::Multiply | F::Divide | F::Remainder | F::Sum | F::Round, ..)
-            | (F::LowerBound | F::HasLowerBound | F::UpperBound | F::HasUpperBound, ..)
+            | (
+                F::LowerBound | F::IsLowerBound | F::UpperBound | F::IsUpperBound | F::HasUpperBound | F::IsIncomplete,
+                ..,
+            )
             | (F::Trim | F::Lower | F::Unique | F::JoinWith | F::Split | F::Tail | F::Chunk, ..) => {
                 *succeeds = Formula::FALSE;
                 Ok(Term::NULL)
@@ -151,6 +140,18 @@ impl Evaluator<'_, '_> {
                 if function == F::Less { self.logic.less(first, last) } else { self.logic.less_or_equal(first, last) }
             }
             F::Contains => self.contains(first, last, succeeds),
+            F::IsLowerBound => self.logic.has_mark(first, Mark::LowerBound),
+            F::IsUpperBound => self.logic.has_mark(first, Mark::UpperBound),
+            F::HasUpperBound => {
+                self.require_kinds(first, Kinds::LIST, succeeds)?;
+                let is_bound = self.logic.has_mark(Term::ELEMENT, Mark::UpperBound)?;
+                self.logic.count(first, is_bound, 1)
+            }
+            F::IsIncomplete => {
+                let (has_mark, is_null) =
+                    (self.logic.has_mark(first, Mark::Anywhere)?, self.logic.is(first, Kinds::NULLISH)?);
+                self.logic.and_not(has_mark, is_null)
+            }
             _ => self.quantify(function, first, succeeds),
         }
     }
@@ -204,6 +205,15 @@ impl Evaluator<'_, '_> {
         let (has_text, is_record) = (logic.is(whole, Kinds::TEXTUAL)?, logic.is(whole, Kinds::RECORD)?);
         let in_container = logic.choose(is_record, in_record, in_list)?;
         logic.choose(has_text, in_text, in_container)
+    }
+
+    fn mark_as_bound(&mut self, value: Term, annotation: &'static str) -> Limited<Term> {
+        // A list that is already partial keeps the marks that it has.
+        let (is_whole, partial) = (self.logic.is(value, Kinds::WHOLE_LIST)?, self.logic.partial(value)?);
+        let marked = self.logic.choice(is_whole, partial, value)?;
+        let (is_null, marked) =
+            (self.logic.is(value, Kinds::NULLISH)?, self.logic.annotated(marked, annotation, Term::TRUE)?);
+        self.logic.choice(is_null, Term::FAILED, marked)
     }
 
     /// The machine also drops the marks and the text of a value here, which a reply never has.

@@ -9,7 +9,8 @@ use crate::logic::{Atom, Formula, Kinds, Limited, Node, Substitution, Term, Test
 impl Theory<'_> {
     pub(super) fn lemma(&mut self, subject: &Subject) -> Limited<Formula> {
         let mut subject = subject.clone();
-        let links = self.link_parts(&mut subject)?;
+        let (marks, parts) = (self.take_marks(&mut subject)?, self.link_parts(&mut subject)?);
+        let links = self.logic.and(marks, parts)?;
         if subject.atoms.is_empty() {
             return Ok(links);
         }
@@ -31,6 +32,15 @@ impl Theory<'_> {
         }
         let cases = self.logic.any(cases)?;
         self.logic.and(links, cases)
+    }
+
+    /// Removes the tests of the value's marks from the subject, and says that they fail if it is part of an outcome.
+    fn take_marks(&mut self, subject: &mut Subject) -> Limited<Formula> {
+        let is_mark =
+            |atom: &mut Atom| matches!(self.logic.definition(*atom), (term, Test::Marked(_)) if term == subject.term);
+        let unmarked: Vec<_> = subject.atoms.extract_if(.., is_mark).map(|atom| (atom, false)).collect();
+        let is_plain = subject.scope.kinds != Kinds::ALL && self.is_path(subject.term, subject.scope.var);
+        self.logic.cube(if is_plain { &unmarked } else { &[] })
     }
 
     /// Says when the parts of a value exist, and adds the atoms that this takes to the subject.
@@ -75,7 +85,7 @@ impl Theory<'_> {
 
     /// Says that each atom has the truth that it has for another value.
     pub(super) fn exactly(&mut self, subject: &Subject, value: Term) -> Limited<Formula> {
-        let mut substitution = Substitution::new(&self.logic, [(subject.term, value)]);
+        let mut substitution = Substitution::of_equal(&self.logic, subject.term, value);
         let (mut decided, mut facts) = (Vec::new(), Vec::new());
         for &atom in &subject.atoms {
             match substitution.atom(&mut self.logic, atom)? {

@@ -17,11 +17,15 @@ use proptest::test_runner::{RngSeed, TestRng};
 use serde_json::{Value as Json, json};
 
 const PATTERNS: [&str; 5] = ["a", "^a", "a|b", "^(a|ab)$", "[ab]b"];
-const UNARY: [F; 18] = [
+const UNARY: [F; 22] = [
     F::UpperBound,
     F::HasUpperBound,
     F::LowerBound,
-    F::HasLowerBound,
+    F::IsLowerBound,
+    F::IsUpperBound,
+    F::IsIncomplete,
+    F::LowerBound,
+    F::UpperBound,
     F::Not,
     F::Len,
     F::All,
@@ -37,6 +41,7 @@ const UNARY: [F; 18] = [
     F::Len,
     F::All,
 ];
+const QUESTIONS: [F; 6] = [F::All, F::Any, F::Holds, F::IsLowerBound, F::IsUpperBound, F::IsIncomplete];
 const BINARY: [F; 17] = [
     F::Equal,
     F::Less,
@@ -166,7 +171,7 @@ impl Generator {
         let expr = match self.below(8) {
             0 => return subject,
             1 => Expr::Matches(subject, PatternId(self.below(PATTERNS.len()) as u32)),
-            2 => Expr::Apply(self.pick(&[F::All, F::Any, F::Holds]), [subject].into()),
+            2 => Expr::Apply(self.pick(&QUESTIONS), [subject].into()),
             _ => {
                 let mut operands = [subject, self.expr(0, in_filter)];
                 operands.rotate_left(self.below(2));

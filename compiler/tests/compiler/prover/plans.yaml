@@ -98,7 +98,7 @@ steps:
   - { name: holds1, value: "1", assert: "a.pass || b.pass" }
   - { name: fails1, value: "1", assert: "a.pass" }
   - { name: vote, agent: judge, prompt: x, schema: verdict, votes: 3, accept: pass }
-  - { name: holds2, value: "1", assert: "vote.accepted == (len(vote.votes[?pass]) >= 2) && len(vote.votes) == 3" }
+  - { name: holds2, value: "1", assert: "vote.accepted == ((len(vote.votes[?pass]) >= 2) ?? false) && len(vote.votes) == 3" }
   - { name: fails2, value: "1", assert: "!vote.accepted || all(vote.votes[*].pass)" }
   - name: stopping
     parallel: true

@@ -90,9 +90,10 @@ impl<'a> FinalReport<'a> {
         if self.outcome.end.output.is_null() && self.outcome.end.status != Status::Done {
             return Ok(());
         }
-        let mut text = self.outcome.end.output.to_string();
+        let value = &self.outcome.end.output;
+        let mut text = value.to_string();
         text.extend((!text.is_empty() && !text.ends_with('\n')).then_some('\n'));
-        let is_json = matches!(self.outcome.end.output, Value::List(_) | Value::Record(_));
+        let is_json = value.as_text().is_none() && matches!(value.data(), Value::List(_) | Value::Record(_));
         if is_json { output::json(&text) } else { output::untrusted(&text) }
     }
 

@@ -8,6 +8,7 @@ use planc_vm::{Function, Value};
 #[derive(Clone, Debug)]
 pub enum Test {
     Has,
+    IsTrue,
     Field(&'static str),
     FieldIs(&'static str, &'static str),
     FieldAbove(&'static str, u64),
@@ -60,7 +61,8 @@ impl Claim {
             Self::Test(_, slot, Test::Has) => Some(state.value(slot).is_some_and(|value| !value.is_null())),
             Self::Test(_, slot, test) => {
                 let value = state.value(slot)?;
-                Some(test.holds(&value)? || (if_undecided && test.is_undecided(&value)))
+                let holds = test.holds(&value)?;
+                Some(if test.is_undecided(&value, holds) { if_undecided } else { holds })
             }
             Self::NoTestCommand => Some(!state.has_test_command()),
             Self::Fresh(step) => Some(state.is_fresh(step)),
@@ -72,10 +74,19 @@ impl Claim {
 }
 
 impl Test {
-    fn is_undecided(&self, value: &Value) -> bool {
+    /// `holds` is the result for what is left of the value.
+    fn is_undecided(&self, value: &Value, holds: bool) -> bool {
+        let is_bound = |value: &Value| Function::IsLowerBound.apply(std::slice::from_ref(value)).unwrap().is_true();
         match self {
-            Self::LongerThan(_) => has_failed(value),
-            Self::AnyPasses => has_failed(value) || value.as_list().unwrap_or_default().iter().any(has_failed),
+            Self::IsTrue => is_bound(value),
+            Self::Field(name) => value.field(name).is_some_and(is_bound),
+            Self::Is(text) => is_bound(value) && value.as_text().is_none_or(|own| own.len() <= text.len()),
+            Self::SaysYes => !holds && is_bound(value),
+            Self::LongerThan(_) => !holds && has_failed(value),
+            Self::AnyPasses => {
+                !holds && (has_failed(value) || value.as_list().unwrap_or_default().iter().any(has_failed))
+            }
+            Self::FirstPasses => !value.is_null() && has_failed(value),
             _ => false,
         }
     }
@@ -88,6 +99,7 @@ impl Test {
         let list = value.as_list();
         Some(match *self {
             Self::Has => !value.is_null(),
+            Self::IsTrue => value.is_true(),
             Self::Field(name) => field(name)?.is_true(),
             Self::FieldIs(name, text) => is(&field(name)?, text),
             Self::FieldAbove(name, bound) => above(&field(name)?, bound),
@@ -116,6 +128,7 @@ impl fmt::Display for Claim {
         match self {
             Self::Test(name, _, test) => match test {
                 Test::Has => write!(out, "has({name})"),
+                Test::IsTrue => write!(out, "{name}"),
                 Test::Field(field) => write!(out, "{name}.{field}"),
                 Test::FieldIs(field, text) => write!(out, "{name}.{field} == '{text}'"),
                 Test::FieldAbove(field, bound) => write!(out, "{name}.{field} > {bound}"),

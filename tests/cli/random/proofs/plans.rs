@@ -64,6 +64,8 @@ enum Shape {
     Answer,
     /// The value is a list of records that have `pass`.
     List,
+    /// The value is the result of a test.
+    Truth,
     /// Only whether it has a value is tested.
     Other,
 }
@@ -156,7 +158,35 @@ impl Generator<'_> {
     }
 
     fn steps(&mut self, count: usize, enclosing: &Enclosing) -> Vec<Json> {
-        (0..count).flat_map(|_| self.step(enclosing, true)).collect()
+        let mut steps = Vec::new();
+        for _ in 0..count {
+            let stores_a_test = enclosing.depth == 0 && self.choices.one_in(8);
+            steps.extend(if stores_a_test { self.stored_test() } else { self.step(enclosing, true) });
+        }
+        steps
+    }
+
+    /// Generates a fan-out that continues after a failed item, and a step that stores a test of its value.
+    fn stored_test(&mut self) -> Vec<Json> {
+        let [block, stored, call] = [(); 3].map(|()| self.name());
+        let mut call = json!({"name": call, "agent": "explore", "prompt": "Go on."});
+        let (value, shape) = match self.choices.below(4) {
+            0 => (format!("join({block}, ',')"), Shape::Text),
+            1 => (format!("join({block}, ',') contains 'YES'"), Shape::Truth),
+            kind => {
+                call["schema"] = verdict();
+                (
+                    if kind == 2 { format!("any({block}[*].pass)") } else { format!("len({block}[?pass]) == 0") },
+                    Shape::Truth,
+                )
+            }
+        };
+        let steps = vec![
+            json!({"name": block, "each": 2, "min_success": 1, "run": [call]}),
+            json!({"name": stored, "value": value}),
+        ];
+        self.known.push(Known { name: stored, shape, is_watchable: true });
+        steps
     }
 
     fn nested_steps(&mut self, enclosing: &Enclosing) -> Vec<Json> {
@@ -428,6 +458,7 @@ impl Generator<'_> {
                 Test::LongerThan(bound % 2),
                 Test::FirstPasses,
             ]),
+            Shape::Truth => Test::IsTrue,
             Shape::Other => Test::Has,
         };
         Claim::of_step(&known.name, test)
@@ -476,7 +507,13 @@ impl Generator<'_> {
     fn propose(&mut self, place: Place, enclosing: &Enclosing, count: usize) {
         for _ in 0..count {
             let first = self.operand(&place, enclosing);
+            let is_stored =
+                |name: &str| self.known.iter().any(|known| known.name == name && known.shape == Shape::Truth);
             let claim = match self.choices.below(4) {
+                // This holds unless the test is undecided.
+                0 | 1 if matches!(&first, Claim::Test(name, ..) if is_stored(name)) => {
+                    Claim::Or(first.clone().into(), first.negated().into())
+                }
                 0 => first,
                 1 => Claim::And(first.into(), self.operand(&place, enclosing).into()),
                 _ => Claim::Or(self.operand(&place, enclosing).into(), first.into()),

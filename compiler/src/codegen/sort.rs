@@ -1,0 +1,82 @@
+//! Says what the form of a compiled expression tells about its value.
+
+use planc_vm::{Access, Expr, ExprId, Function as F, Operand, Value};
+
+use super::generator::Generator;
+
+/// The kind of value that an expression gives unless it gives null, as far as its form tells.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Sort {
+    Truth,
+    Number,
+    Text,
+    List,
+    Unknown,
+}
+
+impl Sort {
+    pub fn is_scalar(self) -> bool {
+        matches!(self, Self::Truth | Self::Number | Self::Text)
+    }
+}
+
+impl Generator<'_> {
+    pub(super) fn sort(&self, value: ExprId) -> Sort {
+        let is_constant = |id, truth| *self.form(id) == Expr::Constant(Value::Bool(truth));
+        match self.form(value) {
+            Expr::Constant(Value::Bool(_)) | Expr::Matches(..) => Sort::Truth,
+            Expr::Constant(Value::Number(_)) => Sort::Number,
+            Expr::Constant(Value::Text(_)) | Expr::Concat(_) | Expr::Repeat { .. } => Sort::Text,
+            Expr::Constant(Value::List(_)) => Sort::List,
+            // `&&` and `||` are compiled to the first of these, and the `if` of a template to the second.
+            &Expr::If(_, then, otherwise) if is_constant(then, true) || is_constant(otherwise, false) => Sort::Truth,
+            &Expr::If(_, then, _) if matches!(self.form(then), Expr::Concat(_)) => Sort::Text,
+            Expr::Apply(function, operands) => match function {
+                F::Not | F::Equal | F::Less | F::LessOrEqual | F::Contains | F::Matches | F::All | F::Any => {
+                    Sort::Truth
+                }
+                F::Len | F::Sum | F::Round | F::Subtract | F::Multiply | F::Divide | F::Remainder => Sort::Number,
+                F::Text | F::JoinWith | F::Trim | F::Lower | F::Tail | F::RejectList => Sort::Text,
+                F::Split | F::Chunk | F::Unique => Sort::List,
+                F::Add => {
+                    let mut sorts = operands.iter().rev().map(|&operand| self.sort(operand));
+                    sorts.find(|&sort| sort != Sort::Unknown).unwrap_or(Sort::Unknown)
+                }
+                _ => Sort::Unknown,
+            },
+            _ => Sort::Unknown,
+        }
+    }
+
+    /// Returns `None` if the sign of a number is not known.
+    pub(super) fn is_negative(&self, number: ExprId) -> Option<bool> {
+        match self.form(number) {
+            Expr::Constant(Value::Number(number)) => Some(number.as_f64()? < 0.0),
+            Expr::Apply(F::Len, _) => Some(false),
+            _ => None,
+        }
+    }
+
+    pub(super) fn constant_text(&self, value: ExprId) -> Option<&str> {
+        if let Expr::Constant(Value::Text(text)) = self.form(value) { Some(text) } else { None }
+    }
+
+    pub(super) fn selects_many(&self, value: ExprId) -> bool {
+        match self.form(value) {
+            Expr::Select(select) => {
+                select.path.iter().any(|access| matches!(access, Access::Every | Access::Filter(_)))
+            }
+            Expr::Apply(F::InheritFailure, operands) => self.selects_many(operands[0]),
+            _ => false,
+        }
+    }
+
+    pub(super) fn operands(&self, value: ExprId) -> Vec<ExprId> {
+        let expr = |operand| if let Operand::Expr(id) = operand { Some(id) } else { None };
+        self.form(value).operands().into_iter().filter_map(expr).collect()
+    }
+
+    pub(super) fn form(&self, value: ExprId) -> &Expr {
+        &self.asm.program.exprs[value.index()]
+    }
+}
