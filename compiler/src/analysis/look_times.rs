@@ -2,7 +2,7 @@
 //!
 //! Time is the position among a plan's top-level steps, which are followed by its result and then by its `finally`.
 
-use super::reads::{Moment, Read};
+use super::reads::{Moment, Read, Site};
 use crate::ir::{CommandLine, Plan, StepId, StepKind};
 
 pub(super) struct LookTimes {
@@ -26,7 +26,13 @@ pub(super) struct Reader {
 impl LookTimes {
     /// `tested` are the steps whose text a test reads without naming them. In a plan that `is_routed`, positions say
     /// nothing about the order of the steps.
-    pub fn new(plan: &Plan, reads: &[Read<'_>], tested: impl Iterator<Item = StepId>, is_routed: bool) -> Self {
+    pub fn new(
+        plan: &Plan,
+        sites: &[Site<'_>],
+        reads: &[Read<'_>],
+        tested: impl Iterator<Item = StepId>,
+        is_routed: bool,
+    ) -> Self {
         let of_result = plan.body.len();
         let mut of_steps = Vec::<usize>::with_capacity(plan.steps.len());
         for (id, step) in plan.all() {
@@ -37,7 +43,8 @@ impl LookTimes {
         let mut is_read = vec![false; of_result + 2];
         let mut is_step_read = vec![false; plan.steps.len()];
         tested.for_each(|id| (is_read[times.of_step(id)], is_step_read[id.index()]) = (true, true));
-        for read in reads {
+        // A statement must not change what the plan does.
+        for read in reads.iter().filter(|read| !sites[read.site].is_statement()) {
             if let Some(id) = read.producer() {
                 is_read[times.of_step(id)] |= times.of_step(id) != times.of(read.moment);
                 is_step_read[id.index()] = true;

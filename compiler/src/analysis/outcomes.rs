@@ -76,7 +76,7 @@ pub(super) fn examined_steps<'a>(
         scopes,
         reads,
         references,
-        times: LookTimes::new(plan, reads, tested, is_routed),
+        times: LookTimes::new(plan, sites, reads, tested, is_routed),
         now: 0,
         reader: None,
         held_reads: vec![Vec::new(); plan.steps.len()],

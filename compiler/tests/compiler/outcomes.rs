@@ -84,6 +84,16 @@ fn prev_looks_at_a_command_and_required_overrules_the_analysis() {
 }
 
 #[test]
+fn a_statement_about_a_deployment_does_not_put_a_later_look_in_time() {
+    for statement in ["", ", assert: has(deploy)"] {
+        let steps = format!(
+            "{COMMAND}, {{ name: deploy, command: deploy }}, {{ name: later, prompt: x, if: c.pass{statement} }}"
+        );
+        assert_eq!(fatal_steps(&steps, Edition::V2), ["c", "deploy"], "{steps}");
+    }
+}
+
+#[test]
 fn a_value_that_reads_itself_ends_the_analysis() {
     let steps = "{ name: l, loop: true, exit_when: 'v[*].pass', on_exhausted: continue,
         run: [{ name: c, command: a }, { name: v, value: ['v[*].a[*]', 'v[*].b[*]', c.stdout] }] }";
