@@ -101,7 +101,7 @@ impl<'a> Filter<'_, 'a> {
         let word = &self.unknown(right).filter(|selector| selector.path.is_empty())?.root;
         let quote = if self.is_in_single_quotes() { '"' } else { '\'' };
         let quoted = format!("{quote}{}{quote}", word.value);
-        let mut finding = finding(word).help(format!("text in an expression needs quotes: `{quoted}`"));
+        let mut finding = finding(word).help(format!("if this is text and not a field, put it in quotes: `{quoted}`"));
         if let Some(Selector { root, .. }) = self.unknown(left)
             && let Some(similar) = self.similar_name(root)
         {

@@ -6,7 +6,7 @@ use planc_vm::CommandField;
 
 use super::analysis::decisions::decisions;
 use super::analysis::interpreters::{command_start, inline_code, is_shell, program_name};
-use super::analysis::shell::Script;
+use super::analysis::shell::{Pipeline, Script};
 use crate::analysis::types::Types;
 use crate::analysis::{Analysis, PlanAnalysis};
 use crate::diagnostics::report::Sink;
@@ -20,7 +20,7 @@ const FILTERS: [&str; 17] = [
     "uniq", "wc",
 ];
 /// The programs whose failure a plan is unlikely to be waiting for.
-const PRINTERS: [&str; 9] = ["date", "echo", "env", "find", "ls", "printf", "pwd", "seq", "yes"];
+const PRINTERS: [&str; 11] = ["date", "echo", "env", "find", "grep", "ls", "printf", "pwd", "rg", "seq", "yes"];
 /// The signs that a script takes care of exit codes itself.
 const PRECAUTIONS: [&str; 4] = ["pipefail", "PIPESTATUS", "pipestatus", "$?"];
 
@@ -32,7 +32,7 @@ pub(super) fn check(analysis: &Analysis<'_>, types: &Types<'_>, sink: &mut Sink<
         for (id, step) in plan.plan.all() {
             // With `expect`, the text decides whether the command passes.
             let Some(command) = step.kind.command().filter(|command| command.expect.is_none()) else { continue };
-            let Some(filter) = final_filter(&command.line) else { continue };
+            let Some(filter) = masking_filter(&command.line) else { continue };
             if relies_on_exit_code(plan, id, command, reads.get_or_insert_with(|| Reads::new(analysis, types))) {
                 sink.add(finding(plan, id, &filter));
             }
@@ -92,8 +92,8 @@ fn relies_on_exit_code(analysis: &PlanAnalysis<'_>, id: StepId, command: &Comman
         || holds_back_next()
 }
 
-/// Returns the filter that ends a command, if its exit code hides that of another program.
-fn final_filter(line: &CommandLine) -> Option<String> {
+/// Returns a filter that hides the exit code of another program, at the end of a command or before an `&&`.
+fn masking_filter(line: &CommandLine) -> Option<String> {
     let is_careless = |text: &str| !PRECAUTIONS.iter().any(|sign| text.contains(sign));
     let script = match line {
         CommandLine::Shell { line, .. } => line.to_string(),
@@ -105,7 +105,12 @@ fn final_filter(line: &CommandLine) -> Option<String> {
         }
         CommandLine::Argv { .. } | CommandLine::Tests => return None,
     };
-    let pipeline = (script.contains('|') && is_careless(&script)).then(|| Script::parse(&script))?.pipelines.pop()?;
+    let pipelines = (script.contains('|') && is_careless(&script)).then(|| Script::parse(&script))?.pipelines;
+    let guards = pipelines.iter().filter(|pipeline| pipeline.guards_next && !pipeline.is_nested);
+    guards.chain(pipelines.last()).find_map(final_filter)
+}
+
+fn final_filter(pipeline: &Pipeline) -> Option<String> {
     let (last, before) = pipeline.commands.split_last()?;
     let can_fail =
         |words: &Vec<String>| filter(words).is_none() && program(words).is_none_or(|name| !PRINTERS.contains(&&*name));
@@ -121,7 +126,8 @@ fn filter(words: &[String]) -> Option<String> {
     let name = program(words).filter(|name| FILTERS.contains(&&**name))?;
     let judges_input = |word: &String| match &*name {
         "sort" => matches!(&**word, "-c" | "-C") || word.starts_with("--check"),
-        "sed" => word.contains(['q', 'Q']),
+        // Only `q` or `Q` with a number sets an exit code.
+        "sed" => word.split(['q', 'Q']).skip(1).any(|rest| rest.trim_start().starts_with(char::is_numeric)),
         _ => false,
     };
     (!words.iter().any(judges_input)).then_some(name)
@@ -131,7 +137,7 @@ fn finding(analysis: &PlanAnalysis<'_>, id: StepId, filter: &str) -> Finding {
     let (plan, name) = (analysis.plan, &analysis.plan[id].name);
     let is_readable = plan.rules.braces == Braces::Extended && plan[id].named && plan[id].kind.steps().is_empty();
     let help = match filter {
-        "tail" | "head" | "cat" if is_readable => format!(
+        "tail" if is_readable => format!(
             "remove `| {filter}`, and shorten the output where you read it, as in `tail({}.output, 20)`",
             name.value
         ),

@@ -15,6 +15,8 @@ pub struct Pipeline {
     pub commands: Vec<Vec<String>>,
     /// Whether the pipeline is inside a substitution or a subshell.
     pub is_nested: bool,
+    /// Whether `&&` follows it.
+    pub guards_next: bool,
 }
 
 pub struct HereDocument<'a> {
@@ -174,6 +176,12 @@ impl<'a> Scanner<'a> {
                 }
                 self.read_documents();
             }
+            '&' if self.skip('&') => {
+                self.end_pipeline();
+                if let Some(ended) = self.script.pipelines.last_mut() {
+                    ended.guards_next = true;
+                }
+            }
             ';' | '|' | '&' | ')' => self.end_pipeline(),
             _ if character.is_whitespace() => self.current.end_word(),
             _ => self.current.word.push(character),
@@ -194,7 +202,11 @@ impl<'a> Scanner<'a> {
     fn end_pipeline(&mut self) {
         self.current.end_command();
         let (commands, is_nested) = (take(&mut self.current.commands), !self.outer.is_empty());
-        self.script.pipelines.extend((!commands.is_empty()).then_some(Pipeline { commands, is_nested }));
+        self.script.pipelines.extend((!commands.is_empty()).then_some(Pipeline {
+            commands,
+            is_nested,
+            guards_next: false,
+        }));
     }
 
     /// Reads what follows `<<`.
