@@ -160,7 +160,9 @@ fn an_edit_that_git_is_told_to_overlook_is_in_the_diff_only_since_a_snapshot() {
         }
         std::fs::remove_file(sandbox.project().join("left out")).unwrap();
         sandbox.write("local settings", "private\n");
-        sandbox.planc(&["run", "git-diff"]).exits(4);
+        for base in ["", sandbox.git(&["rev-parse", "HEAD"]).trim()] {
+            sandbox.planc(&["run", "git-diff", "--arg", &format!("base={base}")]).exits(4);
+        }
         let before = sandbox.planc(&["run", "git-snapshot"]).exits(0).stdout;
         sandbox.write("local settings", "private\nedit\n");
         let diff = sandbox.planc(&["run", "git-diff", "--arg", &format!("base={}", before.trim())]).exits(0).stdout;
