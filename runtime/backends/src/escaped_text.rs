@@ -6,8 +6,11 @@ use std::sync::LazyLock;
 use planc_vm::printable;
 use regex::{Captures, Regex};
 
-/// This also matches an escaped backslash, so that a `u` after one is not taken for an escape.
-static UNICODE_ESCAPES: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"\\\\|(?:\\u[0-9a-fA-F]{4})+").ok());
+/// This matches a `\u` escape or a surrogate pair, and captures a colour code that begins with one. It also matches an
+/// escaped backslash, so that a `u` after that is not taken for an escape.
+static UNICODE_ESCAPES: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r"\\\\|(\\u001[bB]\[[0-9;]*[mK])|(?:\\u[dD][89abAB][0-9a-fA-F]{2})?\\u[0-9a-fA-F]{4}").ok()
+});
 
 /// Applies `replace` to a text, and again to each line with its escapes resolved. A line keeps its escapes unless they
 /// hid something that `replace` changes.
@@ -35,6 +38,9 @@ fn without_escapes(text: &str) -> Option<String> {
 }
 
 fn shortest_spelling(escapes: &Captures<'_>) -> String {
+    if escapes.get(1).is_some() {
+        return String::new();
+    }
     let decoded = serde_json::from_str::<String>(&format!("\"{}\"", &escapes[0]));
     decoded.map_or_else(|_| escapes[0].into(), |decoded| json_escaped(&decoded))
 }

@@ -143,7 +143,7 @@ mod tests {
         let redactor = redactor(&[("A", "acme_01+23&45\"é😀6789")]);
         let coloured = "\x1b[1mother\x1b[m\r\na=\x1b[1;31macme_\x1b[m\x1b[K01+23&45\"é😀6789\r\n";
         assert_eq!(redactor.redact(coloured), "\x1b[1mother\x1b[m\r\na=[A]\r\n");
-        let json = r#"["acme_01\u002B23\u002645\u0022\u00e9\ud83d\ude006789", "\u0022\\u0026\ud83d"]"#;
+        let json = r#"["acme_\u001b[m01\u002B23\u002645\u0022\u00e9\ud83d\ude006789", "\u0022\\u0026\ud83d"]"#;
         assert_eq!(redactor.redact(json), r#"["[A]", "\"\\u0026\ud83d"]"#);
         let harmless = "\x1b[1m\\u0026\x1b[m\r\n";
         assert_eq!(redactor.redact(harmless), harmless);
