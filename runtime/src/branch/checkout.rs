@@ -20,6 +20,8 @@ use crate::git::{Error, Snapshots, create_ignored};
 use crate::journal::Branch;
 use crate::private::private_folder;
 
+const LOCK_REASON: &str = "it holds an ignored file that the run wrote";
+
 /// A branch's checkout, which this process has locked. A run shares it with its forks, which take turns.
 pub struct BranchCheckout {
     pub name: Text,
@@ -98,7 +100,7 @@ impl BranchCheckout {
             paths.iter().filter(|path| folder.join(path).is_file()).map(|path| git_path(path)).collect();
         if Git::new(folder, "check-ignore").input_paths(&paths).succeeds()? {
             // This fails if the checkout is locked already.
-            let _ = self.worktree(&["lock", "--reason", "it holds a saved file that git ignores"], &[&self.root]);
+            let _ = self.worktree(&["lock", "--reason", LOCK_REASON], &[&self.root]);
         }
         Ok(())
     }
@@ -131,6 +133,7 @@ impl BranchCheckout {
         }
         match self.remove() {
             // Git refuses to move a worktree that is locked or that contains another repository.
+            Err(Error::Git { stderr, .. }) if stderr.contains(LOCK_REASON) => Ok(Some(LOCK_REASON.into())),
             Err(Error::Git { stderr, .. }) => {
                 Ok(Some(format!("git reported: {}", stderr.lines().next().unwrap_or_default())))
             }

@@ -3,7 +3,7 @@
 //! All operations block. Each one may be interrupted at any point and repeated, by the same process or a later one, and
 //! still takes effect exactly once.
 
-mod change;
+pub(crate) mod change;
 mod checkout;
 pub(crate) mod command;
 pub(crate) mod error;

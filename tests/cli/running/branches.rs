@@ -224,12 +224,12 @@ fn a_checkout_is_kept_while_it_has_work_that_no_branch_holds() {
     for (plan, message, is_kept) in [
         (step("mv a a.secret; echo work >> a.secret"), "moved a file to the ignored `a.secret`", true),
         (step(&format!("git switch -q --detach; echo work > new; {commit}; git switch -q x")), "on no branch", true),
-        (isolated.into(), "holds a saved file that git ignores", true),
+        (isolated.into(), "is kept: it holds an ignored file", true),
         (step(&format!("git switch -qc other; echo work > new; {commit}")), "the run ended on `other`", false),
-        (step("rm a; touch b.secret; git switch -q --detach; git switch -q x"), "", false),
+        (step("rm a; echo other > a.secret; git switch -q --detach; git switch -q x"), "done", false),
     ] {
         let sandbox = repository(&plan);
-        sandbox.run_plan(&["--branch", "x", "--quiet"]).exits(0).says(message);
+        assert_eq!(sandbox.run_plan(&["--branch", "x"]).exits(0).says(message).stderr.contains("is kept"), is_kept);
         assert_eq!(count_worktrees(&sandbox), 1 + usize::from(is_kept), "{plan}");
     }
 }

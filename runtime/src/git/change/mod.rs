@@ -14,7 +14,9 @@ mod versions;
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Component, Path, PathBuf};
 
-pub(super) use entry::{Entry, Kind, non_directory_ancestor, with_executable};
+pub(crate) use entry::Entry;
+pub(super) use entry::{Kind, non_directory_ancestor, with_executable};
+pub(crate) use hunks::are_similar;
 pub use rejection::Rejection;
 pub(super) use replace::DRAFT_PREFIX;
 pub use rewind::Missing;
