@@ -4,6 +4,7 @@
 //! the language server all read that one instance, so they cannot disagree about what a plan means.
 
 mod compilation;
+pub(crate) mod counted_json;
 pub(crate) mod edits;
 pub mod flow;
 pub(crate) mod gaps;

@@ -27,7 +27,7 @@ impl Generator<'_> {
     /// Runs a command, and returns the expression for its value.
     pub(super) fn command(&mut self, id: StepId, name: &str, command: &Command, moment: Moment) -> ExprId {
         self.last_role = "".into();
-        let site = self.command_site(command, moment);
+        let site = self.command_site(id, command, moment);
         let (retry, value) = (self.resume_point(id), self.asm.load(self.reply));
         match command.retries {
             0 => self.emit(Instruction::Command(Box::new(site))),
@@ -88,10 +88,11 @@ impl Generator<'_> {
         self.asm.bind(end);
     }
 
-    fn command_site(&mut self, command: &Command, moment: Moment) -> CommandSite {
+    fn command_site(&mut self, id: StepId, command: &Command, moment: Moment) -> CommandSite {
+        let any_json = || self.unit.commands_with_counted_json.contains(&id).then(|| true.into());
         let settings = CommandSettings {
             expect: command.expect.clone(),
-            schema: command.schema.as_ref().map(|schema| schema.json.clone()),
+            schema: command.schema.as_ref().map(|schema| schema.json.clone()).or_else(any_json),
             timeout_secs: command.timeout_secs,
             idle_timeout: command.idle_timeout_secs.map(Duration::from_secs),
             plan_file: self.unit.folders.file.clone(),

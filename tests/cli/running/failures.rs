@@ -117,6 +117,27 @@ fn a_selector_through_the_json_of_a_failed_command_is_null() {
 }
 
 #[test]
+fn output_that_is_not_json_does_not_count_as_an_empty_list() {
+    let gate = |list: &str| format!("{{ stop = 'alerts', if = 'len({list}) > 0' }}");
+    let each = "{ name = 'all', each = 'scan.json', run = [{ name = 'one', command = 'false' }] }";
+    let code = |output: &str, step: &str| {
+        let sandbox = project_with_steps(&format!("{{ name = 'scan', command = 'cat out' }}, {step}, {DEPLOY}"));
+        sandbox.write("out", output);
+        let code = sandbox.run_plan(&[]).code;
+        assert_eq!(has_deployed(&sandbox), code == 0);
+        code
+    };
+    for output in ["", "rate limit reached", "[1][2]", "{\"id\":1}\n{\"id\":2}\n"] {
+        assert_eq!((code(output, &gate("scan.json")), code(output, each)), (1, 1), "{output}");
+        assert_eq!(code(output, &gate("scan.json ?? []")), 0);
+    }
+    for output in ["[1]", "\u{feff}[1]\r\n", "Scanning\n[1]\n"] {
+        assert_eq!(code(output, &gate("scan.json")), 4, "{output}");
+    }
+    assert_eq!((code("[]", &gate("scan.json")), code("[]", each)), (0, 0));
+}
+
+#[test]
 fn a_resume_gives_a_failed_loop_its_iterations_again() {
     let sandbox = project_with_steps(&format!(
         "{{ name = 'mend', loop = true, max_iterations = 2, exit_when = 'check.pass', run = [\
