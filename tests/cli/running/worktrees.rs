@@ -120,55 +120,15 @@ fn a_worktree_has_what_was_written_to_the_users_tree_before_it_was_ready() {
     assert_eq!(sandbox.home_file_lines("seen"), ["kept", "kept", "written", "written"]);
 }
 
-/// Creates a repository whose worktrees get a copy of `key.secret`, and a plan with these steps in an item.
-fn with_included_file(steps: &str) -> Sandbox {
-    let sandbox = branches::repository(&format!("name = 'p'\nsteps = [{}]", in_worktree("outer", steps)));
+#[test]
+fn a_write_to_a_copied_ignored_file_stays_in_its_worktree() {
+    let sandbox = branches::repository(
+        "name = 'p'\nsteps = [{ name = 'e', each = 2, isolation = 'worktree', run = [
+        { name = 'w', write = 'key.secret', text = 'own {{item_index}}' },
+        { name = 'c', command = 'cp key.secret \"$(cat key.secret)\"' }] }]",
+    );
     sandbox.write(".worktreeinclude", "*.secret\n");
-    sandbox.write("key.secret", "old\n");
-    sandbox.sh("git add .; git commit -qm include");
-    sandbox
-}
-
-fn in_worktree(name: &str, steps: &str) -> String {
-    format!("{{ name = '{name}', each = 1, isolation = 'worktree', run = [{steps}] }}")
-}
-
-const WRITE_KEY: &str = "{ name = 'w', write = 'key.secret', text = 'new' }";
-const ASK: &str = "{ name = 'ok', ask = 'Merge?' }";
-
-#[test]
-fn a_write_to_an_included_file_is_merged() {
-    let cases = [
-        (format!("{WRITE_KEY}, {ASK}"), &[][..]),
-        (format!("{WRITE_KEY}, {ASK}"), &["--from", "ok"]),
-        (format!("{{ name = 'c', command = 'printf new > key.secret' }}, {WRITE_KEY}, {ASK}"), &[]),
-        (format!("{}, {ASK}", in_worktree("inner", WRITE_KEY)), &[]),
-    ];
-    for (steps, flags) in cases {
-        let sandbox = with_included_file(&steps);
-        sandbox.run_plan(&[]).exits(3);
-        assert_eq!(sandbox.read("key.secret"), "old\n");
-        sandbox.resume(&[flags, &branches::APPROVE].concat()).exits(0);
-        assert_eq!(sandbox.read("key.secret"), "new", "{steps}");
-        sandbox.planc(&["undo", "last"]).exits(0);
-        assert_eq!(sandbox.read("key.secret"), "old\n");
-    }
-}
-
-#[test]
-fn a_write_to_an_included_file_conflicts_with_the_users_edit() {
-    for steps in [format!("{ASK}, {WRITE_KEY}"), format!("{WRITE_KEY}, {ASK}")] {
-        let sandbox = with_included_file(&steps);
-        sandbox.run_plan(&[]).exits(3);
-        sandbox.write("key.secret", "mine\n");
-        sandbox.resume(&branches::APPROVE).exits(1).says("conflicts with other changes to key.secret");
-        assert_eq!(sandbox.read("key.secret"), "mine\n");
-    }
-}
-
-#[test]
-fn the_checkout_of_a_branch_is_kept_if_an_ignored_file_was_merged_into_it() {
-    let sandbox = with_included_file(WRITE_KEY);
-    sandbox.run_plan(&["--branch", "own"]).exits(0).says("is kept");
-    sandbox.sh("grep new $PLANC_HOME/checkouts/*/key.secret; grep old key.secret");
+    sandbox.write("key.secret", "real\n");
+    sandbox.run_plan(&[]).exits(0);
+    assert_eq!([sandbox.read("key.secret"), sandbox.read("own 1")], ["real\n", "own 1"]);
 }

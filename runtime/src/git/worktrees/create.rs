@@ -60,11 +60,10 @@ impl Worktrees {
         folder.mark_fresh();
         latest.as_ref().map_or(Ok(()), |latest| folder.check_out(&self.store, latest))?;
         if let Source::Local(from) = source {
-            let copies = self.with_folder(from, |source| copy_included(&self.store, source, &folder.root))?;
-            if !copies.is_empty() {
-                files::write_binary(&self.layout.included(tree), &copies)?;
-            }
-            folder.excluded = copies.into_keys().collect();
+            folder.excluded = self.with_folder(from, |source| copy_included(&self.store, source, &folder.root))?;
+        }
+        if !folder.excluded.is_empty() {
+            files::write_binary(&self.layout.included(tree), &folder.excluded)?;
         }
         let initial_snapshot = (latest.is_none() && matches!(source, Source::Local(_))).then(|| base.clone());
         let worktree = Worktree {

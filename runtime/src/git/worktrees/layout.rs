@@ -19,7 +19,6 @@ use planc_compiler::mask_secrets;
 use planc_vm::Address;
 use serde::{Deserialize, Serialize};
 
-use super::included::Copies;
 use crate::git::error::{Error, Result, WithPath};
 use crate::git::files::{self, name_for, name_with_words};
 use crate::git::snapshot::{Id, Snapshot, WorkingTree};
@@ -170,7 +169,7 @@ impl Layout {
     pub fn working_tree(&self, record: &Record) -> Result<WorkingTree> {
         let (root, index) = (self.existing_root(&record.tree)?, self.index(Some(&record.tree)));
         let mut folder = WorkingTree::of_worktree(root, index, &record.base);
-        folder.excluded = self.read_included(&record.tree)?.into_keys().collect();
+        folder.excluded = files::read_binary(&self.included(&record.tree))?.unwrap_or_default();
         // A run in format 1 has no such copy.
         let pristine = self.pristine_index(&record.tree);
         folder.checked_out = pristine.exists().then(|| files::modified(&pristine)).transpose()?;
@@ -184,10 +183,6 @@ impl Layout {
 
     pub fn record(&self, tree: &str) -> Result<Option<Record>> {
         files::read_record(&self.state(tree, "json"))
-    }
-
-    pub(super) fn read_included(&self, tree: &str) -> Result<Copies> {
-        files::read_binary(&self.included(tree)).map(Option::unwrap_or_default)
     }
 
     pub fn read_checkpoint(&self, tree: &str) -> Result<Option<CheckpointRecord>> {

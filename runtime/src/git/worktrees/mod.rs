@@ -37,7 +37,7 @@ pub use saved::SavedChange;
 
 use crate::git::create_ignored;
 use crate::git::error::{Error, Result, WithPath};
-use crate::git::files::{self, lock};
+use crate::git::files::{self, GitPath, lock};
 use crate::git::lock::CheckoutLock;
 use crate::git::pool::Pool;
 use crate::git::repository::Repository;
@@ -128,6 +128,14 @@ impl Worktrees {
     /// Adds a file to a worktree's changes even if git ignores it. `path` is relative to the working directory.
     pub fn include_saved(&self, tree: &str, path: &Path) -> Result<()> {
         self.include(tree, [files::git_path(&self.store.repository.prefix.join(path))])
+    }
+
+    /// Takes a snapshot with these files, so that the worktree's index holds them for later processes too.
+    fn include(&self, tree: &str, paths: impl IntoIterator<Item = GitPath>) -> Result<()> {
+        let worktree = self.worktree(tree)?;
+        let mut folder = lock(&worktree.folder);
+        folder.include(paths);
+        folder.snapshot(&self.store).map(drop)
     }
 
     fn record(&self, tree: &str) -> Result<Record> {
