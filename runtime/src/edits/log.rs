@@ -3,14 +3,14 @@
 //! ```text
 //! edits/NUMBER         one edit
 //! edits/undone/NUMBER  a change that brings back what one undo took
-//! edits/reverted       the positions of the edits that were out of the tree when the run last continued
+//! edits/reverted       the edits that were out of the tree when the run last continued, and since when
 //! edits/incomplete     the reason that recording stopped
 //! edits/open, alive    the start of the edit in progress, and the last time that its process was running
 //! edits/merging        the address of a merge in progress that will be an edit of its own
 //! edits/snapshots/     the snapshots, while a process needs them
 //! ```
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -39,6 +39,10 @@ impl Edit {
         Self { writers, change, left_out: Vec::new(), unread: Vec::new() }
     }
 }
+
+/// The edits that a run has already continued without. It maps the position of each in [`EditLog::entries`] to the number
+/// of entries at the time that it was found to be missing.
+pub(crate) type KnownReverts = BTreeMap<usize, usize>;
 
 /// The edits of one run, which for a fork begin with those of its parent.
 #[derive(Clone, Debug)]
@@ -110,7 +114,8 @@ impl EditLog {
         for (number, from) in numbered(&parent.folder)? {
             files::share(&from, &draft.join(number.to_string()))?;
         }
-        files::rename(&draft, &self.folder)
+        files::rename(&draft, &self.folder)?;
+        self.set_known_reverts(&parent.known_reverts()?)
     }
 
     /// Adds a change that was written on the run's behalf while no process was executing it.
@@ -133,14 +138,13 @@ impl EditLog {
         files::remove(&self.undone())
     }
 
-    /// Returns the positions in [`Self::entries`] of the edits that the run has already continued without.
-    pub(crate) fn known_reverts(&self) -> Result<BTreeSet<usize>> {
+    pub(crate) fn known_reverts(&self) -> Result<KnownReverts> {
         Ok(files::read_record(&self.folder.join("reverted"))?.unwrap_or_default())
     }
 
-    pub(crate) fn set_known_reverts(&self, positions: &BTreeSet<usize>) -> Result<()> {
+    pub(crate) fn set_known_reverts(&self, reverts: &KnownReverts) -> Result<()> {
         let path = self.folder.join("reverted");
-        if positions.is_empty() { files::remove(&path) } else { files::write_record(&path, positions) }
+        if reverts.is_empty() { files::remove(&path) } else { files::write_record(&path, reverts) }
     }
 
     pub(super) fn mark_incomplete(&self, reason: &str) -> Result<()> {

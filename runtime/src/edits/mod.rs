@@ -10,5 +10,6 @@ mod log;
 mod recorder;
 
 pub use error::UndoError;
+pub(crate) use log::KnownReverts;
 pub use log::{Edit, EditLog};
 pub(crate) use recorder::Recorder;

@@ -45,17 +45,18 @@ impl PendingRun<'_> {
             return Ok(FxHashSet::default());
         }
         let checkout = workspace_of(run, self.directory()).checkout()?;
-        let undone = log.find_missing(&edits, &checkout, |path, content| files.add_version(path, content))?;
+        let missing = log.find_missing(&edits, &checkout, |path, content| files.add_version(path, content))?;
+        let known = log.known_reverts()?;
         let mut writers = FxHashSet::default();
-        for (edit, missing) in edits.iter().zip(undone) {
-            for writer in &edit.writers {
-                if missing.is_some() {
-                    writers.insert(writer.clone());
-                } else if writer.without_operation() == *writer {
-                    // A step that ran again has a new outcome, whereas a merge that was repeated completes its old one.
-                    writers.remove(writer);
-                }
-            }
+        for (position, edit) in edits.iter().enumerate().filter(|(position, _)| missing[*position].is_some()) {
+            // A pause or a crash splits the work of one writer into several edits, so a later edit shows that the writer
+            // has run again only if this one was already missing by then.
+            let since_revert = known.get(&position).and_then(|&count| edits.get(count..)).unwrap_or_default();
+            // A step that ran again has a new outcome, whereas a merge that was repeated completes its old one.
+            let has_new_outcome = |writer: &Address| {
+                writer.without_operation() == *writer && since_revert.iter().any(|it| it.writers.contains(writer))
+            };
+            writers.extend(edit.writers.iter().filter(|writer| !has_new_outcome(writer)).cloned());
         }
         writers.extend(self.replaced_writers(run, &edits, &checkout)?);
         Ok(writers)

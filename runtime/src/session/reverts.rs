@@ -1,12 +1,11 @@
 //! Keeps a run from continuing as if its changes were in the tree, after the user has taken them out.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use planc_vm::Address;
 
 use super::recovery::workspace_of;
-use crate::edits::EditLog;
+use crate::edits::{EditLog, KnownReverts};
 use crate::git::Missing;
 use crate::git::error::Result;
 use crate::store::Run;
@@ -14,7 +13,7 @@ use crate::store::Run;
 /// The edits of a run that are no longer in its tree, or may not be.
 pub(super) struct Reverts {
     log: EditLog,
-    positions: BTreeSet<usize>,
+    positions: KnownReverts,
     /// The writers of those that the run has not yet continued without.
     pub new_writers: Vec<(Address, Missing)>,
 }
@@ -31,11 +30,11 @@ impl Reverts {
             Ok(checkout) => log.find_missing(&edits, &checkout, |_, _| {})?,
             Err(_) => vec![Some(Missing::Unchecked("git cannot open the repository".into())); edits.len()],
         };
-        let (known, mut positions, mut new_writers) = (log.known_reverts()?, BTreeSet::new(), Vec::new());
+        let (known, mut positions, mut new_writers) = (log.known_reverts()?, KnownReverts::new(), Vec::new());
         for (position, missing) in missing.into_iter().enumerate() {
             let Some(missing) = missing else { continue };
-            positions.insert(position);
-            if !known.contains(&position) {
+            positions.insert(position, known.get(&position).copied().unwrap_or(edits.len()));
+            if !known.contains_key(&position) {
                 new_writers.extend(edits[position].writers.iter().map(|writer| (writer.clone(), missing.clone())));
             }
         }

@@ -1,6 +1,7 @@
 //! Tests that a resume and a fork do not build on a change that is no longer in the user's files.
 
 use super::branches::{APPROVE, around_a_question, repository};
+use super::*;
 use crate::sandbox::{CommandOutput, Sandbox};
 
 #[test]
@@ -157,5 +158,36 @@ fn a_run_whose_change_was_not_recorded_needs_force_or_repeats_its_writers() {
         approve(&sandbox, &[]).exits(2).says("recording failed");
         approve(&sandbox, &["--plan", "plan.toml"]).exits(2).says("recording failed");
         approve(&sandbox, flags).exits(0);
+    }
+}
+
+#[test]
+fn a_fork_repeats_a_call_whose_work_before_an_interruption_is_missing() {
+    // The first exit code reports a rate limit, and the second one makes the run fail.
+    for code in [75, 1] {
+        let sandbox = repository(
+            "name = 'p'\nsteps = [{ name = 'edit', agent = 'builder', prompt = 'Go' }, { name = 'ok', ask = 'Ship?' }]",
+        );
+        let agent = format!(
+            "grep -q 10 a || echo 10 >> a; echo x >> $HOME/calls
+            [ -e $HOME/once ] || {{ touch $HOME/once; exit {code}; }}; echo x >> second; echo ok"
+        );
+        sandbox.script("agent", &agent);
+        wait_for_exit(sandbox.start_plan(&[]));
+        sandbox.resume(&[]).exits(3);
+        sandbox.sh("git checkout -q a; echo mine > b; cat a >> b; mv b a");
+        sandbox.resume(&["--force"]).exits(3);
+        sandbox.resume(&["--plan", "plan.toml"]).exits(3).says("no longer in your files: `edit`");
+        assert!(sandbox.read("a").ends_with("10\n"));
+        assert_eq!(sandbox.home_file_lines("calls").len(), 3);
+    }
+}
+
+#[test]
+fn a_step_that_ran_again_after_a_revert_is_reused_by_every_later_fork() {
+    let sandbox = interrupted("", "echo x >> $HOME/runs; touch new$(grep -c x $HOME/runs)", "rm new1");
+    for _ in 0..3 {
+        sandbox.resume(&["--plan", "plan.toml"]).exits(3);
+        assert_eq!(sandbox.home_file_lines("runs").len(), 2);
     }
 }
