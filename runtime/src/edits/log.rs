@@ -5,6 +5,7 @@
 //! edits/undone/NUMBER  a change that brings back what one undo took
 //! edits/reverted       the edits that were out of the tree when the run last continued, and since when
 //! edits/incomplete     the reason that recording stopped
+//! edits/unchecked      an empty file, if the user has agreed to continue although recording stopped
 //! edits/open, alive    the start of the edit in progress, and the last time that its process was running
 //! edits/merging        the address of a merge in progress that will be an edit of its own
 //! edits/snapshots/     the snapshots, while a process needs them
@@ -104,10 +105,20 @@ impl EditLog {
         fs::read_to_string(self.folder.join("incomplete")).ok()
     }
 
+    pub(crate) fn is_incomplete_accepted(&self) -> bool {
+        self.folder.join("unchecked").exists()
+    }
+
+    /// Records that the run continues although its edits cannot be checked, if recording has stopped.
+    pub(crate) fn accept_incomplete(&self) -> Result<()> {
+        self.why_incomplete().map_or(Ok(()), |_| files::replace(&self.folder.join("unchecked"), ""))
+    }
+
     /// Starts this log with the content of another.
     pub(crate) fn copy_from(&self, parent: &Self) -> Result<()> {
         if let Some(reason) = parent.why_incomplete() {
-            return self.mark_incomplete(&reason);
+            self.mark_incomplete(&reason)?;
+            return if parent.is_incomplete_accepted() { self.accept_incomplete() } else { Ok(()) };
         }
         let draft = self.folder.with_extension("part");
         fs::create_dir_all(&draft).at(&draft)?;

@@ -85,6 +85,11 @@ pub enum SessionError {
          help: repeat the step with `--from '{step}'`, or continue without its change with `--force`"
     )]
     Reverted { run: RunId, step: Address, missing: crate::git::Missing },
+    #[error(
+        "planc cannot check that the changes of `{step}` are still in your files, because recording failed: {reason}\n\
+         help: continue without this check with `--force`, which the run remembers"
+    )]
+    Unrecorded { step: Address, reason: String },
     #[error("that run was simulated, so it cannot continue with real agents; start a new run with `planc run`")]
     SimulatedToReal,
     #[error("a real run cannot continue as a simulation; fork it with `--plan` or `--from` to simulate a copy")]

@@ -134,7 +134,7 @@ impl Session {
         let origin = Origin::Fork { run, parent, crashed: replay.end.is_none() };
         let pending = PendingRun { checkout, state, origin, ..new_run }.with_reuse(Some(reuse))?;
         pending.check_setup(&replay.header().id)?;
-        pending.check_record(&replay.header().id)?;
+        pending.check_record()?;
         Ok(pending)
     }
 }

@@ -3,10 +3,10 @@
 use super::error::SessionError;
 use super::pending::{Origin, PendingRun};
 use super::recovery;
-use super::reverts::{Reverts, why_unrecorded};
+use super::reverts::{Reverts, check_recorded};
 use crate::cache::ReplyCache;
 use crate::drive::{Driver, RunConfig, RunHandle};
-use crate::edits::UndoError;
+use crate::edits::{EditLog, UndoError};
 use crate::journal::{Agents, Settings, State};
 use crate::live::{Answers, BackgroundProcesses, LiveConfig, LiveExecutor, ResumeState};
 use crate::mock::{Mock, WithMock};
@@ -87,11 +87,12 @@ impl<'a> CheckedRun<'a> {
                 if earlier.is_some() {
                     let reverts = Reverts::find(&run, &config.directory).map_err(UndoError::from)?;
                     let mut reverted = reverts.iter().flat_map(|reverts| &reverts.new_writers);
-                    let needed = reverted.find(|(writer, _)| state.relies_on(writer)).cloned();
-                    let unrecorded = || Some((state.first_writer()?.clone(), why_unrecorded(&run, &config.directory)?));
-                    if let Some((writer, missing)) = needed.or_else(unrecorded).filter(|_| !session.options.force) {
-                        let (run, step) = (replay.header().id.clone(), writer.without_operation());
-                        return Err(SessionError::Reverted { run, step, missing });
+                    if !session.options.force {
+                        check_recorded(&run, &config.directory, || Ok(state.first_writer().cloned()))?;
+                        if let Some((writer, missing)) = reverted.find(|(writer, _)| state.relies_on(writer)).cloned() {
+                            let (run, step) = (replay.header().id.clone(), writer.without_operation());
+                            return Err(SessionError::Reverted { run, step, missing });
+                        }
                     }
                     reverts.map_or(Ok(()), Reverts::accept).map_err(UndoError::from)?;
                 }
@@ -106,6 +107,9 @@ impl<'a> CheckedRun<'a> {
                 driver
             }
         };
+        if session.options.force {
+            EditLog::of(&driver.run().folder).accept_incomplete().map_err(UndoError::from)?;
+        }
         if let Some(parent) = earlier.filter(|earlier| earlier != driver.run()) {
             BackgroundProcesses::of_run(&parent.folder).hand_over(&driver.run().folder).map_err(UndoError::from)?;
         }

@@ -8,7 +8,7 @@ use planc_vm::{Effect, End, Event, Halt, Limits, Outcome, Request, Status, Total
 
 use super::context::Session;
 use super::error::SessionError;
-use super::reverts::why_unrecorded;
+use super::reverts::check_recorded;
 use crate::branch::BranchCheckout;
 use crate::config::Project;
 use crate::input::CheckedInput;
@@ -165,14 +165,13 @@ impl PendingRun<'_> {
     }
 
     /// Fails if a fork would reuse a writer, although its parent's changes were not recorded.
-    pub(super) fn check_record(&self, parent: &RunId) -> Result<(), SessionError> {
+    pub(super) fn check_record(&self) -> Result<(), SessionError> {
         let run = self.origin.earlier_run().filter(|_| !self.session.options.force && !self.settings.is_simulated());
-        let Some(missing) = run.and_then(|run| why_unrecorded(run, self.directory())) else { return Ok(()) };
-        let forecast = self.forecast(self.session.mock_factory().ok())?;
-        if let Some(writer) = self.reuse.as_ref().and_then(|reuse| reuse.reused_writers(&forecast).next()) {
-            return Err(SessionError::Reverted { run: parent.clone(), step: writer.without_operation(), missing });
-        }
-        Ok(())
+        let (Some(run), Some(reuse)) = (run, &self.reuse) else { return Ok(()) };
+        check_recorded(run, self.directory(), || {
+            let forecast = self.forecast(self.session.mock_factory().ok())?;
+            Ok(reuse.reused_writers(&forecast).next().cloned())
+        })
     }
 
     /// Forecasts a fork. A simulation supplies the outcomes of new steps, so without mocks it ends at the first one.

@@ -4,10 +4,11 @@ use std::path::Path;
 
 use planc_vm::Address;
 
+use super::error::SessionError;
 use super::recovery::workspace_of;
 use crate::edits::{EditLog, KnownReverts};
 use crate::git::Missing;
-use crate::git::error::Result;
+use crate::git::error::Error;
 use crate::store::Run;
 
 /// The edits of a run that are no longer in its tree, or may not be.
@@ -20,7 +21,7 @@ pub(super) struct Reverts {
 
 impl Reverts {
     /// Compares the edits with the tree that contains `directory`. Returns `None` if there is nothing to compare.
-    pub fn find(run: &Run, directory: &Path) -> Result<Option<Self>> {
+    pub fn find(run: &Run, directory: &Path) -> Result<Option<Self>, Error> {
         let log = EditLog::of(&run.folder);
         let edits = if log.exists() { log.entries()? } else { Vec::new() };
         if edits.is_empty() {
@@ -42,13 +43,25 @@ impl Reverts {
     }
 
     /// Records that the run continues without these edits.
-    pub fn accept(self) -> Result<()> {
+    pub fn accept(self) -> Result<(), Error> {
         self.log.set_known_reverts(&self.positions)
     }
 }
 
-/// Returns why none of a run's edits can be checked, if it works in a repository and its record is incomplete.
-pub(super) fn why_unrecorded(run: &Run, directory: &Path) -> Option<Missing> {
-    let reason = EditLog::of(&run.folder).why_incomplete()?;
-    workspace_of(run, directory).checkout().is_ok().then(|| Missing::Unchecked(format!("recording failed: {reason}")))
+/// Fails if a resume or a fork relies on a writer of `run`, whose edits in a repository could not be recorded, unless the
+/// user has accepted that before. `first_writer` returns the first writer that it relies on.
+pub(super) fn check_recorded(
+    run: &Run,
+    directory: &Path,
+    first_writer: impl FnOnce() -> Result<Option<Address>, SessionError>,
+) -> Result<(), SessionError> {
+    let log = EditLog::of(&run.folder);
+    if let Some(reason) = log.why_incomplete()
+        && !log.is_incomplete_accepted()
+        && workspace_of(run, directory).checkout().is_ok()
+        && let Some(writer) = first_writer()?
+    {
+        return Err(SessionError::Unrecorded { step: writer.without_operation(), reason });
+    }
+    Ok(())
 }

@@ -191,3 +191,14 @@ fn a_step_that_ran_again_after_a_revert_is_reused_by_every_later_fork() {
         assert_eq!(sandbox.home_file_lines("runs").len(), 2);
     }
 }
+
+#[test]
+fn force_is_needed_only_once_for_a_run_whose_change_was_not_recorded() {
+    for flags in [&["--force"][..], &["--force", "--plan", "plan.toml"]] {
+        let sandbox = interrupted("", "rm -rf $PLANC_RUN_DIR/../edits/snapshots", "");
+        assert!(!approve(&sandbox, &[]).exits(2).says("--force").stderr.contains("--from"));
+        sandbox.unprivileged(&[&["resume", "last"], flags].concat()).exits(3);
+        sandbox.unprivileged(&["resume", "last", "--plan", "plan.toml"]).exits(3);
+        approve(&sandbox, &[]).exits(0);
+    }
+}
