@@ -44,3 +44,11 @@ pub(super) fn origin_of(root: &Path, start: &str, head: &str) -> Origin {
     }
     if current == head { origin } else { Origin::Unknown }
 }
+
+/// Returns whether nothing but commits and one reset have moved `HEAD`.
+pub(super) fn is_single_reset(root: &Path) -> bool {
+    let log = HeadLog::read(&root.join(".git"));
+    let is_reset = |it: &Move<'_>| it.message.starts_with("reset:");
+    let moves = log.moves().filter(|it| is_reset(it) || (it.from != it.to && !it.message.starts_with("commit")));
+    matches!(&Vec::from_iter(moves)[..], [only] if is_reset(only))
+}

@@ -2,7 +2,8 @@
 //!
 //! Checking out another commit takes the user's commits and uncommitted work out of the files, and may bring in others.
 //! That is not a change that the agent has made, so its change is measured against the commit that it went to. A reset
-//! may have left the files alone, so there the lines of each file decide against which version it is measured.
+//! may have left the files alone, so unless that can be shown, the lines of each file decide against which version it is
+//! measured.
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
@@ -10,9 +11,10 @@ use std::path::Path;
 use super::Worktrees;
 use super::checkpoint::{head, worktree_git};
 use super::layout::{Layout, Record};
-use super::origin::{Origin, origin_of};
+use super::origin::{Origin, is_single_reset, origin_of};
 use crate::git::change::{Change, Entry, FileChange};
 use crate::git::error::Result;
+use crate::git::files;
 use crate::git::snapshot::{Id, Snapshot, Store, UNCOMMITTED_WORK};
 
 /// The last part of the address of the diff that holds what a reset has taken out.
@@ -37,10 +39,15 @@ impl Worktrees {
         let replaced = self.store.change(&files_of(record.head.as_ref())?, &files_of(commit.as_ref())?)?;
         let change = self.store.change(&record.base, latest)?;
         let current = HashMap::<_, _>::from_iter(without_renames(change).map(|file| (file.path, file.after)));
-        let files = without_renames(replaced).filter(|file| {
-            current.get(&file.path).is_some_and(|now| is_checkout || lacks_users_work(now, &file.before, &file.after))
+        let mut files = Vec::from_iter(without_renames(replaced));
+        let is_spared = has_reset_spared(run, &record.tree, &files);
+        files.retain(|file| match current.get(&file.path) {
+            // Only the old version of a file can still come from git, through a `git restore`.
+            Some(now) if is_spared => now.is_some() && *now == file.after,
+            Some(now) => is_checkout || lacks_users_work(now, &file.before, &file.after),
+            None => false,
         });
-        self.store.overlaid(&record.base, &Change { files: files.collect(), ..Change::default() })
+        self.store.overlaid(&record.base, &Change { files, ..Change::default() })
     }
 
     /// Keeps the committed work that a reset has taken out of an open worktree as a diff, because the agent may have
@@ -74,8 +81,8 @@ impl Worktrees {
         if let Origin::Checkout(target) | Origin::Reset(target) = &origin
             // A commit that the user's repository lacks may hold the agent's own work.
             && self.store.git("cat-file").args(["-e", target]).succeeds()?
-            // If the user's history has the target, the agent may have caught up with more of that history since.
-            && !worktree_git(&root, "merge-base").args(["--is-ancestor", target, start]).succeeds()?
+            // The agent may have caught up with more of the user's history than the target has.
+            && commit.as_ref().map_or(Ok(true), |shared| is_ancestor(&root, shared, target))?
         {
             commit = Some(target.clone());
         }
@@ -90,6 +97,22 @@ impl Worktrees {
         let commit = self.store.git("rev-list").args(filter).args(&record.head).optional_text()?;
         Ok(commit.filter(|commit| !commit.is_empty()))
     }
+}
+
+/// Returns whether `HEAD` was moved by a single reset, and that has not written one of these files, in which the two
+/// commits differ. The log does not say whether a reset was hard, but a hard one creates each such file anew.
+fn has_reset_spared(run: &Layout, tree: &str, differing: &[FileChange]) -> bool {
+    let (root, checked_out) = (run.root(tree), files::modified(&run.pristine_index(tree)));
+    let is_original = |file: &FileChange| {
+        let found = root.join(files::path_from(&file.path)).symlink_metadata().ok().filter(|found| !found.is_dir());
+        let created = found.and_then(|found| found.created().ok().or_else(|| files::changed_at(&found)));
+        file.before.is_some() && matches!((created, &checked_out), (Some(created), Ok(time)) if created <= *time)
+    };
+    is_single_reset(&root) && differing.iter().any(is_original)
+}
+
+fn is_ancestor(root: &Path, ancestor: &Id, commit: &Id) -> Result<bool> {
+    worktree_git(root, "merge-base").args(["--is-ancestor", ancestor, commit]).succeeds()
 }
 
 fn is_on_branch(root: &Path) -> Result<bool> {

@@ -95,3 +95,33 @@ fn the_commits_that_a_reset_takes_out_stay_and_their_removal_is_kept_as_a_diff()
         assert_eq!(kept(&project), ["a/reset"], "{script}");
     }
 }
+
+#[test]
+fn an_agent_can_edit_the_users_work_after_merging_it_into_another_branch() {
+    for uncommitted in ["", "echo mine >notes"] {
+        let project = project();
+        project.sh(uncommitted);
+        let run = project.run();
+        open_and_run(&run, "a", "git switch -qc fix side; git merge -q --no-edit main; echo work >>m");
+        assert_merges(&run, "a");
+        assert_eq!(project.sh("cat m s"), "main\nwork\nside\n");
+        assert_eq!(project.sh("cat notes 2>/dev/null || true").is_empty(), uncommitted.is_empty());
+    }
+}
+
+#[test]
+fn an_edit_or_a_deletion_is_merged_after_a_reset_that_left_the_files_alone() {
+    let cases = [
+        ("git reset -q --soft old; echo work >m; git commit -qam again", " M m\n"),
+        ("git reset -q old; rm m; echo work >>a", " M a\n D m\n"),
+        ("git reset -q old; git checkout -q .", ""),
+        ("git reset -q --hard old; git checkout -q main a", ""),
+    ];
+    for (script, status) in cases {
+        let project = project();
+        let run = project.run();
+        open_and_run(&run, "a", script);
+        assert_merges(&run, "a");
+        assert_eq!(project.sh("git status --porcelain"), status, "{script}");
+    }
+}
