@@ -67,7 +67,7 @@ impl EditLog {
     }
 
     /// Returns, for each of these entries, whether any part of it is missing from the tree or may be. `on_version` is
-    /// that of [`Checkout::find_undone`].
+    /// that of [`Checkout::find_missing`].
     pub(crate) fn find_missing(
         &self,
         edits: &[Edit],
@@ -76,7 +76,7 @@ impl EditLog {
     ) -> Result<Vec<Option<Missing>>> {
         let Some((_, first)) = numbered(&self.folder)?.into_iter().next() else { return Ok(Vec::new()) };
         let changes = Vec::from_iter(edits.iter().map(|edit| &edit.change));
-        let mut missing = checkout.find_undone(&changes, files::modified(&first)?, on_version)?;
+        let mut missing = checkout.find_missing(&changes, files::modified(&first)?, on_version)?;
         let mut written_later = BTreeSet::new();
         for (edit, missing) in edits.iter().zip(&mut missing).rev() {
             for file in &edit.unread {

@@ -38,13 +38,13 @@ impl Checkout {
     /// Returns, for each of these consecutive changes, whether any part of it is missing from the tree or may be. The
     /// first one was made at the time `since`.
     /// `on_version` receives the contents that differ from a file's current one by these changes alone.
-    pub fn find_undone(
+    pub fn find_missing(
         &self,
         changes: &[&Change],
         since: SystemTime,
         mut on_version: impl FnMut(PathBuf, Option<&[u8]>),
     ) -> Result<Vec<Option<Missing>>> {
-        self.target.find_undone(changes, since, |path, content| on_version(self.root().join(path), content))
+        self.target.find_missing(changes, since, |path, content| on_version(self.root().join(path), content))
     }
 
     /// Merges the changes one after another, and writes all of them or none. It first waits for its turn, and takes

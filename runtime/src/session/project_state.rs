@@ -91,8 +91,8 @@ impl PendingRun<'_> {
             let mut edits = log.entries().unwrap_or_default();
             let is_rival = |edit: &Edit, place: &_| own.get(place).is_some_and(|own| !own.contains(&&edit.change));
             edits.retain(|edit| places(edit).iter().any(|place| is_rival(edit, place)));
-            let undone = log.find_missing(&edits, checkout, |_, _| {})?;
-            for (edit, _) in edits.iter().zip(undone).filter(|(_, missing)| missing.is_none()) {
+            let missing = log.find_missing(&edits, checkout, |_, _| {})?;
+            for (edit, _) in edits.iter().zip(missing).filter(|(_, missing)| missing.is_none()) {
                 let rivals = places(edit).into_iter().filter(|place| is_rival(edit, place));
                 replaced.extend(rivals.flat_map(|(writer, _)| [writer.without_operation(), writer]));
             }

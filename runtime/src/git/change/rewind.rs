@@ -1,6 +1,6 @@
 //! Finds out which changes are still in a tree, by taking them back in memory from the last to the first.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -72,7 +72,7 @@ impl Target {
     /// Returns, for each of these consecutive changes, whether any part of it is missing from the tree or may be. The
     /// first one was made at the time `since`.
     /// `on_version` receives each content from which the changes alone lead to a file's current one, or back from it.
-    pub fn find_undone(
+    pub fn find_missing(
         &self,
         changes: &[&Change],
         since: SystemTime,
@@ -80,7 +80,7 @@ impl Target {
     ) -> Result<Vec<Option<Missing>>> {
         let mut tree = self.three_way();
         let mut new_files = NewFiles::new(&self.root, changes, since);
-        let mut undone = vec![None; changes.len()];
+        let mut missing = vec![None; changes.len()];
         // For each path, the later changes that are not in the file as they were made.
         let mut doubtful: HashMap<&GitPath, Vec<(usize, &FileChange)>> = HashMap::new();
         let mut present: HashMap<&GitPath, &FileChange> = HashMap::new();
@@ -89,7 +89,7 @@ impl Target {
                 let (presence, found) = match follow_and_take_back(&mut tree, file, &mut new_files) {
                     Ok(examined) => examined,
                     Err(error) => {
-                        undone[index].get_or_insert(Missing::Unchecked(error.to_string()));
+                        missing[index].get_or_insert(Missing::Unchecked(error.to_string()));
                         continue;
                     }
                 };
@@ -100,9 +100,10 @@ impl Target {
                     continue;
                 }
                 let mut later = doubtful.get(&file.path).into_iter().flatten();
-                let rewritten = later.find(|(index, _)| undone[*index].is_none()).and_then(|(_, it)| it.after.as_ref());
+                let rewritten =
+                    later.find(|(index, _)| missing[*index].is_none()).and_then(|(_, it)| it.after.as_ref());
                 if presence == Presence::Absent || lacks_part_of(file, found.as_ref(), rewritten) {
-                    undone[index] = Some(Missing::From(path_from(&file.path)));
+                    missing[index] = Some(Missing::From(path_from(&file.path)));
                 }
                 if presence == Presence::Present {
                     present.insert(&file.path, file);
@@ -117,27 +118,12 @@ impl Target {
                 // A file that is back at its content from before this change has lost the later changes too.
                 if here.map(|entry| entry.content).as_ref() == file.before.as_ref().map(|entry| &entry.content) {
                     for (index, file) in later.drain(..) {
-                        undone[index] = Some(Missing::From(path_from(&file.path)));
+                        missing[index] = Some(Missing::From(path_from(&file.path)));
                         on_version(&path_from(&file.path), file.after.as_ref().map(|entry| &*entry.content));
                     }
                 }
             }
         }
-        Ok(undone)
-    }
-
-    /// Returns the changes that put `new` in the place of `old`. A file on which both agree is not touched, unless a
-    /// part of its change is missing from the tree.
-    pub fn replacing(&self, old: Change, mut new: Change) -> Result<[Change; 2]> {
-        let tree = self.three_way();
-        let mut outdated: BTreeMap<_, _> = old.files.into_iter().map(|file| (file.path.clone(), file)).collect();
-        for file in std::mem::take(&mut new.files) {
-            if outdated.get(&file.path) == Some(&file) && !lacks_part_of(&file, tree.read(&file.path)?.as_ref(), None) {
-                outdated.remove(&file.path);
-            } else {
-                new.files.push(file);
-            }
-        }
-        Ok([Change { files: outdated.values().map(FileChange::reversed).collect(), folders: old.folders }, new])
+        Ok(missing)
     }
 }

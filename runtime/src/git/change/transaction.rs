@@ -4,13 +4,14 @@
 //! completes the merge, or rolls it back. The caller deletes the record once it has noted the result.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
 use super::entry::{Entry, non_directory_ancestor};
+use super::hunks::lacks_part_of;
 use super::replace::{DRAFT_PREFIX, replace};
 use super::three_way::ThreeWayMerge;
 use super::{Change, FileChange, Rejection};
@@ -52,6 +53,21 @@ impl Target {
     /// Merges the changes in order without writing anything, and returns what remains to be written.
     pub fn merge(&self, changes: &[Change]) -> Result<Result<Change, Rejection>> {
         self.three_way().of(changes)
+    }
+
+    /// Returns the changes that put `new` in the place of `old`. A file on which both agree is not touched, unless a
+    /// part of its change is missing from the tree.
+    pub fn replacing(&self, old: Change, mut new: Change) -> Result<[Change; 2]> {
+        let tree = self.three_way();
+        let mut outdated: BTreeMap<_, _> = old.files.into_iter().map(|file| (file.path.clone(), file)).collect();
+        for file in std::mem::take(&mut new.files) {
+            if outdated.get(&file.path) == Some(&file) && !lacks_part_of(&file, tree.read(&file.path)?.as_ref(), None) {
+                outdated.remove(&file.path);
+            } else {
+                new.files.push(file);
+            }
+        }
+        Ok([Change { files: outdated.values().map(FileChange::reversed).collect(), folders: old.folders }, new])
     }
 
     /// Writes the result of [`Self::merge`]. If that is impossible, it takes back what it has written.

@@ -14,7 +14,8 @@ use crate::git::listing::Unreadable;
 const MAX_FILE_BYTES: u64 = 16 << 20;
 const MAX_FILES: usize = 50_000;
 
-/// A file that was too large to read, or a file or directory that could not be read, with enough to tell whether it has changed.
+/// A file that was too large to read, or a file or directory that could not be read, with enough to tell whether it has
+/// changed.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct SkippedFile {
     pub path: GitPath,
@@ -36,7 +37,8 @@ pub struct Bounds {
 }
 
 impl Bounds {
-    /// Removes the large and the unreadable files from those that a snapshot is about to read, and fails if there are too many.
+    /// Removes the large and the unreadable files from those that a snapshot is about to read, and fails if there are
+    /// too many.
     pub fn apply(&mut self, root: &Path, paths: &mut BTreeSet<GitPath>, unreadable: &Unreadable) -> Result<()> {
         if paths.len() > MAX_FILES {
             return Err(io::Error::other(format!("more than {MAX_FILES} files are untracked or modified"))).at(root);
