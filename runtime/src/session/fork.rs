@@ -6,6 +6,7 @@ use super::error::{SessionError, SessionNote};
 use super::mocks::forbid_simulated_to_real;
 use super::pending::{Origin, PendingRun};
 use super::recovery::workspace_of;
+use crate::config::Project;
 use crate::input::{CheckedInput, Input};
 use crate::journal::{Parent, Settings};
 use crate::live::ResumeState;
@@ -103,6 +104,12 @@ impl Session {
         let settings = self.options.apply(replay.settings.clone());
         forbid_simulated_to_real(&replay.settings, &settings)?;
         Ok(ParentRun { run: run.clone(), replay, recording, state, settings })
+    }
+
+    /// Returns the project in which a fork works. Compile an edited plan with it, because the paths of a run's plans are
+    /// relative to that project's directory.
+    pub fn project_of_fork(&self, parent: &ParentRun) -> Result<Project, SessionError> {
+        self.project_of_run(parent.replay.header(), &parent.settings)
     }
 
     /// Prepares a fork.

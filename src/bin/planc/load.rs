@@ -7,6 +7,7 @@ use std::path::Path;
 use planc_compiler::diagnostics::render::{self, Tally};
 use planc_compiler::{Compilation, Finding, Host, InvalidSource, Options, Source, Sources, compiled};
 use planc_grammar::MAX_BYTES;
+use planc_runtime::config::Project;
 use planc_runtime::{CompileError, CompiledPlan};
 
 use crate::exit::CliError;
@@ -34,7 +35,32 @@ pub fn plan_with(
     options: &Options,
     accept: impl FnOnce(Compilation) -> Result<CompiledPlan, CliError>,
 ) -> Result<CompiledPlan, CliError> {
-    match open(argument, host, options)? {
+    compile(open(argument, host, options)?, argument, host, options, accept)
+}
+
+/// Works like [`plan`] for a project that may work in another directory, and makes the plan's path relative to that one.
+pub fn plan_in(argument: &Path, project: &Project, options: &Options) -> Result<CompiledPlan, CliError> {
+    let mut opened = open(argument, project, options)?;
+    if let Opened::Text(source) = &mut opened
+        && argument.is_relative()
+        && Path::new(&*source.path) == argument
+        && let Some(name) = argument.file_name()
+        && let Ok(folder) = Path::new(".").join(argument).with_file_name("").canonicalize()
+        && std::env::current_dir().is_ok_and(|current| current != project.directories().directory)
+    {
+        source.path = project.display_path(&folder.join(name)).into();
+    }
+    compile(opened, argument, project, options, accept)
+}
+
+fn compile(
+    opened: Opened,
+    argument: &Path,
+    host: &dyn Host,
+    options: &Options,
+    accept: impl FnOnce(Compilation) -> Result<CompiledPlan, CliError>,
+) -> Result<CompiledPlan, CliError> {
+    match opened {
         Opened::Text(source) => accept(planc_compiler::compile(source, host, options)),
         Opened::Compiled(loaded) => Ok(*loaded),
         Opened::InvalidSource(refusal) => {

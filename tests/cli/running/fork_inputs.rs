@@ -189,3 +189,19 @@ fn an_outcome_that_holds_the_plan_dir_is_not_reused_for_another() {
     let fork = sandbox.resume(&["--plan", "two/plan.toml"]).exits(0);
     assert_eq!(sandbox.redact(&fork.stdout), "/project/one /project/two\n");
 }
+
+#[test]
+fn a_fork_from_another_directory_finds_the_folder_of_its_plan() {
+    let plan = "name = 'p'\nsteps = [{ name = 'say', command = ['echo', '{{PLAN_DIR}}'] }]";
+    let places = [(".", "plan.toml"), ("sub", "../plan.toml")];
+    for [(start, first), (fork, second)] in [places, [places[1], places[0]]] {
+        let sandbox = branches::repository(plan);
+        sandbox.write("sub/file", "");
+        let planc_in = |folder, args: &[&str]| {
+            CommandOutput::from(sandbox.command(args).current_dir(sandbox.project().join(folder))).exits(0)
+        };
+        planc_in(start, &["run", first]);
+        let fork = planc_in(fork, &["resume", "last", "--plan", second]).says("1 outcome reused");
+        assert_eq!(sandbox.redact(&fork.stdout), "/project\n");
+    }
+}

@@ -103,7 +103,7 @@ fn fork(session: &Session, run: &Run, args: &Args) -> Result<Exit, CliError> {
         Some(path) => {
             let optimize = parent.replay().header().optimize;
             let options = Options { allow: args.allow.clone(), optimize, ..Options::default() };
-            load::plan(path, &session.project_with(parent.settings())?, &options)?
+            load::plan_in(path, &session.project_of_fork(&parent)?, &options)?
         }
         None => parent.replay().plan(),
     };
