@@ -41,8 +41,8 @@ impl Edit {
     }
 }
 
-/// The edits that a run has already continued without. It maps the position of each in [`EditLog::entries`] to the number
-/// of entries at the time that it was found to be missing.
+/// The edits that a run has already continued without. It maps the position of each in [`EditLog::entries`] to the
+/// number of entries at the time that it was found to be missing.
 pub(crate) type KnownReverts = BTreeMap<usize, usize>;
 
 /// The edits of one run, which for a fork begin with those of its parent.

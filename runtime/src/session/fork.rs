@@ -106,8 +106,8 @@ impl Session {
         Ok(ParentRun { run: run.clone(), replay, recording, state, settings })
     }
 
-    /// Returns the project in which a fork works. Compile an edited plan with it, because the paths of a run's plans are
-    /// relative to that project's directory.
+    /// Returns the project in which a fork works. Compile an edited plan with it, because the paths of a run's plans
+    /// are relative to that project's directory.
     pub fn project_of_fork(&self, parent: &ParentRun) -> Result<Project, SessionError> {
         self.project_of_run(parent.replay.header(), &parent.settings)
     }

@@ -49,8 +49,8 @@ impl PendingRun<'_> {
         let known = log.known_reverts()?;
         let mut writers = FxHashSet::default();
         for (position, edit) in edits.iter().enumerate().filter(|(position, _)| missing[*position].is_some()) {
-            // A pause or a crash splits the work of one writer into several edits, so a later edit shows that the writer
-            // has run again only if this one was already missing by then.
+            // A pause or a crash splits the work of one writer into several edits, so a later edit shows that the
+            // writer has run again only if this one was already missing by then.
             let since_revert = known.get(&position).and_then(|&count| edits.get(count..)).unwrap_or_default();
             // A step that ran again has a new outcome, whereas a merge that was repeated completes its old one.
             let has_new_outcome = |writer: &Address| {

@@ -48,8 +48,8 @@ impl Reverts {
     }
 }
 
-/// Fails if a resume or a fork relies on a writer of `run`, whose edits in a repository could not be recorded, unless the
-/// user has accepted that before. `first_writer` returns the first writer that it relies on.
+/// Fails if a resume or a fork relies on a writer of `run`, whose edits in a repository could not be recorded, unless
+/// the user has accepted that before. `first_writer` returns the first writer that it relies on.
 pub(super) fn check_recorded(
     run: &Run,
     directory: &Path,

@@ -38,7 +38,8 @@ pub fn plan_with(
     compile(open(argument, host, options)?, argument, host, options, accept)
 }
 
-/// Works like [`plan`] for a project that may work in another directory, and makes the plan's path relative to that one.
+/// Works like [`plan`] for a project that may work in another directory, and makes the plan's path relative to that
+/// one.
 pub fn plan_in(argument: &Path, project: &Project, options: &Options) -> Result<CompiledPlan, CliError> {
     let mut opened = open(argument, project, options)?;
     if let Opened::Text(source) = &mut opened

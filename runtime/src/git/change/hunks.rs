@@ -1,8 +1,8 @@
 //! Decides whether a file that someone has edited since a change still has that change, one hunk at a time.
 //!
 //! A three-way merge cannot tell an edit on top of a hunk from an edit beside a reverted one, because both conflict.
-//! So this counts the lines in the region of each hunk instead: a hunk is gone if what it removed is back, or if what it
-//! added has left no trace. As in diff3, a region lies between two lines that all three versions have in common.
+//! So this counts the lines in the region of each hunk instead: a hunk is gone if what it removed is back, or if what
+//! it added has left no trace. As in diff3, a region lies between two lines that all three versions have in common.
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;

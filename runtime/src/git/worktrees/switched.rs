@@ -2,8 +2,8 @@
 //!
 //! Checking out another commit takes the user's commits and uncommitted work out of the files, and may bring in others.
 //! That is not a change that the agent has made, so its change is measured against the commit that it went to. A reset
-//! may have left the files alone, so unless that can be shown, the lines of each file decide against which version it is
-//! measured.
+//! may have left the files alone, so unless that can be shown, the lines of each file decide against which version it
+//! is measured.
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
