@@ -4,7 +4,6 @@
 //! the language server all read that one instance, so they cannot disagree about what a plan means.
 
 mod compilation;
-pub(crate) mod counted_json;
 pub(crate) mod edits;
 pub mod flow;
 pub(crate) mod gaps;
@@ -14,6 +13,7 @@ mod outcomes;
 mod plan;
 mod plans;
 pub mod reads;
+pub(crate) mod required_json;
 mod resolutions;
 pub mod scope;
 pub mod starts;

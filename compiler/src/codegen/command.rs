@@ -37,6 +37,9 @@ impl Generator<'_> {
             (self.asm.get(value, CommandField::Pass.name()), self.asm.get(value, CommandField::Output.name()));
         if self.unit.analysis.must_pass(id, command) {
             let problem = match command.required {
+                _ if self.unit.commands_that_must_print_json.contains(&id) => {
+                    "must pass and print JSON, because the plan reads its `json` without `??` or `has()`"
+                }
                 Some(_) => "must pass and did not",
                 None if self.unit.analysis.examines_too_late(id) => {
                     "did not pass, and needs `required = false` because the plan may look at its outcome too late"
@@ -89,7 +92,7 @@ impl Generator<'_> {
     }
 
     fn command_site(&mut self, id: StepId, command: &Command, moment: Moment) -> CommandSite {
-        let any_json = || self.unit.commands_with_counted_json.contains(&id).then(|| true.into());
+        let any_json = || self.unit.commands_that_must_print_json.contains(&id).then(|| true.into());
         let settings = CommandSettings {
             expect: command.expect.clone(),
             schema: command.schema.as_ref().map(|schema| schema.json.clone()).or_else(any_json),

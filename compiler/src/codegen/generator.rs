@@ -12,8 +12,8 @@ use super::slots::{Register, StepSlot};
 use super::trees::Freshness;
 use super::undecided::Undecided;
 use crate::Map;
-use crate::analysis::counted_json::commands_with_counted_json;
 use crate::analysis::gaps::Gaps;
+use crate::analysis::required_json::commands_that_must_print_json;
 use crate::analysis::targets::References;
 use crate::analysis::template_blocks::LoopId;
 use crate::analysis::{PlanAnalysis, Resolutions};
@@ -30,7 +30,7 @@ pub(super) struct Unit<'a> {
     /// A schema for the result of a plan that another uses.
     pub result_schema: Option<Value>,
     pub steps_with_read_errors: BTreeSet<StepId>,
-    pub commands_with_counted_json: BTreeSet<StepId>,
+    pub commands_that_must_print_json: BTreeSet<StepId>,
     /// Whether the plan can edit the tree that it starts in. This is only determined if some plan reads `fresh`.
     pub edits: bool,
 }
@@ -44,7 +44,7 @@ impl<'a> Unit<'a> {
             gaps: Rc::default(),
             result_schema: None,
             steps_with_read_errors: analysis.steps_with_read_errors().collect(),
-            commands_with_counted_json: commands_with_counted_json(analysis),
+            commands_that_must_print_json: commands_that_must_print_json(analysis),
             optimizations,
             edits: false,
         }

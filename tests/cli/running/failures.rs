@@ -134,6 +134,13 @@ fn output_that_is_not_json_does_not_count_as_an_empty_list() {
     for output in ["[1]", "\u{feff}[1]\r\n", "Scanning\n[1]\n"] {
         assert_eq!(code(output, &gate("scan.json")), 4, "{output}");
     }
+    let named = format!("{{ name = 'found', value = 'scan.json' }}, {}", gate("found"));
+    for step in [gate("chunk(scan.json, 5)"), named] {
+        assert_eq!(code("rate limit reached", &step), 1, "{step}");
+    }
+    for guard in ["has(scan.json)", "scan.json", "scan.json != null", "len(scan.lines) > 1"] {
+        assert_eq!(code("No findings", &each.replacen('{', &format!("{{ if = '{guard}',"), 1)), 0, "{guard}");
+    }
     assert_eq!((code("[]", &gate("scan.json")), code("[]", each)), (0, 0));
 }
 
