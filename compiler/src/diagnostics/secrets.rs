@@ -7,6 +7,8 @@ use memchr::memmem;
 
 /// The least number of key characters that must follow a prefix.
 const MIN_KEY_LENGTH: usize = 16;
+/// In a text of more bytes than this, searching for every prefix is faster than measuring every word.
+const LONG_TEXT: usize = 1024;
 /// The least length of a line of a private key, except for its last.
 const MIN_PEM_LINE_LENGTH: usize = 40;
 /// How far a private key may reach from its header or its footer, if a text has only one of them.
@@ -56,9 +58,10 @@ pub(crate) fn find_secrets(text: &str) -> Vec<(Range<usize>, &'static str)> {
 }
 
 fn all_keys(text: &str) -> impl Iterator<Item = ((usize, usize), &'static str)> {
-    // Most texts have no word as long as a key, which spares them a search for each prefix.
+    // Most short texts have no word as long as a key, which spares them a search for each prefix.
     let mut words = text.as_bytes().split(|&byte| !is_token_char(byte.into()));
-    let kinds: &[_] = if words.any(|word| word.len() >= MIN_KEY_LENGTH) { &PREFIXES } else { &[] };
+    let may_have_key = text.len() > LONG_TEXT || words.any(|word| word.len() >= MIN_KEY_LENGTH);
+    let kinds: &[_] = if may_have_key { &PREFIXES } else { &[] };
     kinds.iter().flat_map(move |&(description, prefixes)| {
         prefixes.iter().flat_map(move |prefix| keys(text, prefix)).map(move |range| (range, description))
     })

@@ -217,7 +217,7 @@ fn attribute(key: &str, value: AnyValue) -> Attribute {
 }
 
 fn text(key: &str, text: &str) -> Attribute {
-    attribute(key, AnyValue::Text(shareable(text)))
+    attribute(key, AnyValue::Text(shareable(text).into()))
 }
 
 fn dollars(key: &str, amount: Option<Money>) -> Option<Attribute> {

@@ -1,5 +1,6 @@
 //! Keeps the texts of a page within a fixed size while they arrive one at a time.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -13,8 +14,11 @@ const NOTE_BYTES: usize = 128;
 
 /// Returns a text without control characters, and without the secrets that can be recognized by their form. Every text
 /// of a report passes through here.
-pub(super) fn shareable(text: &str) -> String {
-    mask_secrets(&printable(text)).into_owned()
+pub(super) fn shareable(text: &str) -> Cow<'_, str> {
+    match printable(text) {
+        Cow::Borrowed(text) => mask_secrets(text),
+        Cow::Owned(text) => mask_secrets(&text).into_owned().into(),
+    }
 }
 
 /// Stores each distinct text once and in its [`shareable`] form, because copies and votes share their prompts. If the

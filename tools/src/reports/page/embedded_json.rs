@@ -47,7 +47,10 @@ impl Formatter for ShareableStrings {
     }
 
     fn end_string<W: ?Sized + Write>(&mut self, out: &mut W) -> io::Result<()> {
-        self.write_raw_fragment(out, &serde_json::to_string(&shareable(&self.string))?)
+        match shareable(&self.string) {
+            text if text.contains('<') => self.write_raw_fragment(out, &serde_json::to_string(&text)?),
+            text => Ok(serde_json::to_writer(out, &text)?),
+        }
     }
 
     /// A `<` could close the element. In JSON it can only be in a string, where it may be escaped.
