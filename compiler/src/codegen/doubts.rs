@@ -16,6 +16,8 @@ use crate::analysis::gaps::Gap;
 pub(super) struct Doubts {
     /// They could have made a number greater or a false value true, or added parts to a text.
     pub greater: Option<ExprId>,
+    /// They could have made a number less or a true value false. If only this holds for a text, it could have been any
+    /// other text except the empty one.
     pub less: Option<ExprId>,
 }
 
@@ -39,7 +41,8 @@ impl Generator<'_> {
             Doubts::both(self.may_select_another(value))
         } else {
             let doubts = self.doubts(value);
-            Doubts { less: self.may_become_false(value, doubts), ..doubts }
+            let may_reach_zero = self.may_reach_zero(value, doubts);
+            Doubts { less: self.either(doubts.less, may_reach_zero), ..doubts }
         };
         self.marked(value, doubts)
     }
@@ -119,7 +122,12 @@ impl Generator<'_> {
         if let Some(&known) = self.undecided.doubts.get(&value) {
             return known;
         }
-        let doubts = self.find_doubts(value);
+        let mut doubts = self.find_doubts(value);
+        if let Some(doubt) = doubts.greater.filter(|_| self.is_built_from_parts(value)) {
+            let is_filled = self.is_surely_filled(value);
+            let may_be_empty = self.not(is_filled);
+            doubts.greater = Some(self.and(may_be_empty, doubt));
+        }
         self.undecided.doubts.insert(value, doubts);
         doubts
     }
@@ -170,7 +178,8 @@ impl Generator<'_> {
             (F::RejectList, _) => Doubts::NONE,
             (F::Len, &[value]) => {
                 let (own, is_short) = (self.doubts(value), self.has_failure_if_possible(value));
-                Doubts { greater: self.either(is_short, own.greater), ..own }
+                let may_differ = self.any_doubt(own);
+                Doubts { greater: self.either(is_short, may_differ), ..own }
             }
             (F::JoinWith, &[list, separator]) => {
                 let doubts = self.doubts_of_join(list);
@@ -240,8 +249,16 @@ impl Generator<'_> {
         let doubts = self.doubts(value);
         let is_sum = matches!(self.form(value), Expr::Apply(F::Add, _));
         let Some(doubt) = self.any_doubt(doubts).filter(|_| !is_sum) else { return doubts };
-        let less = self.unless_sort(value, Sort::Number, doubt);
-        Doubts { less: self.either(doubts.less, less), ..doubts }
+        let in_other = self.unless_sort(value, Sort::Number, doubt);
+        self.combined(doubts, Doubts::both(in_other))
+    }
+
+    /// Returns the doubts about a value that is compared or searched, where it does not help that a text is not empty.
+    pub(super) fn doubts_of_content(&mut self, value: ExprId) -> Doubts {
+        let doubts = self.doubts(value);
+        let Some(less) = doubts.less.filter(|_| self.can_be_text(value)) else { return doubts };
+        let in_text = self.unless_sort(value, Sort::Number, less);
+        Doubts { greater: self.either(doubts.greater, in_text), ..doubts }
     }
 
     /// Returns the doubts about the text of a value. That of a number or a list could have been any other.
@@ -264,17 +281,60 @@ impl Generator<'_> {
 
     /// Returns the test of whether a value that counts as true could have counted as false.
     pub(super) fn may_become_false(&mut self, value: ExprId, doubts: Doubts) -> Option<ExprId> {
+        let mut less = doubts.less;
+        if let Some(doubt) = less.filter(|_| self.can_be_text(value) && doubts.greater != doubts.less) {
+            let in_any_way = doubts.greater.map(|greater| self.and(doubt, greater));
+            let in_other = self.unless_sort(value, Sort::Text, doubt);
+            less = self.either(in_any_way, in_other);
+        }
+        let may_reach_zero = self.may_reach_zero(value, doubts);
+        self.either(less, may_reach_zero)
+    }
+
+    /// Returns the test of whether a value is not empty, and would not have been empty if no step had failed.
+    pub(super) fn is_surely_filled(&mut self, value: ExprId) -> ExprId {
+        if let Some(is_blank) = self.constant_text(value).map(|text| text.trim().is_empty()) {
+            // White space does not count, because `trim` keeps the doubts of its operand.
+            return self.asm.constant(!is_blank);
+        }
+        let (is_filled, doubt) = match *self.form(value) {
+            Expr::Apply(F::Text, ref operands) => return self.is_surely_filled(operands[0]),
+            _ if !self.is_built_from_parts(value) => {
+                let doubts = self.doubts(value);
+                (value, self.may_become_false(value, doubts))
+            }
+            Expr::If(test, then, otherwise) => {
+                let [then, otherwise] = [then, otherwise].map(|branch| self.is_surely_filled(branch));
+                (self.asm.expr(Expr::If(test, then, otherwise)), self.is_undecided(test))
+            }
+            Expr::Repeat { list, element, position, body } => {
+                let (is_filled, in_list) = (self.is_surely_filled(body), self.doubts(list));
+                let [some, none] = ["?", ""].map(|text| self.asm.constant(text));
+                let body = self.asm.expr(Expr::If(is_filled, some, none));
+                (self.asm.expr(Expr::Repeat { list, element, position, body }), in_list.less)
+            }
+            _ => {
+                let (yes, no) = (self.asm.constant(true), self.asm.constant(false));
+                let parts: Vec<_> = self.operands(value).into_iter().map(|part| self.is_surely_filled(part)).collect();
+                return if parts.contains(&yes) { yes } else { self.any(parts).unwrap_or(no) };
+            }
+        };
+        let Some(doubt) = doubt else { return is_filled };
+        let is_certain = self.not(doubt);
+        self.and(is_filled, is_certain)
+    }
+
+    fn may_reach_zero(&mut self, value: ExprId, doubts: Doubts) -> Option<ExprId> {
         // A negative number can grow to zero. One that is stored has both marks for that reason.
         let is_stored = matches!(self.form(value), Expr::Select(_));
         let can_be_negative =
             matches!(self.sort(value), Sort::Number | Sort::Unknown) && self.is_negative(value).is_none();
-        let may_reach_zero = doubts.greater.filter(|_| can_be_negative && !is_stored).map(|may_grow| {
+        doubts.greater.filter(|_| can_be_negative && !is_stored).map(|may_grow| {
             let zero = self.asm.constant(0);
             let is_negative = self.asm.apply(F::Less, [value, zero]);
             let is_negative = self.asm.expr(Expr::Try(is_negative));
             self.and(may_grow, is_negative)
-        });
-        self.either(doubts.less, may_reach_zero)
+        })
     }
 
     /// Returns the test of whether the failed steps could have changed anything about a value.

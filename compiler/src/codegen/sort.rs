@@ -48,6 +48,27 @@ impl Generator<'_> {
         }
     }
 
+    pub(super) fn can_be_text(&self, value: ExprId) -> bool {
+        matches!(self.sort(value), Sort::Text | Sort::Unknown)
+    }
+
+    /// Returns whether a value is a template, a block in one, or a sum of texts.
+    pub(super) fn is_built_from_parts(&self, value: ExprId) -> bool {
+        matches!(self.form(value), Expr::Concat(_) | Expr::Repeat { .. } | Expr::If(..) | Expr::Apply(F::Add, _))
+            && self.sort(value) == Sort::Text
+    }
+
+    /// Returns the value that can be a text and that a comparison only tests for being empty, if there is one.
+    pub(super) fn tested_for_emptiness(&self, test: ExprId) -> Option<ExprId> {
+        let Expr::Apply(F::Equal | F::Less | F::LessOrEqual, sides) = self.form(test) else { return None };
+        let tested = |[side, other]: [ExprId; 2]| match self.form(side) {
+            Expr::Apply(F::Len, operands) if *self.form(other) == Expr::Constant(0.into()) => Some(operands[0]),
+            _ => (self.constant_text(other) == Some("")).then_some(side),
+        };
+        let value = tested([sides[0], sides[1]]).or_else(|| tested([sides[1], sides[0]]))?;
+        (self.can_be_text(value) && !self.selects_many(value)).then_some(value)
+    }
+
     /// Returns `None` if the sign of a number is not known.
     pub(super) fn is_negative(&self, number: ExprId) -> Option<bool> {
         match self.form(number) {

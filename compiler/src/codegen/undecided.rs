@@ -106,7 +106,7 @@ impl Generator<'_> {
         if self.gap(test) == Gap::None {
             return None;
         }
-        let Doubts { greater: may_be_true, less: may_be_false } = match self.form(test).clone() {
+        let mut doubts = match self.form(test).clone() {
             _ if self.sort(test) != Sort::Truth => {
                 let doubts = self.doubts(test);
                 Doubts { greater: self.any_doubt(doubts), less: self.may_become_false(test, doubts) }
@@ -140,6 +140,12 @@ impl Generator<'_> {
             }
             _ => self.doubts_of_operands(test),
         };
+        if let Some(value) = self.tested_for_emptiness(test).filter(|&value| self.gap(value) != Gap::None) {
+            let is_filled = self.is_surely_filled(value);
+            let may_be_empty = self.not(is_filled);
+            doubts = self.only_if(may_be_empty, doubts);
+        }
+        let Doubts { greater: may_be_true, less: may_be_false } = doubts;
         may_be_false.or(may_be_true)?;
         let stays_true = may_be_false.map(|doubt| self.not(doubt));
         let surely = stays_true.map_or(test, |stays_true| self.and(test, stays_true));
@@ -152,7 +158,7 @@ impl Generator<'_> {
             // A step that has a value would have had one in any case.
             return Doubts::both(self.may_select_another(sides[1 - position]));
         }
-        let [left, right] = sides.map(|side| self.doubts(side));
+        let [left, right] = sides.map(|side| self.doubts_of_content(side));
         let Doubts { greater, less } = self.combined(left, right.reversed());
         let mut may_meet = greater.zip(less).map(|(greater, less)| self.and(greater, less));
         for (may_grow, sides) in [(greater, sides), (less, [sides[1], sides[0]])] {
@@ -196,7 +202,7 @@ impl Generator<'_> {
 
     fn search(&mut self, whole: ExprId, part: ExprId) -> Doubts {
         let stays = self.constant_text(part).is_some_and(|words| !self.unit.gaps.can_be_interrupted(words));
-        let doubts = self.doubts(whole);
+        let doubts = self.doubts_of_content(whole);
         let mut doubts = if stays { doubts } else { self.in_both_directions(doubts) };
         let mut may_differ = self.may_differ(part);
         if self.sort(whole) != Sort::Text && self.gap(whole) >= Gap::Partial {

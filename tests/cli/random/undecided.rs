@@ -44,6 +44,7 @@ const FORMS: [(char, &[&str]); 5] = [
             "join(L, '')",
             "join(R, ',')",
             "(T + T)",
+            "template",
             "trim(T)",
             "lower(T)",
             "tail(T, 1)",
@@ -91,6 +92,8 @@ const FORMS: [(char, &[&str]); 5] = [
             "(N < N)",
             "(N >= N)",
             "(T == T)",
+            "(T == '')",
+            "(len(T) > 0)",
             "(T < T)",
             "(T contains T)",
             "(L contains T)",
@@ -105,6 +108,9 @@ const FORMS: [(char, &[&str]); 5] = [
     ),
 ];
 
+const TEMPLATES: [&str; 4] =
+    ["a{{T}}", "{{T}}{{T}}", "{% if B %}{{T}}{% else %}{{T}}{% endif %}", "{% for x in L %}{{x}}{% endfor %}"];
+
 struct Generator {
     choices: Choices,
     steps: Vec<Json>,
@@ -117,6 +123,13 @@ impl Generator {
         if form == "any([N, B])" {
             let list = json!([self.expr('N', depth - 1), self.expr('B', depth - 1)]);
             return format!("any({})", self.store(list));
+        }
+        if form == "template" {
+            let form = self.choices.pick(&TEMPLATES);
+            let expand =
+                |letter: char| if letter.is_uppercase() { self.expr(letter, depth - 1) } else { letter.into() };
+            let text: String = form.chars().map(expand).collect();
+            return self.store(text.into());
         }
         let mut expand =
             |letter: char| if letter.is_uppercase() { self.expr(letter, depth - 1) } else { letter.into() };

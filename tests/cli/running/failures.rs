@@ -458,6 +458,35 @@ fn the_text_of_a_block_is_incomplete_except_to_a_plain_octomind_plan() {
     }
 }
 
+/// Runs the reviews with one failure, then these steps, and expects a gate to open or else to be undecided.
+#[track_caller]
+fn expect_gate(steps: &str, test: &str, opens: bool) {
+    let gate = format!("{{ name = 'deploy', command = 'touch deployed', if = \"{test}\" }}");
+    let sandbox = project_with_steps(&format!("{REVIEWS}, {steps}, {gate}"));
+    sandbox.write("broken", "");
+    sandbox.run_plan(&[]).says(if opens { "done" } else { "cannot be decided" });
+    assert_eq!(has_deployed(&sandbox), opens, "{steps}: {test}");
+}
+
+#[test]
+fn a_text_with_a_part_that_is_certain_is_not_empty() {
+    let cases = [
+        (r#"Notes: {{join(r[*].word, ",")}}"#, true),
+        ("{{n}} blockers", true),
+        ("{% for x in r[*] %}{{x.word}}{% endfor %}", true),
+        ("{% if any(r[*].nit) %}Nits: {{len(r[?nit])}}{% endif %}", true),
+        ("{% if v.found %}{% else %}clean{% endif %}", false),
+        ("{% for x in r[?blocker] %}{{x.word}}{% endfor %}", false),
+    ];
+    for (text, is_filled) in cases {
+        let step = format!("{{ name = 'e', value = '{text}' }}");
+        expect_gate(&step, "e && e != '' && len(e) > 0 && trim(e ?? '') != ''", is_filled);
+    }
+    for test in ["e contains ': none'", "!(e contains 'blocker')", "e != 'Notes: a,none,nit'", "len(e) < 99"] {
+        expect_gate(r#"{ name = 'e', value = 'Notes: {{join(r[*].word, ",")}}' }"#, test, false);
+    }
+}
+
 #[test]
 fn a_doubt_reaches_a_step_that_is_written_earlier_in_a_graph() {
     let sandbox = project(&format!(
