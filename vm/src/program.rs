@@ -82,9 +82,10 @@ impl Program {
     /// Returns the folders whose names an expression reads directly, rather than from the value of a step.
     pub fn folders_read_by(&self, expr: ExprId) -> Vec<&Folder> {
         let (mut found, mut pending) = (Vec::new(), vec![expr]);
+        let mut visited = std::collections::BTreeSet::new();
         while let Some(expr) = pending.pop().filter(|_| self.folders.iter().any(|folder| folder.slot.is_some())) {
             self.exprs[expr.index()].for_each_operand(|operand| match operand {
-                Operand::Expr(inner) => pending.push(inner),
+                Operand::Expr(inner) if visited.insert(inner) => pending.push(inner),
                 Operand::Read(slot) => found.extend(self.folders.iter().find(|folder| folder.slot == Some(slot))),
                 _ => {}
             });

@@ -488,6 +488,14 @@ fn a_text_with_a_part_that_is_certain_is_not_empty() {
 }
 
 #[test]
+fn a_long_chain_of_subtractions_compiles_and_runs() {
+    let test = format!("len(r[*]){} < 0", " - len(r[?nit])".repeat(24));
+    let sandbox =
+        project_with_steps(&format!("{REVIEWS}, {{ name = 'c', command = 'true', if = '{test}', assert = '{test}' }}"));
+    sandbox.run_plan(&[]).exits(0);
+}
+
+#[test]
 fn a_doubt_reaches_a_step_that_is_written_earlier_in_a_graph() {
     let sandbox = project(&format!(
         "name = 'p'\nentry = 'r'\nmax_transitions = 9

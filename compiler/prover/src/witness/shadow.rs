@@ -59,10 +59,15 @@ struct Reads {
     slots: BTreeSet<Slot>,
     /// The arguments that are read by name. The slot of the arguments is in `slots` only if it is read as a whole.
     arguments: BTreeSet<Text>,
+    /// Expressions share their operands, so each is visited only once.
+    visited: BTreeSet<ExprId>,
 }
 
 impl Reads {
     fn add(&mut self, program: &Program, id: ExprId) {
+        if !self.visited.insert(id) {
+            return;
+        }
         let expr = &program.exprs[id.index()];
         let mut argument = None;
         if let Expr::Select(Select { root: Root::Slot(Slot::ARGS) | Root::Field(_, Some(Slot::ARGS)), path, .. }) = expr
@@ -193,7 +198,7 @@ impl<'a> Shadow<'a> {
 
     /// Returns a record of the arguments that are read. Each is a variable of its own, so that a change to one leaves
     /// the terms over the others alone.
-    fn arguments(&mut self, Reads { slots, arguments }: &Reads) -> TermId {
+    fn arguments(&mut self, Reads { slots, arguments, .. }: &Reads) -> TermId {
         let mut names = arguments.clone();
         if slots.contains(&Slot::ARGS) {
             let read = self

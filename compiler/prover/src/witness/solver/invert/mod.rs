@@ -15,6 +15,7 @@ use self::places::Base;
 pub(super) use self::places::{Place, Scope, ways_to_miss};
 use super::alternatives::Alternatives;
 use super::terms::{Node, TermId, Terms, bound_term};
+use crate::Set;
 use crate::witness::values::{Constraint, ConstraintRef, Orderings, PathPart, Predicate, prefixed};
 
 const MAX_DEPTH: usize = 64;
@@ -118,17 +119,17 @@ impl<'a> Inverter<'a> {
 
     /// Returns the present value of an expression, unless it fails or depends on an element.
     pub fn value(&self, id: ExprId, scope: &Scope) -> Option<Value> {
-        let is_known = scope.elements.is_empty() || !self.reads_element(id, scope);
+        let is_known = scope.elements.is_empty() || !self.reads_element(id, scope, &mut Set::default());
         is_known.then(|| self.terms.evaluate(id, scope.bindings)).flatten()
     }
 
-    fn reads_element(&self, id: ExprId, scope: &Scope) -> bool {
+    fn reads_element(&self, id: ExprId, scope: &Scope, visited: &mut Set<ExprId>) -> bool {
         let expr = &self.terms.program.exprs[id.index()];
         if let Expr::Select(Select { root: Root::Field(_, outer), .. }) = expr {
             return outer.is_none_or(|slot| bound_term(scope.bindings, slot).is_none());
         }
         expr.operands().into_iter().any(|operand| match operand {
-            Operand::Expr(operand) => self.reads_element(operand, scope),
+            Operand::Expr(operand) => visited.insert(operand) && self.reads_element(operand, scope, visited),
             Operand::Read(slot) => scope.element(Some(slot)).is_some(),
             _ => false,
         })
