@@ -85,7 +85,7 @@ type Place = (PlanId, Holder);
 #[derive(Default)]
 pub(crate) struct Gaps {
     of_places: Map<Place, Gap>,
-    /// The texts at which a joined text can gain a part, in lower case.
+    /// The texts at which a stored text can gain a part, in lower case.
     separators: BTreeSet<String>,
 }
 
@@ -96,11 +96,6 @@ impl Gaps {
         let mut receivers = Map::<Place, Vec<Place>>::default();
         for analyzed in analysis.iter().filter(|_| !pending.is_empty()) {
             for_each_flow(analyzed, |from, to| receivers.entry(from).or_default().push(to));
-            for site in &analyzed.sites {
-                if let Content::Expr(expr, _) = site.content {
-                    gaps.add_separators(expr);
-                }
-            }
         }
         while let Some((place, gap)) = pending.pop() {
             let known = gaps.of_places.entry(place).or_default();
@@ -111,28 +106,34 @@ impl Gaps {
                 }));
             }
         }
+        for analyzed in analysis.iter() {
+            for site in analyzed.sites.iter().filter(|site| !site.is_statement()) {
+                if let (Content::Expr(expr, _), Some(_)) = (site.content, keeper(analyzed, site.moment)) {
+                    gaps.add_separators(analyzed, expr);
+                }
+            }
+        }
         gaps
     }
 
-    fn add_separators(&mut self, expr: &Expr) {
+    fn add_separators(&mut self, analysis: &PlanAnalysis<'_>, expr: &Expr) {
         if let ExprKind::Apply(Function::Join, operands) = &expr.kind
-            && let Some(ExprKind::Literal(separator)) = operands.get(1).map(|operand| &operand.kind)
+            && let [list, Expr { kind: ExprKind::Literal(separator), .. }] = &operands[..]
+            && self.can_have_gap(analysis, list)
         {
             self.separators.extend(separator.as_str().filter(|text| !text.is_empty()).map(str::to_lowercase));
         }
-        let path = match &expr.kind {
-            ExprKind::Select(selector) | ExprKind::Path(_, selector) => &selector.path[..],
-            _ => &[],
-        };
-        for access in path {
-            if let Access::Filter(test) = &access.value {
-                self.add_separators(test);
-            }
-        }
-        expr.operands().for_each(|operand| self.add_separators(operand));
+        expr.operands().for_each(|operand| self.add_separators(analysis, operand));
     }
 
-    /// Returns whether a part that is added to a joined text can come to lie within these words.
+    fn can_have_gap(&self, analysis: &PlanAnalysis<'_>, expr: &Expr) -> bool {
+        analysis.reads.iter().filter(|read| expr.span.touches(read.name.span.start)).any(|read| {
+            let gap = read.resolution.map_or(Gap::None, |name| self.of_name(analysis.id, name));
+            gap.max(Gap::of_field(&read.name.value)).along(read.path) != Gap::None
+        })
+    }
+
+    /// Returns whether a part that is added to a stored text can come to lie within these words.
     pub fn can_be_interrupted(&self, words: &str) -> bool {
         let words = words.to_lowercase();
         self.separators.iter().any(|separator| words.contains(separator))

@@ -134,7 +134,7 @@ impl Generator<'_> {
             Expr::Apply(F::Contains, operands) => self.search(operands[0], operands[1]),
             Expr::Apply(function @ (F::All | F::Any), operands) => self.quantifier(function, operands[0]),
             Expr::Matches(text, pattern) => {
-                let stays = self.finds_only_words(self.asm.pattern_source(pattern));
+                let stays = self.finds_only_words(text, self.asm.pattern_source(pattern));
                 let doubts = self.doubts_as_text(text);
                 if stays { doubts } else { self.in_both_directions(doubts) }
             }
@@ -201,7 +201,7 @@ impl Generator<'_> {
     }
 
     fn search(&mut self, whole: ExprId, part: ExprId) -> Doubts {
-        let stays = self.constant_text(part).is_some_and(|words| !self.unit.gaps.can_be_interrupted(words));
+        let stays = self.constant_text(part).is_some_and(|words| !self.can_be_interrupted(whole, words));
         let doubts = self.doubts_of_content(whole);
         let mut doubts = if stays { doubts } else { self.in_both_directions(doubts) };
         let mut may_differ = self.may_differ(part);
@@ -222,10 +222,25 @@ impl Generator<'_> {
     }
 
     /// Returns whether a pattern only searches for words that stay in a joined text when it gains a part.
-    fn finds_only_words(&self, pattern: &str) -> bool {
+    fn finds_only_words(&self, text: ExprId, pattern: &str) -> bool {
         let words = pattern.strip_prefix("(?i)").unwrap_or(pattern);
         !words.contains(['\\', '.', '+', '*', '?', '[', '{', '(', '^', '$'])
-            && !words.split('|').any(|words| self.unit.gaps.can_be_interrupted(words))
+            && !words.split('|').any(|words| self.can_be_interrupted(text, words))
+    }
+
+    /// Returns whether a part that is added to a joined text can come to lie within these words.
+    fn can_be_interrupted(&self, text: ExprId, words: &str) -> bool {
+        match *self.form(text) {
+            Expr::Apply(F::JoinWith, ref operands) => {
+                let separator = self.constant_text(operands[1]).filter(|separator| !separator.is_empty());
+                separator.is_some_and(|separator| words.to_lowercase().contains(&separator.to_lowercase()))
+            }
+            Expr::Apply(F::Text | F::Trim | F::Lower, ref operands) => self.can_be_interrupted(operands[0], words),
+            // The left operand of `??` is compiled to this.
+            Expr::If(_, _, value) => self.can_be_interrupted(value, words),
+            Expr::Coalesce(first, default) => [first, default].iter().any(|&side| self.can_be_interrupted(side, words)),
+            _ => self.unit.gaps.can_be_interrupted(words),
+        }
     }
 
     fn quantifier(&mut self, function: F, list: ExprId) -> Doubts {

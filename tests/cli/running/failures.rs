@@ -496,6 +496,21 @@ fn a_long_chain_of_subtractions_compiles_and_runs() {
 }
 
 #[test]
+fn only_a_join_that_can_lack_a_part_can_interrupt_words() {
+    let text = r#"{ name = 'e', value = 'join(r[*].word, "+")' }"#;
+    let others = [
+        r#"{ name = 'o', value = '1', assert = 'len(join(r[*].word, "i")) >= 0' }"#,
+        r#"{ name = 'o', value = 'join(["a", "b"], "i")' }"#,
+        r#"{ name = 'o', command = ['echo', '{{join(r[*].word, "i")}}'] }"#,
+    ];
+    for other in others {
+        expect_gate(&format!("{text}, {other}"), "e contains 'nit'", true);
+    }
+    expect_gate(text, "e contains 'none+nit'", false);
+    expect_gate(text, "lower(join(r[*].word, '-') ?? '') contains 'none-nit'", false);
+}
+
+#[test]
 fn a_doubt_reaches_a_step_that_is_written_earlier_in_a_graph() {
     let sandbox = project(&format!(
         "name = 'p'\nentry = 'r'\nmax_transitions = 9
