@@ -215,6 +215,11 @@ impl Generator<'_> {
             }
             (F::Multiply, &[left, right]) if self.is_negative(right).is_none() => self.scaled(right, left)?,
             (F::Multiply | F::Divide, &[left, right]) => self.scaled(left, right)?,
+            (F::Chunk, &[list, size]) => {
+                // The machine marks the chunks of a list that lacks an element, and the list of those chunks.
+                let (own, in_size) = (self.doubts(list), self.may_differ(size));
+                self.combined(own, Doubts::both(in_size))
+            }
             (F::Unique, &[list]) => {
                 let (own, empty) = (self.doubts(list), self.asm.constant(Value::from_iter([])));
                 let elements = self.asm.apply(F::Append, [list, empty]);
@@ -377,6 +382,19 @@ impl Generator<'_> {
             is_many |= matches!(access, Access::Every | Access::Filter(_));
         }
         self.any(doubts)
+    }
+
+    /// Returns the test of whether a selector that has reached a value could have reached none.
+    pub(super) fn may_select_nothing(&mut self, value: ExprId) -> Option<ExprId> {
+        if let (false, Expr::Select(select)) = (self.selects_many(value), self.form(value).clone())
+            && let Some(Access::Index(_) | Access::FromEnd(_)) = select.path.last()
+        {
+            // Further elements cannot take an index out of range.
+            let (list, gap) = (self.prefix(&select, select.path.len() - 1, None), self.gap(value));
+            self.undecided.gaps.insert(list, gap);
+            return self.doubts(list).less;
+        }
+        self.may_select_another(value)
     }
 
     /// Returns the selector for the first accesses of a path followed by `last`. It is null if they do not apply.

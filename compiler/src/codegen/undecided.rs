@@ -156,7 +156,8 @@ impl Generator<'_> {
         let (null, empty) = (self.asm.null(), self.asm.constant(Value::from_iter([])));
         if let Some(position) = sides.iter().position(|&side| side == null) {
             // A step that has a value would have had one in any case.
-            return Doubts::both(self.may_select_another(sides[1 - position]));
+            let value = sides[1 - position];
+            return Doubts { greater: self.may_select_nothing(value), less: self.may_select_another(value) };
         }
         let [left, right] = sides.map(|side| self.doubts_of_content(side));
         let Doubts { greater, less } = self.combined(left, right.reversed());

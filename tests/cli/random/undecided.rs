@@ -61,6 +61,7 @@ const FORMS: [(char, &[&str]); 5] = [
             "2",
             "len(L)",
             "len(R)",
+            "len(chunk(L, 2))",
             "len(T)",
             "sum(R[*].n)",
             "(N + N)",
@@ -104,6 +105,7 @@ const FORMS: [(char, &[&str]); 5] = [
             "(T matches '^a')",
             "(L matches 'b')",
             "has(L[1])",
+            "has(L[-1])",
         ],
     ),
 ];

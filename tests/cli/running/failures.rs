@@ -406,7 +406,7 @@ fn a_doubt_goes_wherever_the_value_goes() {
         (parts, "e contains true"),
         ("{ name = 'e', value = 'r[*]' }", "!e[-1].blocker"),
         ("{ name = 'e', value = 'r[*]' }", "e[0].word == 'none'"),
-        ("{ name = 'e', value = 'r[*]' }", "has(e[1])"),
+        ("{ name = 'e', value = 'r[*]' }", "has(e[2])"),
         ("{ name = 'e', value = 'r[*]' }", "len(chunk(e, 2)[0]) == 2"),
         (last, "!e.blocker"),
         (last, "e.word != 'blocker'"),
@@ -508,6 +508,15 @@ fn only_a_join_that_can_lack_a_part_can_interrupt_words() {
     }
     expect_gate(text, "e contains 'none+nit'", false);
     expect_gate(text, "lower(join(r[*].word, '-') ?? '') contains 'none-nit'", false);
+}
+
+#[test]
+fn a_list_that_is_only_short_keeps_its_elements() {
+    let lists = "{ name = 'e', value = 'r[*]' }, { name = 'chunks', value = 'chunk(r[*], 1)' }";
+    expect_gate(lists, "has(e[0]) && has(e[-2]) && len(chunks) > 0 && len(chunk(r[*], 2)) > 0", true);
+    for test in ["!has(e[2])", "len(chunks) == 2", "has(e[0].word)", "!chunks[1][0].blocker"] {
+        expect_gate(lists, test, false);
+    }
 }
 
 #[test]
