@@ -204,10 +204,14 @@ impl Generator<'_> {
                 self.combined(left, right)
             }
             (F::Subtract, &[left, right]) => {
+                let is_same_list = self.counted_list(left).is_some_and(|list| self.counted_list(right) == Some(list));
                 let [left, right] = [left, right].map(|side| self.doubts(side));
                 let doubts = self.combined(left, right.reversed());
-                let Some((one, other)) = left.greater.zip(right.greater) else { return Some(doubts) };
-                // The difference of two lower bounds is how a plan asks about only the elements that are left.
+                let Some((one, other)) = left.greater.zip(right.greater).filter(|_| is_same_list) else {
+                    return Some(doubts);
+                };
+                // The difference of two counts of one list is how a plan asks about only the elements that are left.
+                // This repeats the doubts of both sides, but it cannot nest, because a difference is not a count.
                 let are_bounds = self.and(one, other);
                 let (is_single, may_shrink) = (self.not(are_bounds), self.either(left.less, right.less));
                 let counts = may_shrink.map_or(is_single, |may_shrink| self.or(is_single, may_shrink));
@@ -434,7 +438,7 @@ impl Generator<'_> {
         })
     }
 
-    fn elements(&mut self, list: ExprId) -> ExprId {
+    pub(super) fn elements(&mut self, list: ExprId) -> ExprId {
         self.asm.expr(Expr::Select(Select {
             root: Root::Computed(list),
             path: [Access::Every].into(),

@@ -98,7 +98,9 @@ impl Generator<'_> {
 
     /// A block that ran for fewer items because a step failed has not checked them all, so `all()` must be false.
     fn inherit_failure(&mut self, source: ExprId, items: ExprId) -> ExprId {
-        let items = self.asm.apply(Function::InheritFailure, [items, source]);
+        // An item that ran for the null of a failed step has not checked that step either.
+        let elements = if self.gap(source) >= Gap::Partial { self.elements(source) } else { source };
+        let items = self.asm.apply(Function::InheritFailure, [items, elements]);
         // A count that is a lower bound only leaves items out. Any other doubt about the source could change them all.
         let Doubts { greater, less } = self.doubts(source);
         let items = greater.map_or(items, |has_too_few| self.with_failure_if(has_too_few, items));

@@ -1,6 +1,6 @@
 //! Says what the form of a compiled expression tells about its value.
 
-use planc_vm::{Access, Expr, ExprId, Function as F, Operand, Value};
+use planc_vm::{Access, Expr, ExprId, Function as F, Operand, Root, Value};
 
 use super::generator::Generator;
 
@@ -80,6 +80,28 @@ impl Generator<'_> {
 
     pub(super) fn constant_text(&self, value: ExprId) -> Option<&str> {
         if let Expr::Constant(Value::Text(text)) = self.form(value) { Some(text) } else { None }
+    }
+
+    /// Returns the root and the path of the list whose elements a `len`, or a sum of several, counts.
+    pub(super) fn counted_list(&self, count: ExprId) -> Option<(&Root, &[Access])> {
+        match self.form(count) {
+            Expr::Apply(F::Len, operands) => self.selected_list(operands[0]),
+            Expr::Apply(F::Add, sides) => {
+                self.counted_list(sides[0]).filter(|&list| self.counted_list(sides[1]) == Some(list))
+            }
+            _ => None,
+        }
+    }
+
+    fn selected_list(&self, value: ExprId) -> Option<(&Root, &[Access])> {
+        match self.form(value) {
+            Expr::Select(select) => {
+                let path = select.path.split(|access| matches!(access, Access::Every | Access::Filter(_))).next()?;
+                Some((&select.root, path))
+            }
+            Expr::Apply(F::InheritFailure, operands) => self.selected_list(operands[0]),
+            _ => None,
+        }
     }
 
     pub(super) fn selects_many(&self, value: ExprId) -> bool {

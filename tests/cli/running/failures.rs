@@ -520,6 +520,28 @@ fn a_list_that_is_only_short_keeps_its_elements() {
 }
 
 #[test]
+fn an_each_over_a_failed_item_has_not_checked_it() {
+    let each = "{ name = 'e', each = 'r', run = [{ name = 'x', value = '!item.blocker' }] }";
+    expect_gate(each, "!all(e)", true);
+    expect_gate(&each.replace('!', ""), "!any(e)", false);
+}
+
+#[test]
+fn only_a_difference_of_counts_of_one_list_ignores_failed_items() {
+    let other = "{ name = 'q', each = ['fine', 'broken'], min_success = 1, run = [\
+        { name = 'x', command = ['test', '!', '-e', '{{item}}'] }] }";
+    expect_gate(other, "len(q[*]) - len(r[?blocker]) >= 1", false);
+    expect_gate(other, "len(r[*]) - (len(r[?nit]) + len(r[?blocker])) == 1", true);
+}
+
+#[test]
+fn a_long_sum_of_counts_runs_quickly() {
+    let sum = "2 * len(r[?nit]) - len(r[?blocker]) + ".repeat(20);
+    let sandbox = project_with_steps(&format!("{REVIEWS}, {{ name = 'e', value = '{sum}0 > 0' }}"));
+    sandbox.run_plan(&[]).exits(0);
+}
+
+#[test]
 fn a_doubt_reaches_a_step_that_is_written_earlier_in_a_graph() {
     let sandbox = project(&format!(
         "name = 'p'\nentry = 'r'\nmax_transitions = 9
