@@ -120,6 +120,10 @@ impl Assembler {
         self.constant(Value::Null)
     }
 
+    pub fn empty_list(&mut self) -> ExprId {
+        self.constant(Value::from_iter([]))
+    }
+
     pub fn apply<const N: usize>(&mut self, function: Function, operands: [ExprId; N]) -> ExprId {
         self.expr(Expr::Apply(function, operands.into()))
     }

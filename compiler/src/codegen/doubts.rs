@@ -4,10 +4,10 @@
 //! are known to be monotonic, such as `len` and `join`, whose result is a bound. A value that is stored gets its doubts
 //! as marks, by which the expressions that read it recognize it.
 
-use planc_vm::{Access, Expr, ExprId, Function as F, Root, Select, Tolerance, Value};
+use planc_vm::{Access, Expr, ExprId, Function as F, Root, Select, Tolerance};
 
 use super::generator::Generator;
-use super::sort::Sort;
+use super::value_kind::ValueKind;
 use crate::analysis::gaps::Gap;
 
 /// The tests of whether the failed steps could have changed a value. A test that never holds is left out. If both hold,
@@ -134,7 +134,7 @@ impl Generator<'_> {
 
     fn find_doubts(&mut self, value: ExprId) -> Doubts {
         match self.form(value).clone() {
-            _ if self.sort(value) == Sort::Truth => self.doubts_of_test(value),
+            _ if self.value_kind(value) == ValueKind::Truth => self.doubts_of_test(value),
             Expr::Load(_) => Doubts::NONE,
             Expr::Select(_) => {
                 let (marks, on_path) = (self.marks_of(value), self.may_select_another(value));
@@ -199,7 +199,9 @@ impl Generator<'_> {
                 }
                 self.combined(doubts, Doubts::both(is_short))
             }
-            (F::Add, &[left, right]) if self.sort(left) != Sort::Text && self.sort(right) != Sort::Text => {
+            (F::Add, &[left, right])
+                if self.value_kind(left) != ValueKind::Text && self.value_kind(right) != ValueKind::Text =>
+            {
                 let [left, right] = [left, right].map(|side| self.doubts_as_number(side));
                 self.combined(left, right)
             }
@@ -225,7 +227,7 @@ impl Generator<'_> {
                 self.combined(own, Doubts::both(in_size))
             }
             (F::Unique, &[list]) => {
-                let (own, empty) = (self.doubts(list), self.asm.constant(Value::from_iter([])));
+                let (own, empty) = (self.doubts(list), self.asm.empty_list());
                 let elements = self.asm.apply(F::Append, [list, empty]);
                 let may_differ = self.is_incomplete(elements);
                 self.combined(own, Doubts::both(may_differ))
@@ -258,7 +260,7 @@ impl Generator<'_> {
         let doubts = self.doubts(value);
         let is_sum = matches!(self.form(value), Expr::Apply(F::Add, _));
         let Some(doubt) = self.any_doubt(doubts).filter(|_| !is_sum) else { return doubts };
-        let in_other = self.unless_sort(value, Sort::Number, doubt);
+        let in_other = self.unless_kind(value, ValueKind::Number, doubt);
         self.combined(doubts, Doubts::both(in_other))
     }
 
@@ -266,23 +268,23 @@ impl Generator<'_> {
     pub(super) fn doubts_of_content(&mut self, value: ExprId) -> Doubts {
         let doubts = self.doubts(value);
         let Some(less) = doubts.less.filter(|_| self.can_be_text(value)) else { return doubts };
-        let in_text = self.unless_sort(value, Sort::Number, less);
+        let in_text = self.unless_kind(value, ValueKind::Number, less);
         Doubts { greater: self.either(doubts.greater, in_text), ..doubts }
     }
 
     /// Returns the doubts about the text of a value. That of a number or a list could have been any other.
     pub(super) fn doubts_as_text(&mut self, value: ExprId) -> Doubts {
         let Some(doubt) = self.may_differ(value) else { return Doubts::NONE };
-        let (own, less) = (self.doubts(value), self.unless_sort(value, Sort::Text, doubt));
+        let (own, less) = (self.doubts(value), self.unless_kind(value, ValueKind::Text, doubt));
         Doubts { greater: Some(doubt), less: self.either(own.less, less) }
     }
 
-    /// Returns the test that `doubt` holds and a value is not of this sort, which is that of numbers or of texts.
-    fn unless_sort(&mut self, value: ExprId, sort: Sort, doubt: ExprId) -> Option<ExprId> {
-        if self.sort(value) != Sort::Unknown {
-            return (self.sort(value) != sort).then_some(doubt);
+    /// Returns the test that `doubt` holds and a value is not of this kind, which is that of numbers or of texts.
+    fn unless_kind(&mut self, value: ExprId, kind: ValueKind, doubt: ExprId) -> Option<ExprId> {
+        if self.value_kind(value) != ValueKind::Unknown {
+            return (self.value_kind(value) != kind).then_some(doubt);
         }
-        let converted = self.asm.apply(if sort == Sort::Number { F::Round } else { F::Trim }, [value]);
+        let converted = self.asm.apply(if kind == ValueKind::Number { F::Round } else { F::Trim }, [value]);
         let converted = self.asm.expr(Expr::Try(converted));
         let is_other = self.asm.is_null(converted);
         Some(self.and(doubt, is_other))
@@ -293,7 +295,7 @@ impl Generator<'_> {
         let mut less = doubts.less;
         if let Some(doubt) = less.filter(|_| self.can_be_text(value) && doubts.greater != doubts.less) {
             let in_any_way = doubts.greater.map(|greater| self.and(doubt, greater));
-            let in_other = self.unless_sort(value, Sort::Text, doubt);
+            let in_other = self.unless_kind(value, ValueKind::Text, doubt);
             less = self.either(in_any_way, in_other);
         }
         let may_reach_zero = self.may_reach_zero(value, doubts);
@@ -336,8 +338,8 @@ impl Generator<'_> {
     fn may_reach_zero(&mut self, value: ExprId, doubts: Doubts) -> Option<ExprId> {
         // A negative number can grow to zero. One that is stored has both marks for that reason.
         let is_stored = matches!(self.form(value), Expr::Select(_));
-        let can_be_negative =
-            matches!(self.sort(value), Sort::Number | Sort::Unknown) && self.is_negative(value).is_none();
+        let can_be_negative = matches!(self.value_kind(value), ValueKind::Number | ValueKind::Unknown)
+            && self.is_negative(value).is_none();
         doubts.greater.filter(|_| can_be_negative && !is_stored).map(|may_grow| {
             let zero = self.asm.constant(0);
             let is_negative = self.asm.apply(F::Less, [value, zero]);
@@ -416,7 +418,7 @@ impl Generator<'_> {
     }
 
     pub(super) fn is_incomplete(&mut self, value: ExprId) -> Option<ExprId> {
-        (self.gap(value) >= Gap::Partial && !self.sort(value).is_scalar())
+        (self.gap(value) >= Gap::Partial && !self.value_kind(value).is_scalar())
             .then(|| self.asm.apply(F::IsIncomplete, [value]))
     }
 
@@ -424,7 +426,7 @@ impl Generator<'_> {
     pub(super) fn has_incomplete_element(&mut self, list: ExprId) -> Option<ExprId> {
         (self.gap(list) >= Gap::Partial).then(|| {
             // Appending drops the marks of the list itself.
-            let operands = [self.elements(list), self.asm.constant(Value::from_iter([]))];
+            let operands = [self.elements(list), self.asm.empty_list()];
             let elements = self.asm.apply(F::Append, operands);
             self.asm.apply(F::IsIncomplete, [elements])
         })
@@ -455,7 +457,7 @@ impl Generator<'_> {
     /// Returns the test of whether a value is that of a failed step, or a list from which one was left out.
     pub(super) fn has_failure(&mut self, value: ExprId) -> ExprId {
         // `All` is true for an empty list unless it has inherited a failure.
-        let empty = self.asm.constant(Value::from_iter([]));
+        let empty = self.asm.empty_list();
         let marked = self.asm.apply(F::InheritFailure, [empty, value]);
         let is_intact = self.asm.apply(F::All, [marked]);
         self.not(is_intact)

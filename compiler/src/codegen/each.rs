@@ -2,7 +2,6 @@
 
 use planc_vm::{
     CauseKind, Expr, ExprId, Function, Instruction, ItemLabel, ItemOptions, ItemOrder, ItemRetries, Note, Slot, Spread,
-    Value,
 };
 
 use super::assembler::Label;
@@ -120,7 +119,7 @@ impl Generator<'_> {
                 let is_constant = matches!(expr.kind, ExprKind::Literal(_));
                 let source = (self.plan.rules.selectors_track_failures && !is_constant).then_some(list);
                 // A step that was skipped has no items.
-                let (nothing, skipped) = (self.asm.constant(Value::from_iter([])), self.asm.is_null(list));
+                let (nothing, skipped) = (self.asm.empty_list(), self.asm.is_null(list));
                 (
                     if self.plan.rules.null_is_empty { self.asm.expr(Expr::If(skipped, nothing, list)) } else { list },
                     source,

@@ -1,6 +1,6 @@
 //! `errors(step)`. The machine keeps the failures, and the code only tells it where a visit begins.
 
-use planc_vm::{self as vm, ExprId, Instruction, Slot, Value};
+use planc_vm::{self as vm, ExprId, Instruction, Slot};
 
 use super::generator::Generator;
 use super::slots::StepSlot;
@@ -10,9 +10,9 @@ use crate::ir::{Expr, ExprKind, StepId};
 impl Generator<'_> {
     /// Returns the expression for the errors of the step that `argument` names.
     pub(super) fn errors(&mut self, argument: &Expr, moment: Moment) -> ExprId {
-        let ExprKind::Select(selector) = &argument.kind else { return self.asm.constant(Value::from_iter([])) };
+        let ExprKind::Select(selector) = &argument.kind else { return self.asm.empty_list() };
         let step = self.unit.resolutions.get(&selector.root, moment).and_then(|resolution| resolution.step());
-        let Some(step) = step else { return self.asm.constant(Value::from_iter([])) };
+        let Some(step) = step else { return self.asm.empty_list() };
         let errors = self.errors_slot(step);
         self.pending.errors.insert(errors);
         self.asm.load(errors)

@@ -83,7 +83,7 @@ impl Generator<'_> {
     }
 
     fn forget_finished(&mut self, tree: Tree) {
-        let none = self.asm.constant(Value::from_iter([]));
+        let none = self.asm.empty_list();
         self.set(tree.finished, none);
     }
 

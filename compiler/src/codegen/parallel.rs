@@ -124,7 +124,7 @@ impl Generator<'_> {
             self.asm.register(Register::PreviousCount),
         );
         let [exhausted, converged, end] = [(); 3].map(|()| self.asm.label());
-        let empty = self.asm.constant(Value::from_iter([]));
+        let empty = self.asm.empty_list();
         self.set(into, empty);
         let start = self.label_here();
         self.clear(round);

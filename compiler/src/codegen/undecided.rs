@@ -4,11 +4,11 @@
 //! is false in that case and one that is true, and a negation swaps the two. A condition that chooses a route fails if
 //! they differ. [`super::doubts`] says how the operands of a test could have differed.
 
-use planc_vm::{CauseKind, Expr, ExprId, Function as F, Value};
+use planc_vm::{CauseKind, Expr, ExprId, Function as F};
 
 use super::doubts::Doubts;
 use super::generator::Generator;
-use super::sort::Sort;
+use super::value_kind::ValueKind;
 use crate::Map;
 use crate::analysis::gaps::Gap;
 
@@ -38,7 +38,7 @@ impl Generator<'_> {
 
     /// Works like [`Self::decide`] if an expression is a test, and leaves any other as it is.
     pub(super) fn decide_if_test(&mut self, value: ExprId) -> ExprId {
-        if self.sort(value) == Sort::Truth { self.decide(value) } else { value }
+        if self.value_kind(value) == ValueKind::Truth { self.decide(value) } else { value }
     }
 
     /// Takes a result of [`Self::decide`], and returns the form of that test which is true whenever it is undecided.
@@ -66,11 +66,12 @@ impl Generator<'_> {
 
     /// Returns an expression that is like `value`, except that it is null whenever it is an undecided truth value.
     pub(super) fn null_if_undecided(&mut self, value: ExprId) -> ExprId {
-        let sort = self.sort(value);
-        let doubts = if matches!(sort, Sort::Truth | Sort::Unknown) { self.doubts(value) } else { Doubts::NONE };
+        let kind = self.value_kind(value);
+        let doubts =
+            if matches!(kind, ValueKind::Truth | ValueKind::Unknown) { self.doubts(value) } else { Doubts::NONE };
         let Some(mut is_undecided) = self.any_doubt(doubts) else { return value };
         let mut remaining = Doubts::NONE;
-        if sort == Sort::Unknown {
+        if kind == ValueKind::Unknown {
             let [is_false, is_true] = [false, true].map(|truth| {
                 let truth = self.asm.constant(truth);
                 self.asm.apply(F::Equal, [value, truth])
@@ -107,7 +108,7 @@ impl Generator<'_> {
             return None;
         }
         let mut doubts = match self.form(test).clone() {
-            _ if self.sort(test) != Sort::Truth => {
+            _ if self.value_kind(test) != ValueKind::Truth => {
                 let doubts = self.doubts(test);
                 Doubts { greater: self.any_doubt(doubts), less: self.may_become_false(test, doubts) }
             }
@@ -153,7 +154,7 @@ impl Generator<'_> {
     }
 
     fn equality(&mut self, sides: [ExprId; 2]) -> Doubts {
-        let (null, empty) = (self.asm.null(), self.asm.constant(Value::from_iter([])));
+        let (null, empty) = (self.asm.null(), self.asm.empty_list());
         if let Some(position) = sides.iter().position(|&side| side == null) {
             // A step that has a value would have had one in any case.
             let value = sides[1 - position];
@@ -171,10 +172,10 @@ impl Generator<'_> {
         }
         let mut doubts = Doubts { greater: may_meet, less: self.either(greater, less) };
         for [side, other] in [sides, [sides[1], sides[0]]] {
-            if self.sort(other).is_scalar() || self.gap(side) < Gap::Partial {
+            if self.value_kind(other).is_scalar() || self.gap(side) < Gap::Partial {
                 continue;
             }
-            let is_short = (self.sort(other) == Sort::List).then(|| self.lacks_element(side)).flatten();
+            let is_short = (self.value_kind(other) == ValueKind::List).then(|| self.lacks_element(side)).flatten();
             let more = if other == empty {
                 // Further elements cannot make a list empty.
                 Doubts { greater: None, less: is_short }
@@ -206,7 +207,7 @@ impl Generator<'_> {
         let doubts = self.doubts_of_content(whole);
         let mut doubts = if stays { doubts } else { self.in_both_directions(doubts) };
         let mut may_differ = self.may_differ(part);
-        if self.sort(whole) != Sort::Text && self.gap(whole) >= Gap::Partial {
+        if self.value_kind(whole) != ValueKind::Text && self.gap(whole) >= Gap::Partial {
             let mut is_short = self.lacks_element(whole);
             if !self.selects_many(whole) {
                 let is_null = self.asm.is_null(whole);
@@ -214,7 +215,7 @@ impl Generator<'_> {
                 is_short = is_short.map(|is_short| self.and(is_present, is_short));
             }
             doubts.greater = self.either(doubts.greater, is_short);
-            if self.gap(whole) == Gap::Bound || !self.sort(part).is_scalar() {
+            if self.gap(whole) == Gap::Bound || !self.value_kind(part).is_scalar() {
                 let in_element = self.has_incomplete_element(whole);
                 may_differ = self.either(may_differ, in_element);
             }

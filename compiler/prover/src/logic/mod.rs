@@ -5,11 +5,11 @@
 //! simplification is an equivalence. `substitute` rebuilds a formula with them, and `thresholds` normalizes it.
 
 mod arithmetic;
+mod bounds;
 mod comparisons;
 mod formula;
 mod kinds;
 mod lists;
-mod marks;
 mod operators;
 mod ordering;
 mod patterns;
@@ -23,10 +23,10 @@ use std::rc::Rc;
 
 use planc_vm::{Function, Pattern, Text, Value};
 
+pub(crate) use self::bounds::Mark;
 use self::formula::Formulas;
 pub(crate) use self::formula::{Atom, Exhausted, Formula, Limited};
 pub(crate) use self::kinds::Kinds;
-pub(crate) use self::marks::Mark;
 use self::ordering::Ordering;
 pub(crate) use self::substitute::Substitution;
 pub(crate) use self::term::{Node, Operator, Term, Test, Var};

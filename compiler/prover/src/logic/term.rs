@@ -4,9 +4,9 @@ use std::hash::{Hash, Hasher};
 
 use planc_vm::{ExprId, Function, PatternId, Text};
 
+use super::bounds::Mark;
 use super::formula::Formula;
 use super::kinds::Kinds;
-use super::marks::Mark;
 
 /// A value that formulas can speak of: a slot of one fiber, the bookkeeping of a fork, or an outcome.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -6,7 +6,7 @@ use super::generator::Generator;
 
 /// The kind of value that an expression gives unless it gives null, as far as its form tells.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Sort {
+pub(super) enum ValueKind {
     Truth,
     Number,
     Text,
@@ -14,48 +14,50 @@ pub(super) enum Sort {
     Unknown,
 }
 
-impl Sort {
+impl ValueKind {
     pub fn is_scalar(self) -> bool {
         matches!(self, Self::Truth | Self::Number | Self::Text)
     }
 }
 
 impl Generator<'_> {
-    pub(super) fn sort(&self, value: ExprId) -> Sort {
+    pub(super) fn value_kind(&self, value: ExprId) -> ValueKind {
         let is_constant = |id, truth| *self.form(id) == Expr::Constant(Value::Bool(truth));
         match self.form(value) {
-            Expr::Constant(Value::Bool(_)) | Expr::Matches(..) => Sort::Truth,
-            Expr::Constant(Value::Number(_)) => Sort::Number,
-            Expr::Constant(Value::Text(_)) | Expr::Concat(_) | Expr::Repeat { .. } => Sort::Text,
-            Expr::Constant(Value::List(_)) => Sort::List,
+            Expr::Constant(Value::Bool(_)) | Expr::Matches(..) => ValueKind::Truth,
+            Expr::Constant(Value::Number(_)) => ValueKind::Number,
+            Expr::Constant(Value::Text(_)) | Expr::Concat(_) | Expr::Repeat { .. } => ValueKind::Text,
+            Expr::Constant(Value::List(_)) => ValueKind::List,
             // `&&` and `||` are compiled to the first of these, and the `if` of a template to the second.
-            &Expr::If(_, then, otherwise) if is_constant(then, true) || is_constant(otherwise, false) => Sort::Truth,
-            &Expr::If(_, then, _) if matches!(self.form(then), Expr::Concat(_)) => Sort::Text,
+            &Expr::If(_, then, otherwise) if is_constant(then, true) || is_constant(otherwise, false) => {
+                ValueKind::Truth
+            }
+            &Expr::If(_, then, _) if matches!(self.form(then), Expr::Concat(_)) => ValueKind::Text,
             Expr::Apply(function, operands) => match function {
                 F::Not | F::Equal | F::Less | F::LessOrEqual | F::Contains | F::Matches | F::All | F::Any => {
-                    Sort::Truth
+                    ValueKind::Truth
                 }
-                F::Len | F::Sum | F::Round | F::Subtract | F::Multiply | F::Divide | F::Remainder => Sort::Number,
-                F::Text | F::JoinWith | F::Trim | F::Lower | F::Tail | F::RejectList => Sort::Text,
-                F::Split | F::Chunk | F::Unique => Sort::List,
+                F::Len | F::Sum | F::Round | F::Subtract | F::Multiply | F::Divide | F::Remainder => ValueKind::Number,
+                F::Text | F::JoinWith | F::Trim | F::Lower | F::Tail | F::RejectList => ValueKind::Text,
+                F::Split | F::Chunk | F::Unique => ValueKind::List,
                 F::Add => {
-                    let mut sorts = operands.iter().rev().map(|&operand| self.sort(operand));
-                    sorts.find(|&sort| sort != Sort::Unknown).unwrap_or(Sort::Unknown)
+                    let mut kinds = operands.iter().rev().map(|&operand| self.value_kind(operand));
+                    kinds.find(|&kind| kind != ValueKind::Unknown).unwrap_or(ValueKind::Unknown)
                 }
-                _ => Sort::Unknown,
+                _ => ValueKind::Unknown,
             },
-            _ => Sort::Unknown,
+            _ => ValueKind::Unknown,
         }
     }
 
     pub(super) fn can_be_text(&self, value: ExprId) -> bool {
-        matches!(self.sort(value), Sort::Text | Sort::Unknown)
+        matches!(self.value_kind(value), ValueKind::Text | ValueKind::Unknown)
     }
 
     /// Returns whether a value is a template, a block in one, or a sum of texts.
     pub(super) fn is_built_from_parts(&self, value: ExprId) -> bool {
         matches!(self.form(value), Expr::Concat(_) | Expr::Repeat { .. } | Expr::If(..) | Expr::Apply(F::Add, _))
-            && self.sort(value) == Sort::Text
+            && self.value_kind(value) == ValueKind::Text
     }
 
     /// Returns the value that can be a text and that a comparison only tests for being empty, if there is one.
