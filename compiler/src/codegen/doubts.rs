@@ -123,10 +123,11 @@ impl Generator<'_> {
             return known;
         }
         let mut doubts = self.find_doubts(value);
-        if let Some(doubt) = doubts.greater.filter(|_| self.is_built_from_parts(value)) {
+        let is_block = matches!(self.form(value), Expr::If(..) | Expr::Repeat { .. });
+        if let Some(doubt) = doubts.greater.filter(|_| self.is_built_from_parts(value) && !is_block) {
             let is_filled = self.is_surely_filled(value);
             let may_be_empty = self.not(is_filled);
-            doubts.greater = Some(self.and(may_be_empty, doubt));
+            doubts.greater = Some(self.and(doubt, may_be_empty));
         }
         self.undecided.doubts.insert(value, doubts);
         doubts
@@ -465,9 +466,10 @@ impl Generator<'_> {
 
     pub(super) fn any_doubt(&mut self, doubts: Doubts) -> Option<ExprId> {
         // Nested operations would double the work at each level if a test that the other includes were repeated.
-        let yes = self.asm.constant(true);
+        let (yes, no) = (self.asm.constant(true), self.asm.constant(false));
         match doubts.greater.map(|greater| self.form(greater)) {
             Some(&Expr::If(_, then, otherwise)) if then == yes && Some(otherwise) == doubts.less => doubts.greater,
+            Some(&Expr::If(first, _, otherwise)) if otherwise == no && Some(first) == doubts.less => doubts.less,
             _ => self.either(doubts.greater, doubts.less),
         }
     }

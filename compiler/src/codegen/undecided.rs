@@ -142,7 +142,10 @@ impl Generator<'_> {
             _ => self.doubts_of_operands(test),
         };
         if let Some(value) = self.tested_for_emptiness(test).filter(|&value| self.gap(value) != Gap::None) {
-            let is_filled = self.is_surely_filled(value);
+            // An empty list counts as true, so only a text qualifies.
+            let text = self.asm.apply(F::Trim, [value]);
+            let (text, is_filled) = (self.asm.expr(Expr::Try(text)), self.is_surely_filled(value));
+            let is_filled = self.and(text, is_filled);
             let may_be_empty = self.not(is_filled);
             doubts = self.only_if(may_be_empty, doubts);
         }

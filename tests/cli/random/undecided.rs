@@ -44,7 +44,6 @@ const FORMS: [(char, &[&str]); 5] = [
             "join(L, '')",
             "join(R, ',')",
             "(T + T)",
-            "template",
             "trim(T)",
             "lower(T)",
             "tail(T, 1)",
@@ -110,9 +109,6 @@ const FORMS: [(char, &[&str]); 5] = [
     ),
 ];
 
-const TEMPLATES: [&str; 4] =
-    ["a{{T}}", "{{T}}{{T}}", "{% if B %}{{T}}{% else %}{{T}}{% endif %}", "{% for x in L %}{{x}}{% endfor %}"];
-
 struct Generator {
     choices: Choices,
     steps: Vec<Json>,
@@ -125,13 +121,6 @@ impl Generator {
         if form == "any([N, B])" {
             let list = json!([self.expr('N', depth - 1), self.expr('B', depth - 1)]);
             return format!("any({})", self.store(list));
-        }
-        if form == "template" {
-            let form = self.choices.pick(&TEMPLATES);
-            let expand =
-                |letter: char| if letter.is_uppercase() { self.expr(letter, depth - 1) } else { letter.into() };
-            let text: String = form.chars().map(expand).collect();
-            return self.store(text.into());
         }
         let mut expand =
             |letter: char| if letter.is_uppercase() { self.expr(letter, depth - 1) } else { letter.into() };

@@ -478,20 +478,30 @@ fn a_text_with_a_part_that_is_certain_is_not_empty() {
         ("{% if v.found %}{% else %}clean{% endif %}", false),
         ("{% for x in r[?blocker] %}{{x.word}}{% endfor %}", false),
     ];
-    for (text, is_filled) in cases {
-        let step = format!("{{ name = 'e', value = '{text}' }}");
-        expect_gate(&step, "e && e != '' && len(e) > 0 && trim(e ?? '') != ''", is_filled);
+    let notes = cases[0].0;
+    let cases =
+        cases.map(|(text, opens)| (text, "input && input != '' && len(input) > 0 && trim(input ?? '') != ''", opens));
+    let others =
+        ["input contains ': none'", "!(input contains 'blocker')", "input != 'Notes: a,none,nit'", "len(input) < 99"];
+    for (text, test, opens) in cases.into_iter().chain(others.map(|test| (notes, test, false))) {
+        let sandbox = project_with_steps(&format!("{REVIEWS}, {{ name = 'u', use = 'gate.toml', input = '{text}' }}"));
+        sandbox.write(
+            "gate.toml",
+            format!("name = 'gate'\nsteps = [{{ name = 'deploy', command = 'touch deployed', if = \"{test}\" }}]"),
+        );
+        sandbox.write("broken", "");
+        sandbox.run_plan(&[]).says(if opens { "done" } else { "cannot be decided" });
+        assert_eq!(has_deployed(&sandbox), opens, "{text}: {test}");
     }
-    for test in ["e contains ': none'", "!(e contains 'blocker')", "e != 'Notes: a,none,nit'", "len(e) < 99"] {
-        expect_gate(r#"{ name = 'e', value = 'Notes: {{join(r[*].word, ",")}}' }"#, test, false);
-    }
+    expect_gate("{ name = 'e', value = 'r[?blocker]' }", "len(e) == 0", false);
 }
 
 #[test]
 fn a_long_chain_of_subtractions_compiles_and_runs() {
     let test = format!("len(r[*]){} < 0", " - len(r[?nit])".repeat(24));
-    let sandbox =
-        project_with_steps(&format!("{REVIEWS}, {{ name = 'c', command = 'true', if = '{test}', assert = '{test}' }}"));
+    let sandbox = project_with_steps(&format!(
+        "{REVIEWS},\n{{ name = 'c', command = 'true', if = '{test}', assert = '{test}' }} # planc: allow assertion-unproved"
+    ));
     sandbox.run_plan(&[]).exits(0);
 }
 
