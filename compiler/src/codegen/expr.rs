@@ -10,7 +10,8 @@ use crate::analysis::reads::{Moment, Presence};
 use crate::analysis::scope::Resolution;
 use crate::analysis::template_blocks::{LoopId, POSITION};
 use crate::ir::{
-    Access, ArgumentForm, Condition, Expr, ExprKind, FieldPath, Function, Name, Operator, Placeholder, Selector, Span,
+    Access, ArgumentForm, Condition, Data, Expr, ExprKind, FieldPath, Function, Name, Operator, Placeholder, Selector,
+    Span, StepKind,
 };
 
 /// Where an expression is evaluated.
@@ -234,7 +235,25 @@ impl Generator<'_> {
         let gap = gap.along(&selector.path);
         let inner = Context { element_gap: gap, ..context };
         path.extend(selector.path.iter().map(|access| self.access(&access.value, inner)));
-        self.select(root, path, selector.span(), presence, usage, gap)
+        let value = self.select(root, path, selector.span(), presence, usage, gap);
+        if selector.path.is_empty() && gap == Gap::Bound && name.is_some_and(|name| self.is_element_or_null(name)) {
+            self.undecided.optional_elements.push(value);
+        }
+        value
+    }
+
+    /// Returns whether a name is that of a step whose value is written like `list[0] ?? null`.
+    fn is_element_or_null(&self, name: Resolution) -> bool {
+        let (Resolution::Step(id) | Resolution::Previous(id)) = name else { return false };
+        if let StepKind::Value(data) = &self.plan[id].kind
+            && let Data::Expr(expr) = &**data
+            && let ExprKind::Binary(Operator::Default, element, default) = &expr.kind
+            && let ExprKind::Select(selector) | ExprKind::Path(_, selector) = &element.kind
+            && let ExprKind::Literal(serde_json::Value::Null) = default.kind
+        {
+            return selector.path.iter().any(|access| matches!(access.value, Access::Index(_) | Access::FromEnd(_)));
+        }
+        false
     }
 
     pub(super) fn gap_of(&self, name: Resolution) -> Gap {

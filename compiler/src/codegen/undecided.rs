@@ -19,6 +19,8 @@ pub(super) struct Undecided {
     other_forms: Map<ExprId, ExprId>,
     pub gaps: Map<ExprId, Gap>,
     pub doubts: Map<ExprId, Doubts>,
+    /// The reads for which the null of a failed step means that a list could have had the element.
+    pub optional_elements: Vec<ExprId>,
 }
 
 /// The two forms of a test.
@@ -161,7 +163,9 @@ impl Generator<'_> {
         if let Some(position) = sides.iter().position(|&side| side == null) {
             // A step that has a value would have had one in any case.
             let value = sides[1 - position];
-            return Doubts { greater: self.may_select_nothing(value), less: self.may_select_another(value) };
+            let is_missing = self.undecided.optional_elements.contains(&value).then(|| self.has_failure(value));
+            let on_path = self.may_select_another(value);
+            return Doubts { greater: self.may_select_nothing(value), less: self.either(on_path, is_missing) };
         }
         let [left, right] = sides.map(|side| self.doubts_of_content(side));
         let Doubts { greater, less } = self.combined(left, right.reversed());

@@ -552,6 +552,13 @@ fn a_long_sum_of_counts_runs_quickly() {
 }
 
 #[test]
+fn a_stored_element_that_is_missing_could_have_been_there() {
+    let first = |test| format!("{{ name = 'l', value = 'r[?{test}]' }}, {{ name = 'first', value = 'l[0] ?? null' }}");
+    expect_gate(&first("blocker"), "!has(first)", false);
+    expect_gate(&first("nit"), "has(first)", true);
+}
+
+#[test]
 fn a_doubt_reaches_a_step_that_is_written_earlier_in_a_graph() {
     let sandbox = project(&format!(
         "name = 'p'\nentry = 'r'\nmax_transitions = 9
