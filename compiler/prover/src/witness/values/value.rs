@@ -235,7 +235,8 @@ impl<'a> Attempt<'a> {
         let first_member = first_member.unwrap_or(0).min(length);
         let element = |index: usize| {
             let inherited = constraints.iter().filter_map(|one| match one.path.first()? {
-                PathPart::Field(_) => Some(*one),
+                // Without a limit, constraints that conflict would be tried in ever deeper lists.
+                PathPart::Field(_) => (at.depth < MINIMAL_DEPTH || schema.has_any(&["type", "items"])).then_some(*one),
                 PathPart::Every => Some(one.descend()),
                 PathPart::Index(wanted) => (*wanted as usize == index).then(|| one.descend()),
                 PathPart::Length => None,
