@@ -35,15 +35,20 @@ impl Worktrees {
         let Some(Departure { commit, is_checkout }) = self.departure(run, record)? else {
             return Ok(record.base.clone());
         };
-        let files_of = |commit| self.store.tree_of(commit).map(|id| Snapshot { id, ..record.base.clone() });
+        let files_of =
+            |commit: Option<&Id>| self.store.tree_of(commit).map(|id| Snapshot { id, ..record.base.clone() });
         let replaced = self.store.change(&files_of(record.head.as_ref())?, &files_of(commit.as_ref())?)?;
         let change = self.store.change(&record.base, latest)?;
         let current = HashMap::<_, _>::from_iter(without_renames(change).map(|file| (file.path, file.after)));
         let mut files = Vec::from_iter(without_renames(replaced));
         let is_spared = has_reset_spared(run, &record.tree, &files);
+        // After a reset, `git clean` and `git restore` discard the user's uncommitted work, which no commit holds.
+        let users = self.users_commit(record)?;
+        let uncommitted = self.store.change(&files_of(users.as_ref())?, &files_of(record.head.as_ref())?)?;
+        let uncommitted = HashSet::<_>::from_iter(without_renames(uncommitted).map(|file| file.path));
         files.retain(|file| match current.get(&file.path) {
             // Only the old version of a file can still come from git, through a `git restore`.
-            Some(now) if is_spared => now.is_some() && *now == file.after,
+            Some(now) if is_spared && !uncommitted.contains(&file.path) => now.is_some() && *now == file.after,
             Some(now) => is_checkout || lacks_users_work(now, &file.before, &file.after),
             None => false,
         });

@@ -110,6 +110,18 @@ fn an_agent_can_edit_the_users_work_after_merging_it_into_another_branch() {
 }
 
 #[test]
+fn uncommitted_work_that_an_agent_discards_after_a_mixed_reset_stays() {
+    for discard in ["git clean -fdq", "git checkout -q .", "git restore m; sed -i.old s/^9/nine/ m; rm m.old"] {
+        let project = project();
+        project.sh("seq 9 >m; git commit -qam numbers; (echo mine; seq 9) >m; echo mine >notes");
+        let run = project.run();
+        open_and_run(&run, "a", &format!("git reset -q main; {discard}; echo work >new"));
+        assert_merges(&run, "a");
+        assert_eq!(project.sh("head -1 m; cat notes new"), "mine\nmine\nwork\n", "{discard}");
+    }
+}
+
+#[test]
 fn an_edit_or_a_deletion_is_merged_after_a_reset_that_left_the_files_alone() {
     let cases = [
         ("git reset -q --soft old; echo work >m; git commit -qam again", " M m\n"),
