@@ -138,9 +138,11 @@ fn output_that_is_not_json_does_not_count_as_an_empty_list() {
     for step in [gate("chunk(scan.json, 5)"), named] {
         assert_eq!(code("rate limit reached", &step), 1, "{step}");
     }
-    for guard in ["has(scan.json)", "scan.json", "scan.json != null", "len(scan.lines) > 1"] {
+    for guard in ["has(scan.json[0])", "scan.json", "scan.json != null", "len(scan.lines) > 1", "!scan.pass"] {
         assert_eq!(code("No findings", &each.replacen('{', &format!("{{ if = '{guard}',"), 1)), 0, "{guard}");
     }
+    let defaulted = format!("{{ name = 'found', value = 'scan.json' }}, {}", gate("found ?? []"));
+    assert_eq!((code("", &defaulted), code("", &each.replacen('{', "{ if = 'scan != \"\"',", 1))), (0, 0));
     assert_eq!((code("[]", &gate("scan.json")), code("[]", each)), (0, 0));
 }
 
