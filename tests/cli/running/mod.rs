@@ -33,6 +33,7 @@ mod stopping;
 mod stored;
 mod terminal;
 mod todos;
+mod undecided;
 mod undo;
 mod unreadable;
 mod waits;
