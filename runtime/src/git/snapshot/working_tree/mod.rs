@@ -1,21 +1,19 @@
 //! Stores the files of a directory as a snapshot, and checks snapshots out.
 
-use std::collections::{BTreeSet, HashMap};
-use std::fs;
-use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant, SystemTime};
+mod on_disk;
 
-use planc_backends::is_checkout_root;
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::PathBuf;
+use std::time::{Duration, Instant, SystemTime};
 
 use super::index_entry::IndexEntry;
 use super::sparse::SparseFiles;
 use super::{Bounds, Id, IndexedFiles, Modes, Snapshot, Store};
-use crate::git::change::non_directory_ancestor;
 use crate::git::command::Git;
 use crate::git::error::{Error, Result};
-use crate::git::files::{self, GitPath, path_from};
-use crate::git::listing::{Unreadable, list_completely, unignored_files};
+use crate::git::files::{self, GitPath};
+use crate::git::listing::{Unreadable, list_completely};
 
 type Paths = BTreeSet<GitPath>;
 
@@ -404,80 +402,17 @@ impl WorkingTree {
         Ok(())
     }
 
-    /// Lists the files in nested repositories by their own ignore rules. Git cannot do this in a worktree, where they
-    /// are plain directories.
-    fn nested_files(&self, unreadable: &mut Unreadable) -> Vec<GitPath> {
-        let folders = self.nested.iter().map(|folder| path_from(folder));
-        let folders = folders.filter(|folder| non_directory_ancestor(&self.root, &folder.join("file")).is_none());
-        let relative = |path: &Path| files::git_path(path.strip_prefix(&self.root).unwrap_or(path));
-        let mut paths = Vec::new();
-        for folder in folders {
-            let mut walk = ignore::WalkBuilder::new(self.root.join(&folder));
-            walk.hidden(false).ignore(false).parents(false).require_git(false);
-            for entry in walk.filter_entry(|entry| entry.file_name() != ".git").build() {
-                match entry {
-                    Ok(entry) if entry.file_type().is_some_and(|kind| !kind.is_dir()) => {
-                        paths.push(relative(entry.path()))
-                    }
-                    Err(error) if error.io_error().is_some_and(|error| error.kind() != ErrorKind::NotFound) => {
-                        let path = if let ignore::Error::WithPath { path, .. } = &error { path } else { &folder };
-                        unreadable.0.insert(relative(path));
-                    }
-                    _ => {}
-                }
-            }
-        }
-        paths
-    }
-
     fn update(&self, store: &Store, how: &[&str], paths: &Paths) -> Result<()> {
         if paths.is_empty() {
             return Ok(());
         }
         self.writing_git(store, "update-index").args(how).input_paths(paths).stdout(store.lock_file()?).run()
     }
-
-    /// Splits paths into those that are files and those that are not. A submodule or other nested repository is
-    /// expanded into its files, because a worktree without them would not build and changes to them would be lost.
-    fn partition_paths(&mut self, mut paths: Vec<GitPath>, unreadable: &mut Unreadable) -> Result<(Paths, Paths)> {
-        let (mut present, mut gone) = (BTreeSet::new(), BTreeSet::new());
-        let mut folders = HashMap::new();
-        while let Some(mut path) = paths.pop() {
-            path.pop_if(|last| *last == b'/');
-            let relative = path_from(&path);
-            let full = self.root.join(&relative);
-            let reachable =
-                relative.parent().is_none_or(|parent| self.is_real_folder(parent, &mut folders, unreadable));
-            match reachable.then(|| unreadable.status(&self.root, &path)).flatten() {
-                Some(found) if found.is_file() || found.is_symlink() => drop(present.insert(path)),
-                Some(_) if !gone.contains(&path) && is_checkout_root(&full) => {
-                    let inside =
-                        unreadable.list(unignored_files(&full), &path)?.into_iter().filter(|file| file != b"./");
-                    paths.extend(inside.map(|file| [&path[..], b"/", &file].concat()));
-                    self.nested.insert(path.clone());
-                    gone.insert(path);
-                }
-                _ => drop(gone.insert(path)),
-            }
-        }
-        Ok((present, gone))
-    }
-
-    /// Returns whether a directory is reached without following a symlink.
-    fn is_real_folder(&self, folder: &Path, known: &mut HashMap<PathBuf, bool>, unreadable: &mut Unreadable) -> bool {
-        let Some(parent) = folder.parent() else { return true };
-        if let Some(&real) = known.get(folder) {
-            return real;
-        }
-        let real = self.is_real_folder(parent, known, unreadable)
-            && unreadable.status(&self.root, &files::git_path(folder)).is_some_and(|found| found.is_dir());
-        known.insert(folder.to_owned(), real);
-        real
-    }
 }
 
 #[cfg(all(test, unix))]
 mod tests {
+    use std::path::Path;
     use std::process::Command;
 
     use super::*;
