@@ -41,14 +41,17 @@ impl Worktrees {
         let change = self.store.change(&record.base, latest)?;
         let current = HashMap::<_, _>::from_iter(without_renames(change).map(|file| (file.path, file.after)));
         let mut files = Vec::from_iter(without_renames(replaced));
-        let is_spared = has_reset_spared(run, &record.tree, &files);
+        let is_soft = is_soft_or_mixed_reset(run, &record.tree, &files);
         // After a reset, `git clean` and `git restore` discard the user's uncommitted work, which no commit holds.
-        let users = self.users_commit(record)?;
-        let uncommitted = self.store.change(&files_of(users.as_ref())?, &files_of(record.head.as_ref())?)?;
-        let uncommitted = HashSet::<_>::from_iter(without_renames(uncommitted).map(|file| file.path));
+        let mut uncommitted = HashSet::new();
+        if is_soft {
+            let users = files_of(self.users_commit(record)?.as_ref())?;
+            let work = self.store.change(&users, &files_of(record.head.as_ref())?)?;
+            uncommitted.extend(without_renames(work).map(|file| file.path));
+        }
         files.retain(|file| match current.get(&file.path) {
             // Only the old version of a file can still come from git, through a `git restore`.
-            Some(now) if is_spared && !uncommitted.contains(&file.path) => now.is_some() && *now == file.after,
+            Some(now) if is_soft && !uncommitted.contains(&file.path) => now.is_some() && *now == file.after,
             Some(now) => is_checkout || lacks_users_work(now, &file.before, &file.after),
             None => false,
         });
@@ -106,7 +109,7 @@ impl Worktrees {
 
 /// Returns whether `HEAD` was moved by a single reset, and that has not written one of these files, in which the two
 /// commits differ. The log does not say whether a reset was hard, but a hard one creates each such file anew.
-fn has_reset_spared(run: &Layout, tree: &str, differing: &[FileChange]) -> bool {
+fn is_soft_or_mixed_reset(run: &Layout, tree: &str, differing: &[FileChange]) -> bool {
     let (root, checked_out) = (run.root(tree), files::modified(&run.pristine_index(tree)));
     let is_original = |file: &FileChange| {
         let found = root.join(files::path_from(&file.path)).symlink_metadata().ok().filter(|found| !found.is_dir());
