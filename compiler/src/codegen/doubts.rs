@@ -160,8 +160,7 @@ impl Generator<'_> {
             }
             Expr::Repeat { list, element, position, body } => {
                 let in_body = self.may_differ(body).map(|doubt| {
-                    let [some, none] = ["?", ""].map(|text| self.asm.constant(text));
-                    let body = self.asm.expr(Expr::If(doubt, some, none));
+                    let body = self.text_if(doubt);
                     self.asm.expr(Expr::Repeat { list, element, position, body })
                 });
                 let doubts = [self.has_failure_if_possible(list), self.may_differ(list), in_body];
@@ -321,8 +320,7 @@ impl Generator<'_> {
             }
             Expr::Repeat { list, element, position, body } => {
                 let (is_filled, in_list) = (self.is_surely_filled(body), self.doubts(list));
-                let [some, none] = ["?", ""].map(|text| self.asm.constant(text));
-                let body = self.asm.expr(Expr::If(is_filled, some, none));
+                let body = self.text_if(is_filled);
                 (self.asm.expr(Expr::Repeat { list, element, position, body }), in_list.less)
             }
             _ => {
@@ -334,6 +332,12 @@ impl Generator<'_> {
         let Some(doubt) = doubt else { return is_filled };
         let is_certain = self.not(doubt);
         self.and(is_filled, is_certain)
+    }
+
+    /// Returns a text that is empty unless `test` holds. A loop with it as its body tests whether any element passes.
+    fn text_if(&mut self, test: ExprId) -> ExprId {
+        let [some, none] = ["?", ""].map(|text| self.asm.constant(text));
+        self.asm.expr(Expr::If(test, some, none))
     }
 
     fn may_reach_zero(&mut self, value: ExprId, doubts: Doubts) -> Option<ExprId> {
